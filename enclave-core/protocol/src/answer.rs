@@ -3,13 +3,17 @@
 use pingpong_oblivious::Word;
 
 use crate::{
-    Malformed, Parameters, Reader, Standing,
-    wire::{UNKNOWN_KIND, put_list, put_records, put_secret},
+    LaneSizes, Lanes, Malformed, PerLane, Reader, Standing,
+    wire::{UNKNOWN_KIND, put_list, put_records, put_secret, put_u32, put_u64},
 };
 
 const STORE: u8 = 1;
 const WATCH: u8 = 2;
 const OUTDATED: u8 = 3;
+
+const ABSENT: u8 = 0;
+const WHOLE: u8 = 1;
+const CHANGE: u8 = 2;
 
 /// From a backend to an entry.
 pub struct Answer {
@@ -19,12 +23,12 @@ pub struct Answer {
     pub outcome: Outcome,
 }
 
-/// The result of a batch.
+/// The result of a batch, in every lane that the cluster has.
 pub enum Outcome {
-    /// Of any batch but the last of a round.
-    Store(StoreAnswer),
+    /// Of a [`crate::StoreBatch`].
+    Store(PerLane<StoreAnswer>),
     /// Of a [`crate::NotifyBatch`].
-    Watch(WatchAnswer),
+    Watch(PerLane<WatchAnswer>),
     /// Nothing was done, because the batch follows an older layout than the backend does.
     Outdated,
 }
@@ -49,53 +53,103 @@ pub struct WatchAnswer {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
     /// This backend does not have it.
-    Absent = 0,
+    Absent,
     /// A view, which starts the session's mirror of this copy afresh.
-    Whole = 1,
+    Whole(Cursor),
     /// A change to that mirror.
-    Change = 2,
+    Change,
+}
+
+/// Where an account's next session starts in one lane. It follows from when the account was connected.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cursor {
+    /// The next position of the ring. It counts on from lap to lap.
+    pub position: u64,
+    /// The catch-up reads that have been earned and not spent.
+    pub catch_up_reads: u32,
+}
+
+impl Cursor {
+    /// What two copies know together.
+    pub fn join(self, other: Self) -> Self {
+        Self {
+            position: self.position.max(other.position),
+            catch_up_reads: self.catch_up_reads.max(other.catch_up_reads),
+        }
+    }
+
+    pub(crate) fn put(&self, out: &mut Vec<u8>) {
+        put_u64(&self.position, out);
+        put_u32(&self.catch_up_reads, out);
+    }
+
+    pub(crate) fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
+        Ok(Self {
+            position: reader.u64()?,
+            catch_up_reads: reader.u32()?,
+        })
+    }
 }
 
 impl Form {
     /// The words that it takes.
-    pub fn words(self, parameters: &Parameters) -> usize {
+    pub fn words(self, sizes: &LaneSizes) -> usize {
         match self {
             Self::Absent => 0,
-            Self::Whole => parameters.view_words(),
-            Self::Change => 1 + parameters.digest_words(),
+            Self::Whole(_) => sizes.view_words(),
+            Self::Change => 1 + sizes.digest_words(),
+        }
+    }
+
+    fn put(&self, out: &mut Vec<u8>) {
+        match self {
+            Self::Absent => out.push(ABSENT),
+            Self::Whole(cursor) => {
+                out.push(WHOLE);
+                cursor.put(out);
+            }
+            Self::Change => out.push(CHANGE),
         }
     }
 
     fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
-        let all = [Self::Absent, Self::Whole, Self::Change];
-        (all.get(usize::from(reader.u8()?)).copied()).ok_or(UNKNOWN_KIND)
+        match reader.u8()? {
+            ABSENT => Ok(Self::Absent),
+            WHOLE => Cursor::read(reader).map(Self::Whole),
+            CHANGE => Ok(Self::Change),
+            _ => Err(UNKNOWN_KIND),
+        }
     }
 }
 
 impl WatchAnswer {
     /// Each watcher's form, with its words.
-    pub fn iter(&self, parameters: &Parameters) -> impl Iterator<Item = (Form, &[Word])> {
+    pub fn iter(&self, sizes: &LaneSizes) -> impl Iterator<Item = (Form, &[Word])> {
         let mut rest = self.words.as_slice();
-        let shown = move |&form: &Form| Some((form, rest.split_off(..form.words(parameters))?));
+        let shown = move |&form: &Form| Some((form, rest.split_off(..form.words(sizes))?));
         self.forms.iter().map_while(shown)
     }
 }
 
 impl Answer {
-    /// The message's plaintext.
-    pub fn encode(&self, parameters: &Parameters) -> Vec<u8> {
+    /// The message's plaintext, in a cluster with these lanes.
+    pub fn encode(&self, lanes: &Lanes) -> Vec<u8> {
         let mut out = Vec::new();
         self.standing.put(&mut out);
         match &self.outcome {
-            Outcome::Store(answer) => {
+            Outcome::Store(answers) => {
                 out.push(STORE);
-                put_records(&answer.stored, 1, &mut out);
-                put_records(&answer.cells, parameters.cell_words(), &mut out);
+                for (lane, answer) in answers.iter() {
+                    put_records(&answer.stored, 1, &mut out);
+                    put_records(&answer.cells, lanes[lane].cell_words(), &mut out);
+                }
             }
-            Outcome::Watch(answer) => {
+            Outcome::Watch(answers) => {
                 out.push(WATCH);
-                put_list(&answer.forms, |&form, out| out.push(form as u8), &mut out);
-                put_secret(&answer.words, &mut out);
+                for (_, answer) in answers.iter() {
+                    put_list(&answer.forms, Form::put, &mut out);
+                    put_secret(&answer.words, &mut out);
+                }
             }
             Outcome::Outdated => out.push(OUTDATED),
         }
@@ -103,20 +157,22 @@ impl Answer {
     }
 
     /// Reads what [`Self::encode`] wrote.
-    pub fn decode(parameters: &Parameters, bytes: &[u8]) -> Result<Self, Malformed> {
+    pub fn decode(lanes: &Lanes, bytes: &[u8]) -> Result<Self, Malformed> {
         let mut reader = Reader::new(bytes);
         let standing = Standing::read(&mut reader)?;
         let outcome = match reader.u8()? {
-            STORE => Outcome::Store(StoreAnswer {
-                stored: reader.records(1)?,
-                cells: reader.records(parameters.cell_words())?,
-            }),
-            WATCH => {
+            STORE => Outcome::Store(lanes.try_map(|_, sizes| {
+                Ok(StoreAnswer {
+                    stored: reader.records(1)?,
+                    cells: reader.records(sizes.cell_words())?,
+                })
+            })?),
+            WATCH => Outcome::Watch(lanes.try_map(|_, sizes| {
                 let forms = reader.list(Form::read)?;
-                let length = forms.iter().map(|form| form.words(parameters)).sum();
+                let length = forms.iter().map(|form| form.words(sizes)).sum();
                 let words = reader.secret(length, 1)?;
-                Outcome::Watch(WatchAnswer { forms, words })
-            }
+                Ok(WatchAnswer { forms, words })
+            })?),
             OUTDATED => Outcome::Outdated,
             _ => return Err(UNKNOWN_KIND),
         };

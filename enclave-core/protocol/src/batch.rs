@@ -1,19 +1,18 @@
 //! What an entry says to a backend inside their Noise channel.
 //!
-//! A round is two exchanges, or three with partitions. Notifications travel in the last, once every
-//! write is known to be stored, so a notification never outruns its write.
+//! A round is two exchanges. Notifications travel in the second, once every write is known to be
+//! stored, so a notification never outruns its write.
 
 use pingpong_oblivious::Word;
 
 use crate::{
-    EntryId, KEY_WORDS, MailboxId, Malformed, Milestone, NOTIFICATION_WORDS, Parameters, Reader,
-    wire::{UNKNOWN_KIND, put_list, put_mailboxes, put_records, put_secret},
+    EntryId, KEY_WORDS, LaneSizes, Lanes, MailboxId, Malformed, Milestone, NOTIFICATION_WORDS,
+    PerLane, Reader,
+    wire::{UNKNOWN_KIND, put_list, put_mailboxes, put_records, put_secret, put_u64},
 };
 
 const STORE: u8 = 1;
 const NOTIFY: u8 = 2;
-const ADMIT: u8 = 3;
-const ROUTED: u8 = 4;
 
 /// From an entry to a backend.
 pub struct Batch {
@@ -36,16 +35,12 @@ pub struct Stamp {
     pub milestones: Vec<Milestone>,
 }
 
-/// One exchange of a round.
+/// One exchange of a round, in every lane that the cluster has.
 pub enum Work {
-    /// With one partition: the first exchange.
-    Store(StoreBatch),
-    /// With several: the first, in which budgets pay for the writes.
-    Admit(AdmitBatch),
-    /// With several: the second, in which the writes no longer show whose they are.
-    Routed(RoutedBatch),
-    /// The last exchange.
-    Notify(NotifyBatch),
+    /// The first.
+    Store(PerLane<StoreBatch>),
+    /// The second.
+    Notify(PerLane<NotifyBatch>),
 }
 
 /// The accounts of one shard that start a session, or that a copy has yet to hear from.
@@ -53,7 +48,7 @@ pub enum Work {
 pub struct Uploads {
     /// The accounts.
     pub mailboxes: Vec<MailboxId>,
-    /// [`Parameters::upload_words`] each.
+    /// [`LaneSizes::upload_words`] each.
     pub words: Vec<Word>,
 }
 
@@ -62,33 +57,26 @@ pub struct Uploads {
 pub struct StoreBatch {
     /// Applied first.
     pub uploads: Uploads,
-    /// Accounts that sent a request, once per request.
-    pub writers: Vec<MailboxId>,
-    /// [`Parameters::deposit_words`] per writer.
+    /// One per request.
+    pub writers: Vec<Writer>,
+    /// [`LaneSizes::deposit_words`] per writer.
     pub deposits: Vec<Word>,
     /// [`KEY_WORDS`] per read.
     pub reads: Vec<Word>,
 }
 
-/// The uploads of the accounts that live on one shard, and which of their writes are real.
-pub struct AdmitBatch {
-    /// Applied first.
-    pub uploads: Uploads,
-    /// Accounts that sent a request, once per request.
-    pub writers: Vec<MailboxId>,
-    /// A word per writer: its counter, and from bit 32 a bit for each real write.
-    pub claims: Vec<Word>,
+/// What is public about a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Writer {
+    /// Whose it is.
+    pub mailbox: MailboxId,
+    /// Where in the ring its first write goes. It counts on from lap to lap.
+    pub position: u64,
+    /// The catch-up reads that it spends.
+    pub catch_up: u8,
 }
 
-/// One partition's padded sub-batches.
-pub struct RoutedBatch {
-    /// A key and a cell each. The batch before this one, on the same link, has paid for them.
-    pub writes: Vec<Word>,
-    /// [`KEY_WORDS`] per read.
-    pub reads: Vec<Word>,
-}
-
-/// Everybody's notifications, and the mailboxes of this shard whose owners are waiting.
+/// Notifications, and the mailboxes of this shard whose owners are waiting.
 #[derive(Default)]
 pub struct NotifyBatch {
     /// Who is to be shown their mailbox.
@@ -108,42 +96,31 @@ pub struct Watcher {
 
 impl Batch {
     /// The message's plaintext.
-    pub fn encode(&self, parameters: &Parameters) -> Vec<u8> {
+    pub fn encode(&self) -> Vec<u8> {
         let mut out = Vec::new();
         for number in [self.stamp.epoch, self.stamp.entry, self.stamp.number] {
-            out.extend(number.to_le_bytes());
+            put_u64(&number, &mut out);
         }
         put_list(&self.stamp.milestones, Milestone::put, &mut out);
         match &self.work {
-            Work::Store(batch) => {
+            Work::Store(lanes) => {
+                out.reserve(lanes.iter().map(|(_, batch)| batch.bytes()).sum());
                 out.push(STORE);
-                batch.uploads.put(&mut out);
-                put_mailboxes(&batch.writers, &mut out);
-                put_secret(&batch.deposits, &mut out);
-                put_records(&batch.reads, KEY_WORDS, &mut out);
+                lanes.iter().for_each(|(_, batch)| batch.put(&mut out));
             }
-            Work::Admit(batch) => {
-                out.push(ADMIT);
-                batch.uploads.put(&mut out);
-                put_mailboxes(&batch.writers, &mut out);
-                put_secret(&batch.claims, &mut out);
-            }
-            Work::Routed(batch) => {
-                out.push(ROUTED);
-                put_records(&batch.writes, parameters.write_words(), &mut out);
-                put_records(&batch.reads, KEY_WORDS, &mut out);
-            }
-            Work::Notify(batch) => {
+            Work::Notify(lanes) => {
                 out.push(NOTIFY);
-                put_list(&batch.watchers, Watcher::put, &mut out);
-                put_records(&batch.notifications, NOTIFICATION_WORDS, &mut out);
+                for (_, batch) in lanes.iter() {
+                    put_list(&batch.watchers, Watcher::put, &mut out);
+                    put_records(&batch.notifications, NOTIFICATION_WORDS, &mut out);
+                }
             }
         }
         out
     }
 
-    /// Reads what [`Self::encode`] wrote.
-    pub fn decode(parameters: &Parameters, bytes: &[u8]) -> Result<Self, Malformed> {
+    /// Reads what [`Self::encode`] wrote, in a cluster with these lanes.
+    pub fn decode(lanes: &Lanes, bytes: &[u8]) -> Result<Self, Malformed> {
         let mut reader = Reader::new(bytes);
         let stamp = Stamp {
             epoch: reader.u64()?,
@@ -152,72 +129,68 @@ impl Batch {
             milestones: reader.list(Milestone::read)?,
         };
         let work = match reader.u8()? {
-            STORE => {
-                let uploads = Uploads::read(parameters, &mut reader)?;
-                let writers = reader.mailboxes()?;
-                Work::Store(StoreBatch {
-                    uploads,
-                    deposits: reader.secret(writers.len(), parameters.deposit_words())?,
-                    writers,
-                    reads: reader.records(KEY_WORDS)?,
+            STORE => Work::Store(lanes.try_map(|_, sizes| StoreBatch::read(sizes, &mut reader))?),
+            NOTIFY => Work::Notify(lanes.try_map(|_, _| {
+                Ok(NotifyBatch {
+                    watchers: reader.list(Watcher::read)?,
+                    notifications: reader.records(NOTIFICATION_WORDS)?,
                 })
-            }
-            ADMIT => {
-                let uploads = Uploads::read(parameters, &mut reader)?;
-                let writers = reader.mailboxes()?;
-                Work::Admit(AdmitBatch {
-                    uploads,
-                    claims: reader.secret(writers.len(), 1)?,
-                    writers,
-                })
-            }
-            ROUTED => Work::Routed(RoutedBatch {
-                writes: reader.records(parameters.write_words())?,
-                reads: reader.records(KEY_WORDS)?,
-            }),
-            NOTIFY => Work::Notify(NotifyBatch {
-                watchers: reader.list(Watcher::read)?,
-                notifications: reader.records(NOTIFICATION_WORDS)?,
-            }),
+            })?),
             _ => return Err(UNKNOWN_KIND),
         };
         reader.finish().map(|()| Self { stamp, work })
     }
 }
 
-impl Work {
-    /// Whether this is the first exchange of a round.
-    pub fn starts_round(&self) -> bool {
-        matches!(self, Self::Store(_) | Self::Admit(_))
+impl StoreBatch {
+    /// At least the length of the encoding, so that megabytes are not copied as it grows.
+    fn bytes(&self) -> usize {
+        let words = self.uploads.words.len() + self.deposits.len() + self.reads.len();
+        let accounts = self.uploads.mailboxes.len() + self.writers.len() + 1;
+        8 * words + size_of::<Writer>() * accounts
     }
 
-    /// Replaces the keys to read, in a batch that has any.
-    pub fn set_reads(&mut self, keys: &[Word]) {
-        if let Self::Store(StoreBatch { reads, .. }) | Self::Routed(RoutedBatch { reads, .. }) =
-            self
-        {
-            keys.clone_into(reads);
-        }
+    fn put(&self, out: &mut Vec<u8>) {
+        put_mailboxes(&self.uploads.mailboxes, out);
+        put_secret(&self.uploads.words, out);
+        put_list(&self.writers, Writer::put, out);
+        put_secret(&self.deposits, out);
+        put_records(&self.reads, KEY_WORDS, out);
+    }
+
+    fn read(sizes: &LaneSizes, reader: &mut Reader<'_>) -> Result<Self, Malformed> {
+        let mailboxes = reader.mailboxes()?;
+        let words = reader.secret(mailboxes.len(), sizes.upload_words())?;
+        let writers = reader.list(Writer::read)?;
+        Ok(Self {
+            uploads: Uploads { mailboxes, words },
+            deposits: reader.secret(writers.len(), sizes.deposit_words())?,
+            writers,
+            reads: reader.records(KEY_WORDS)?,
+        })
     }
 }
 
-impl Uploads {
+impl Writer {
     fn put(&self, out: &mut Vec<u8>) {
-        put_mailboxes(&self.mailboxes, out);
-        put_secret(&self.words, out);
+        out.extend(self.mailbox.to_bytes());
+        put_u64(&self.position, out);
+        out.push(self.catch_up);
     }
 
-    fn read(parameters: &Parameters, reader: &mut Reader<'_>) -> Result<Self, Malformed> {
-        let mailboxes = reader.mailboxes()?;
-        let words = reader.secret(mailboxes.len(), parameters.upload_words())?;
-        Ok(Self { mailboxes, words })
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
+        Ok(Self {
+            mailbox: reader.mailbox()?,
+            position: reader.u64()?,
+            catch_up: reader.u8()?,
+        })
     }
 }
 
 impl Watcher {
     fn put(&self, out: &mut Vec<u8>) {
         out.extend(self.mailbox.to_bytes());
-        out.extend(self.session.to_le_bytes());
+        put_u64(&self.session, out);
     }
 
     fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {

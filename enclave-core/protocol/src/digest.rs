@@ -6,63 +6,55 @@
 
 use pingpong_oblivious::{Word, follow_steps, step_towards};
 
-use crate::Parameters;
+use crate::LaneSizes;
 
 const LOW_HALF: Word = Word::new(u32::MAX as u64);
 
-/// Appends the view of a mailbox: its counter, its budget in whole writes, and each mark's slot.
+/// Appends the view of a mailbox: its counter, and each mark's slot.
 ///
 /// Leaks: the number of marks.
-pub fn pack_view(counter: Word, budget: Word, marks: &[Word], out: &mut Vec<Word>) {
-    out.push(pair(counter, budget));
+pub fn pack_view(counter: Word, marks: &[Word], out: &mut Vec<Word>) {
+    out.push(counter);
     out.extend(marks.chunks_exact(2).map(|two| pair(two[0], two[1])));
 }
 
 /// Moves `mirror` towards `view` by as much as one digest can say, and appends that change.
 ///
-/// Leaks: the parameters.
-pub fn take_change(
-    parameters: &Parameters,
-    mirror: &mut [Word],
-    view: &[Word],
-    out: &mut Vec<Word>,
-) {
+/// Leaks: the sizes.
+pub fn take_change(sizes: &LaneSizes, mirror: &mut [Word], view: &[Word], out: &mut Vec<Word>) {
     out.push(view[0]);
-    out.extend(take_digest(parameters, mirror, view));
+    out.extend(take_digest(sizes, mirror, view));
 }
 
 /// The entry's side of [`take_change`].
 ///
-/// Leaks: the parameters.
-pub fn apply_change(parameters: &Parameters, mirror: &mut [Word], change: &[Word]) {
+/// Leaks: the sizes.
+pub fn apply_change(sizes: &LaneSizes, mirror: &mut [Word], change: &[Word]) {
     mirror[0] = change[0];
-    follow_steps(&mut mirror[1..], &change[1..], parameters.digest_bits());
+    follow_steps(&mut mirror[1..], &change[1..], sizes.digest_bits());
 }
 
-/// Folds another copy's view of a mailbox into `view`: the higher counter and slots, and the lower
-/// budget, since a write counts as stored only if every copy has paid for it.
+/// Folds another copy's view of a mailbox into `view`: the higher counter and slots.
 ///
 /// Leaks: the length.
 pub fn merge_view(view: &mut [Word], other: &[Word]) {
-    let budget = (view[0] >> 32).min(other[0] >> 32);
     for (ours, &theirs) in view.iter_mut().zip(other) {
         let low = (*ours & LOW_HALF).max(theirs & LOW_HALF);
         *ours = pair(low, (*ours >> 32).max(theirs >> 32));
     }
-    view[0] = pair(view[0], budget);
 }
 
 /// Moves `cursor`, a session's own copy of the view, towards `view` by as much as one digest can
 /// say, and returns that digest.
 ///
-/// Leaks: the parameters.
-pub fn take_digest(parameters: &Parameters, cursor: &mut [Word], view: &[Word]) -> Vec<Word> {
-    step_towards(&mut cursor[1..], &view[1..], parameters.digest_bits())
+/// Leaks: the sizes.
+pub fn take_digest(sizes: &LaneSizes, cursor: &mut [Word], view: &[Word]) -> Vec<Word> {
+    step_towards(&mut cursor[1..], &view[1..], sizes.digest_bits())
 }
 
 /// The client's side of [`take_digest`]: advances `slots`, and returns the places that moved.
-pub fn apply_digest(parameters: &Parameters, slots: &mut [u32], digest: &[u8]) -> Vec<(u16, u32)> {
-    let bits = parameters.digest_bits();
+pub fn apply_digest(sizes: &LaneSizes, slots: &mut [u32], digest: &[u8]) -> Vec<(u16, u32)> {
+    let bits = sizes.digest_bits();
     let per_byte = (8 / bits) as usize;
     let mut moved = Vec::new();
     for (position, &byte) in digest.iter().enumerate().filter(|(_, byte)| **byte != 0) {

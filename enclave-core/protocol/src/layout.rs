@@ -2,38 +2,34 @@
 
 mod check;
 
+use pingpong_oblivious::{Word, keyed_hash};
 use serde::{Deserialize, Serialize};
 
 pub use self::check::LayoutError;
 use crate::MailboxId;
 
 const FORMAT: u32 = 1;
+/// Public. It only sets this use of the hash apart from others.
+const HOME_HASH_KEY: [u8; 32] = *b"pingpong v2 home of an account..";
 
 /// The backends of a cluster. Public, and chosen by the host.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layout {
     version: u32,
     epoch: u64,
-    partitions: u32,
     shards: Vec<Shard>,
 }
 
-/// One partition of one shard: backends that hold the same mailboxes and cells.
+/// Backends that hold the same mailboxes and rings.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shard {
     /// Decides which accounts live here, whatever the shard's position in the list.
     pub id: u32,
-    /// Decides which of their cells are stored here.
-    #[serde(default)]
-    pub partition: u32,
     /// The `host:port` of each copy.
     pub copies: Vec<String>,
     /// The shard's part in a change of layout.
     #[serde(default)]
     pub stage: Stage,
-    /// The shard that takes the tables of a draining one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub heir: Option<u32>,
 }
 
 /// A shard passes through these in order.
@@ -42,12 +38,12 @@ pub struct Shard {
 pub enum Stage {
     /// Entries link to it, and rounds do not need it yet.
     Joining,
-    /// A new home, which takes its mailboxes from the former ones.
+    /// A new home, which takes its accounts from the former ones.
     Filling,
     /// A home.
     #[default]
     Serving,
-    /// A former home. It answers reads until its heir has its tables.
+    /// A former home. It answers reads until the new ones have its rings.
     Draining,
 }
 
@@ -65,11 +61,9 @@ impl Stage {
 impl Layout {
     /// A checked layout. Of two, the one with the higher epoch holds.
     pub fn new(epoch: u64, shards: Vec<Shard>) -> Result<Self, LayoutError> {
-        let last_partition = shards.iter().map(|shard| shard.partition).max();
         Self {
             version: FORMAT,
             epoch,
-            partitions: last_partition.unwrap_or(0).saturating_add(1),
             shards,
         }
         .checked()
@@ -92,12 +86,7 @@ impl Layout {
         self.epoch
     }
 
-    /// How many partitions each shard has.
-    pub fn partitions(&self) -> u32 {
-        self.partitions
-    }
-
-    /// Every partition of every shard. Never empty.
+    /// Every shard. Never empty.
     pub fn shards(&self) -> &[Shard] {
         &self.shards
     }
@@ -113,7 +102,7 @@ impl Layout {
         self.shards.iter().find(lists_it)
     }
 
-    /// Whether mailboxes or tables are changing shards.
+    /// Whether accounts are changing shards.
     pub fn is_moving(&self) -> bool {
         let moves = |shard: &Shard| shard.stage.is_home() != shard.stage.was_home();
         self.shards.iter().any(moves)
@@ -129,15 +118,12 @@ impl Layout {
         self.ids_where(Stage::was_home)
     }
 
-    /// The shards that have mailboxes or tables for `shard`.
+    /// The shards that have accounts for `shard`.
     pub fn sources_of<'a>(&'a self, shard: &'a Shard) -> impl Iterator<Item = &'a Shard> {
-        self.shards.iter().filter(|source| {
-            source.partition == shard.partition
-                && match shard.stage {
-                    Stage::Filling => source.stage.was_home(),
-                    Stage::Serving => source.stage == Stage::Draining,
-                    Stage::Joining | Stage::Draining => false,
-                }
+        self.shards.iter().filter(|source| match shard.stage {
+            Stage::Filling => source.stage.was_home(),
+            Stage::Serving => source.stage == Stage::Draining,
+            Stage::Joining | Stage::Draining => false,
         })
     }
 
@@ -150,8 +136,7 @@ impl Layout {
     }
 
     fn ids_where(&self, applies: fn(Stage) -> bool) -> Homes {
-        let shards = self.shards.iter().filter(|shard| shard.partition == 0);
-        let chosen = shards.filter(|shard| applies(shard.stage));
+        let chosen = self.shards.iter().filter(|shard| applies(shard.stage));
         Homes(chosen.map(|shard| shard.id).collect())
     }
 }
@@ -165,13 +150,29 @@ impl Homes {
     ///
     /// Rendezvous hashing: adding or removing a shard moves only that shard's own accounts.
     pub fn of(&self, mailbox: MailboxId) -> u32 {
-        let score = |id: &u32| {
-            let mut input = [0; 20];
+        let score = |&id: &u32| {
+            let mut input = [0; 24];
             input[..16].copy_from_slice(&mailbox.to_bytes());
-            input[16..].copy_from_slice(&id.to_le_bytes());
-            *blake3::hash(&input).as_bytes()
+            input[16..20].copy_from_slice(&id.to_le_bytes());
+            let hash = blake3::keyed_hash(&HOME_HASH_KEY, &input);
+            u64::from_le_bytes(hash.as_bytes().as_chunks().0[0])
         };
         self.0.iter().copied().max_by_key(score).unwrap_or(0)
+    }
+
+    /// Where the home of a secret mailbox stands among these, as [`Self::of`] chooses it.
+    ///
+    /// Leaks: the number of homes.
+    pub fn index_of(&self, mailbox: [Word; 2]) -> Word {
+        let key =
+            std::array::from_fn(|i| Word::new(u64::from_le_bytes(HOME_HASH_KEY.as_chunks().0[i])));
+        let (mut best, mut best_score) = (Word::ZERO, Word::ZERO);
+        for (&id, index) in self.0.iter().zip(0..) {
+            let score = keyed_hash(&key, &[mailbox[0], mailbox[1], Word::new(id.into())])[0];
+            best = score.less_than(best_score).select(best, Word::new(index));
+            best_score = best_score.max(score);
+        }
+        best
     }
 }
 
@@ -184,8 +185,6 @@ mod tests {
             id,
             copies: vec![format!("{id}-0:1"), format!("{id}-1:1")],
             stage,
-            heir: (stage == Stage::Draining).then_some(0),
-            ..Shard::default()
         };
         Layout::new(1, stages.iter().zip(0..).map(shard).collect()).unwrap()
     }
@@ -208,6 +207,17 @@ mod tests {
             }
         }
         assert!((900..1100).contains(&moved), "{moved} of 4000 moved");
+    }
+
+    #[test]
+    fn a_secret_mailbox_has_the_same_home_as_a_public_one() {
+        let homes = Homes(vec![4, 0, 9, 2]);
+        for account in 0..200 {
+            let mailbox = MailboxId::of_account(&[account; 32]);
+            let index = homes.index_of(mailbox.words());
+            let index = index.reveal(pingpong_oblivious::Reveal::Test) as usize;
+            assert_eq!(homes.0[index], homes.of(mailbox));
+        }
     }
 
     #[test]

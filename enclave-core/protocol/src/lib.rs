@@ -5,40 +5,49 @@
 
 mod answer;
 mod batch;
+mod catch_up;
 mod digest;
-mod frame;
+mod lane;
 mod layout;
 mod parameters;
-mod partition;
+mod reply;
+mod request;
 mod sign_up;
 mod standing;
 mod token;
 mod transfer;
 mod wire;
 
-pub use answer::{Answer, Form, Outcome, StoreAnswer, WatchAnswer};
-pub use batch::{
-    AdmitBatch, Batch, NotifyBatch, RoutedBatch, Stamp, StoreBatch, Uploads, Watcher, Work,
-};
+pub use answer::{Answer, Cursor, Form, Outcome, StoreAnswer, WatchAnswer};
+pub use batch::{Batch, NotifyBatch, Stamp, StoreBatch, Uploads, Watcher, Work, Writer};
+pub use catch_up::{CATCH_UP_PER_REQUEST, MAX_CATCH_UP_READS, catch_up_reads};
 pub use digest::{apply_change, apply_digest, merge_view, pack_view, take_change, take_digest};
-pub use frame::{
-    CellKey, FromClient, FromEntry, Open, Refusal, Reply, Request, SecretReply, SecretRequest,
-    WINDOW, Welcome, Write,
-};
+pub use lane::{Lane, LaneSizes, Lanes, PerLane};
 pub use layout::{Homes, Layout, LayoutError, Shard, Stage};
-pub use parameters::{ParameterError, Parameters};
-pub use partition::{MAX_PARTITIONS, partition_of, sub_batch_size};
+pub use parameters::{FileLane, ParameterError, Parameters, Routing};
+pub use reply::{
+    FromEntry, LaneReply, LaneWelcome, Refusal, Reply, SecretLaneReply, SecretReply, Welcome,
+};
+pub use request::{
+    CellKey, FromClient, LaneRequest, Open, Read, Request, SecretLaneRequest, SecretRequest,
+    WINDOW, Write,
+};
 pub use sign_up::{SignUpError, SignUpTokens};
 pub use standing::{EntryId, Milestone, Standing};
 pub use token::{MailboxId, MailboxKey, Mark, Notification, Place, SecretNotification, Token};
-pub use transfer::{Ask, Gift, MailboxPage, Positions, Report, TableLabel};
+pub use transfer::{
+    Ask, Gift, MailboxLabel, MailboxPage, PageRequest, Positions, Report, RingPage, RingRun,
+};
 pub use wire::{Malformed, Reader};
 
 /// The protocol versions that this build speaks. A handshake settles on the highest shared one.
-pub const VERSIONS: std::ops::RangeInclusive<u16> = 1..=1;
+pub const VERSIONS: std::ops::RangeInclusive<u16> = 2..=2;
 
 /// Words in the key of a cell. The key of all zeros marks a dummy write.
 pub const KEY_WORDS: usize = 2;
+
+/// Words in a read: a key, and the mailbox of the account that wrote the cell.
+pub const READ_WORDS: usize = KEY_WORDS + 2;
 
 /// Words in a mailbox key.
 pub const MAILBOX_KEY_WORDS: usize = 4;

@@ -1,10 +1,14 @@
 //! The public constants of a cluster.
 
-use std::{ops::RangeInclusive, time::Duration};
+use std::{fmt, ops::RangeInclusive, str::FromStr, time::Duration};
 
-use crate::{KEY_WORDS, MAILBOX_KEY_WORDS, MAX_PARTITIONS, Malformed, NOTIFICATION_WORDS, Reader};
+use serde::{Deserialize, Serialize};
 
-const FORMAT: u8 = 1;
+use crate::{LaneSizes, Lanes, Malformed, Reader};
+
+const FORMAT: u8 = 2;
+/// The round and the retention, which end the encoding.
+const TIME_BYTES: usize = 8;
 
 /// What every node of a cluster is started with.
 ///
@@ -16,22 +20,71 @@ pub struct Parameters {
     pub cluster: String,
     /// The length of a round, in milliseconds.
     pub round_ms: u32,
-    /// How long a cell is kept, in seconds.
+    /// How long the rings of an absent account are kept, in seconds.
     pub retention_secs: u32,
-    /// The size of a cell.
+    /// The size of a cell in the text lane.
     pub cell_bytes: u32,
     /// Places in a mailbox.
     pub friends: u32,
-    /// Writes in a frame.
+    /// Writes in the text lane of a request.
     pub writes: u32,
-    /// Reads in a frame.
+    /// Reads in the text lane of a request.
     pub reads: u32,
-    /// Real writes that an account may make at once.
-    pub budget_burst: u32,
-    /// Real writes that an account regains in an hour.
-    pub budget_per_hour: u32,
-    /// Partitions of the key space.
-    pub partitions: u32,
+    /// Positions in an account's ring, in the text lane.
+    pub ring_cells: u32,
+    /// `None` if the cluster has no file lane.
+    pub files: Option<FileLane>,
+    /// Which shards get a read or a notification.
+    pub routing: Routing,
+}
+
+/// The sizes of the file lane. A request has one write and one read in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FileLane {
+    /// The size of a cell.
+    pub cell_bytes: u32,
+    /// Positions in an account's ring.
+    pub ring_cells: u32,
+}
+
+impl Default for FileLane {
+    fn default() -> Self {
+        Self {
+            cell_bytes: 4096,
+            ring_cells: 256,
+        }
+    }
+}
+
+/// Which shards get a read or a notification. The greater gives the host more to work with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Routing {
+    /// All of them.
+    #[default]
+    Broadcast = 0,
+    /// Only the one that it is for, in sub-batches padded to a public size (paper §VI).
+    Padded = 1,
+}
+
+impl FromStr for Routing {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        match name.to_ascii_lowercase().as_str() {
+            "broadcast" => Ok(Self::Broadcast),
+            "padded" => Ok(Self::Padded),
+            _ => Err("expected broadcast or padded"),
+        }
+    }
+}
+
+impl fmt::Display for Routing {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Broadcast => "broadcast",
+            Self::Padded => "padded",
+        })
+    }
 }
 
 /// Parameters that no node may run with.
@@ -60,9 +113,11 @@ pub enum ParameterError {
     /// The cluster's id is empty, too long or not printable.
     #[error("the cluster id must be 1 to 253 printable ASCII characters")]
     ClusterId,
-    /// The encoding is from a later version.
-    #[error("the parameters have format {0}, which is newer than this program; upgrade it")]
-    NewerFormat(u8),
+    /// The encoding is from another version.
+    #[error(
+        "the parameters have format {0}, and this program reads {FORMAT}; upgrade the older side"
+    )]
+    Format(u8),
     /// The encoding is damaged.
     #[error(transparent)]
     Malformed(#[from] Malformed),
@@ -74,14 +129,14 @@ impl Parameters {
         Self {
             cluster: cluster.into(),
             round_ms: 1000,
-            retention_secs: 72 * 3600,
+            retention_secs: 30 * 86_400,
             cell_bytes: 256,
             friends: 512,
             writes: 1,
             reads: 1,
-            budget_burst: 512,
-            budget_per_hour: 120,
-            partitions: 1,
+            ring_cells: 512,
+            files: Some(FileLane::default()),
+            routing: Routing::Broadcast,
         }
     }
 
@@ -100,6 +155,7 @@ impl Parameters {
         if !printable || !(1..=253).contains(&self.cluster.len()) {
             return Err(ParameterError::ClusterId);
         }
+        let files = self.files.unwrap_or_default();
         for (name, value, range, step) in [
             ("the round in milliseconds", self.round_ms, 10..=60_000, 1),
             (
@@ -113,22 +169,22 @@ impl Parameters {
             ("the number of writes per round", self.writes, 1..=8, 1),
             ("the number of reads per round", self.reads, 1..=8, 1),
             (
-                "the number of partitions",
-                self.partitions,
-                1..=MAX_PARTITIONS,
-                1,
+                "the number of cells in a ring",
+                self.ring_cells,
+                64..=16_384,
+                64,
             ),
             (
-                "the write budget's burst",
-                self.budget_burst,
-                1..=1 << 20,
-                1,
+                "the file lane's cell size in bytes",
+                files.cell_bytes,
+                1024..=16_384,
+                32,
             ),
             (
-                "the write budget per hour",
-                self.budget_per_hour,
-                1..=3_000_000,
-                1,
+                "the number of cells in a file lane's ring",
+                files.ring_cells,
+                64..=16_384,
+                64,
             ),
         ] {
             if !range.contains(&value) {
@@ -143,45 +199,81 @@ impl Parameters {
 
     /// The bytes that a quote binds.
     pub fn encode(&self) -> Vec<u8> {
-        let mut out = vec![FORMAT];
+        let mut out = vec![FORMAT, self.routing as u8];
         for number in [
-            self.round_ms,
-            self.retention_secs,
             self.cell_bytes,
             self.friends,
             self.writes,
             self.reads,
-            self.budget_burst,
-            self.budget_per_hour,
-            self.partitions,
+            self.ring_cells,
+            self.files.map_or(0, |files| files.cell_bytes),
+            self.files.map_or(0, |files| files.ring_cells),
         ] {
             out.extend(number.to_le_bytes());
         }
         out.extend(self.cluster.as_bytes());
+        out.extend(self.round_ms.to_le_bytes());
+        out.extend(self.retention_secs.to_le_bytes());
         out
+    }
+
+    /// The part of an encoding on which two nodes must agree: all but the round and the retention.
+    /// Nothing that they exchange depends on those, so a cluster can change them node by node.
+    pub fn shared_part(encoded: &[u8]) -> &[u8] {
+        &encoded[..encoded.len().saturating_sub(TIME_BYTES)]
     }
 
     /// Reads and validates what [`Self::encode`] wrote.
     pub fn decode(bytes: &[u8]) -> Result<Self, ParameterError> {
-        let mut reader = Reader::new(bytes);
-        match reader.u8()? {
-            FORMAT => {}
-            other => return Err(ParameterError::NewerFormat(other)),
+        if let Some(&other) = bytes.first().filter(|&&format| format != FORMAT) {
+            return Err(ParameterError::Format(other));
         }
+        let (shared, times) = bytes.split_at(Self::shared_part(bytes).len());
+        let (mut reader, mut times) = (Reader::new(shared), Reader::new(times));
+        reader.u8()?;
         let parameters = Self {
-            round_ms: reader.u32()?,
-            retention_secs: reader.u32()?,
+            routing: match reader.bool()? {
+                false => Routing::Broadcast,
+                true => Routing::Padded,
+            },
             cell_bytes: reader.u32()?,
             friends: reader.u32()?,
             writes: reader.u32()?,
             reads: reader.u32()?,
-            budget_burst: reader.u32()?,
-            budget_per_hour: reader.u32()?,
-            partitions: reader.u32()?,
+            ring_cells: reader.u32()?,
+            files: match (reader.u32()?, reader.u32()?) {
+                (0, 0) => None,
+                (cell_bytes, ring_cells) => Some(FileLane {
+                    cell_bytes,
+                    ring_cells,
+                }),
+            },
             cluster: String::from_utf8_lossy(reader.rest()).into_owned(),
+            round_ms: times.u32()?,
+            retention_secs: times.u32()?,
         };
         parameters.validate()?;
         Ok(parameters)
+    }
+
+    /// The sizes of each lane that the cluster has.
+    pub fn lanes(&self) -> Lanes {
+        Lanes {
+            text: LaneSizes {
+                cell_bytes: self.cell_bytes,
+                ring_cells: self.ring_cells,
+                friends: self.friends,
+                writes: self.writes,
+                reads: self.reads,
+            },
+            files: self.files.map(|files| LaneSizes {
+                cell_bytes: files.cell_bytes,
+                ring_cells: files.ring_cells,
+                friends: self.friends,
+                writes: 1,
+                reads: 1,
+            }),
+        }
     }
 
     /// The length of a round.
@@ -194,70 +286,19 @@ impl Parameters {
         u64::try_from(duration.as_millis().div_ceil(self.round_ms.into())).unwrap_or(u64::MAX)
     }
 
-    /// How many rounds a cell is kept.
+    /// How long `rounds` rounds take.
+    pub fn duration_of(&self, rounds: u64) -> Duration {
+        Duration::from_millis(rounds.saturating_mul(self.round_ms.into()))
+    }
+
+    /// How long the rings of an absent account are kept.
+    pub fn retention(&self) -> Duration {
+        Duration::from_secs(self.retention_secs.into())
+    }
+
+    /// The same, in rounds.
     pub fn retention_rounds(&self) -> u64 {
-        self.rounds_in(Duration::from_secs(self.retention_secs.into()))
-    }
-
-    /// The writes that a budget regains in a round, in units of 2^-32.
-    pub fn budget_per_round_q32(&self) -> u64 {
-        let per_round = (u128::from(self.budget_per_hour) * u128::from(self.round_ms)) << 32;
-        u64::try_from(per_round.div_ceil(3_600_000)).unwrap_or(u64::MAX)
-    }
-
-    /// Words in a cell.
-    pub fn cell_words(&self) -> usize {
-        self.cell_bytes as usize / 8
-    }
-
-    /// Words in an upload: the mailbox key and a mark per place.
-    pub fn upload_words(&self) -> usize {
-        MAILBOX_KEY_WORDS + self.friends as usize
-    }
-
-    /// Words in a mailbox that moves: its key, counter and budget, and a mark per place.
-    pub fn mailbox_words(&self) -> usize {
-        self.upload_words() + 2
-    }
-
-    /// Words in a write: a key and a cell.
-    pub fn write_words(&self) -> usize {
-        KEY_WORDS + self.cell_words()
-    }
-
-    /// Words in the part of a request that goes to the home shard: the counter, then the writes.
-    pub fn deposit_words(&self) -> usize {
-        1 + self.writes as usize * self.write_words()
-    }
-
-    /// Words in the notifications of a request.
-    pub fn notification_words(&self) -> usize {
-        self.writes as usize * NOTIFICATION_WORDS
-    }
-
-    /// Words in a request.
-    pub fn request_words(&self) -> usize {
-        self.deposit_words() + self.notification_words() + self.reads as usize * KEY_WORDS
-    }
-
-    /// Words in the view of a mailbox: counter and budget, then the slots, two to a word.
-    pub fn view_words(&self) -> usize {
-        1 + self.friends as usize / 2
-    }
-
-    /// Bits per place in a digest: enough to keep up with a friend who uses every write.
-    pub fn digest_bits(&self) -> u32 {
-        (self.writes.ilog2() + 1).next_power_of_two()
-    }
-
-    /// Words in a digest.
-    pub fn digest_words(&self) -> usize {
-        (self.friends * self.digest_bits() / 64) as usize
-    }
-
-    /// Words in a reply: the status, the digest and the cells.
-    pub fn reply_words(&self) -> usize {
-        1 + self.digest_words() + self.reads as usize * self.cell_words()
+        self.rounds_in(self.retention())
     }
 }
 
@@ -267,12 +308,30 @@ mod tests {
 
     #[test]
     fn parameters_survive_their_encoding() {
-        let parameters = Parameters {
+        let unusual = Parameters {
             writes: 3,
             reads: 5,
+            files: None,
+            routing: Routing::Padded,
             ..Parameters::new("news/chat")
         };
-        assert_eq!(Parameters::decode(&parameters.encode()), Ok(parameters));
+        for parameters in [Parameters::new("chat"), unusual] {
+            assert_eq!(Parameters::decode(&parameters.encode()), Ok(parameters));
+        }
+    }
+
+    #[test]
+    fn nodes_must_agree_on_everything_but_the_round_and_the_retention() {
+        let agrees = |change: fn(&mut Parameters)| {
+            let (ours, mut theirs) = (Parameters::new("chat"), Parameters::new("chat"));
+            change(&mut theirs);
+            Parameters::shared_part(&ours.encode()) == Parameters::shared_part(&theirs.encode())
+        };
+        assert!(agrees(|p| (p.round_ms, p.retention_secs) = (20, 60)));
+        assert!(!agrees(|p| p.cluster = "chad".into()));
+        assert!(!agrees(|p| p.ring_cells = 1024));
+        assert!(!agrees(|p| p.files = None));
+        assert!(!agrees(|p| p.routing = Routing::Padded));
     }
 
     #[test]
@@ -293,15 +352,12 @@ mod tests {
             "the cell size in bytes is 300; it must be a multiple of 32"
         );
         assert!(error(|p| p.cluster = "a\nb".into()).contains("printable"));
-        assert!(error(|p| p.partitions = 17).contains("from 1 to 16"));
+        assert!(error(|p| p.ring_cells = 32).contains("from 64 to 16384"));
     }
 
     #[test]
-    fn a_newer_format_is_refused_as_such() {
-        assert_eq!(
-            Parameters::decode(&[2]),
-            Err(ParameterError::NewerFormat(2))
-        );
+    fn another_format_is_refused_as_such() {
+        assert_eq!(Parameters::decode(&[3]), Err(ParameterError::Format(3)));
     }
 
     #[test]
@@ -311,6 +367,8 @@ mod tests {
                 writes,
                 ..Parameters::new("chat")
             }
+            .lanes()
+            .text
             .digest_bits()
         };
         assert_eq!([1, 2, 3, 4, 7, 8].map(bits), [1, 2, 2, 4, 4, 4]);

@@ -1,6 +1,11 @@
 //! What nodes tell each other about who has which batches. All of it is public.
 
-use crate::{Malformed, Reader, wire::put_list};
+use std::time::Duration;
+
+use crate::{
+    Malformed, Reader,
+    wire::{put_duration, put_list, put_u64},
+};
 
 /// Names one run of one entry. It is drawn at random.
 pub type EntryId = u64;
@@ -13,8 +18,8 @@ pub struct Milestone {
     pub entry: EntryId,
     /// Its number.
     pub number: u64,
-    /// The rounds since, so that all nodes forget it at about the same time.
-    pub age: u64,
+    /// The time since, so that all nodes forget it at about the same time.
+    pub age: Duration,
 }
 
 /// A backend's word on itself.
@@ -26,24 +31,24 @@ pub struct Standing {
     pub is_current: bool,
     /// It has the mailboxes that this layout brings to it.
     pub has_mailboxes: bool,
-    /// It has the tables too.
-    pub has_tables: bool,
+    /// It has their rings too.
+    pub has_rings: bool,
     /// Every milestone that it knows of.
     pub milestones: Vec<Milestone>,
 }
 
 impl Milestone {
     pub(crate) fn put(&self, out: &mut Vec<u8>) {
-        for number in [self.entry, self.number, self.age] {
-            out.extend(number.to_le_bytes());
-        }
+        put_u64(&self.entry, out);
+        put_u64(&self.number, out);
+        put_duration(self.age, out);
     }
 
     pub(crate) fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
         Ok(Self {
             entry: reader.u64()?,
             number: reader.u64()?,
-            age: reader.u64()?,
+            age: reader.duration()?,
         })
     }
 }
@@ -51,7 +56,7 @@ impl Milestone {
 impl Standing {
     pub(crate) fn put(&self, out: &mut Vec<u8>) {
         out.extend(self.epoch.to_le_bytes());
-        out.extend([self.is_current, self.has_mailboxes, self.has_tables].map(u8::from));
+        out.extend([self.is_current, self.has_mailboxes, self.has_rings].map(u8::from));
         put_list(&self.milestones, Milestone::put, out);
     }
 
@@ -60,7 +65,7 @@ impl Standing {
             epoch: reader.u64()?,
             is_current: reader.bool()?,
             has_mailboxes: reader.bool()?,
-            has_tables: reader.bool()?,
+            has_rings: reader.bool()?,
             milestones: reader.list(Milestone::read)?,
         })
     }

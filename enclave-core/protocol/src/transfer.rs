@@ -1,20 +1,19 @@
 //! What two backends say inside their Noise channel. The one that dialled asks, one thing at a time.
 //!
-//! Which mailboxes and tables pass, and when, is public. What is in them is secret.
+//! Which mailboxes and rings pass, and when, is public. What is in them is secret. Tables never pass.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use pingpong_oblivious::Word;
 
 use crate::{
-    EntryId, Homes, MailboxId, Malformed, Milestone, Parameters, Reader, Standing,
-    wire::{UNKNOWN_KIND, put_list, put_records, put_secret, put_u32, put_u64},
+    Cursor, EntryId, Homes, Lane, Lanes, MailboxId, Malformed, Milestone, Reader, Standing,
+    wire::{UNKNOWN_KIND, put_duration, put_list, put_secret, put_u32, put_u64},
 };
 
 const REPORT: u8 = 1;
 const MAILBOXES: u8 = 2;
-const TABLES: u8 = 3;
-const PIECE: u8 = 4;
+const RINGS: u8 = 3;
 
 /// For each entry, the number of one of its exchanges.
 pub type Positions = BTreeMap<EntryId, u64>;
@@ -22,26 +21,25 @@ pub type Positions = BTreeMap<EntryId, u64>;
 /// From the backend that takes.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Ask {
-    /// How things stand, given these milestones. Lets go of any tables that were listed.
+    /// How things stand, given these milestones.
     Report(Vec<Milestone>),
     /// A page of mailboxes.
-    Mailboxes {
-        /// The lowest id.
-        from: MailboxId,
-        /// Only those that live on this shard among `homes`.
-        home: u32,
-        /// Empty to ask for all mailboxes.
-        homes: Homes,
-    },
-    /// A list of the tables with a batch after these. They are then kept from merging.
-    Tables(Positions),
-    /// The next words of a listed table. Lets go of the tables listed before it.
-    Piece {
-        /// The table's id.
-        table: u128,
-        /// The words that have come.
-        offset: u64,
-    },
+    Mailboxes(PageRequest),
+    /// A page of rings, whose first one starts at this position.
+    Rings(PageRequest, u32),
+}
+
+/// Which accounts a page is to start with, and to hold.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PageRequest {
+    /// The lane.
+    pub lane: Lane,
+    /// The lowest id.
+    pub from: MailboxId,
+    /// Only those that live on this shard among `homes`.
+    pub home: u32,
+    /// Empty to ask for all accounts.
+    pub homes: Homes,
 }
 
 /// From the backend that gives.
@@ -49,11 +47,9 @@ pub enum Gift {
     /// To [`Ask::Report`].
     Report(Report),
     /// To [`Ask::Mailboxes`], with the giver's milestones, which no notification may outrun.
-    Mailboxes(MailboxPage, Vec<Milestone>),
-    /// To [`Ask::Tables`].
-    Tables(Vec<TableLabel>),
-    /// To [`Ask::Piece`]. Empty if the table has been dropped since it was listed.
-    Piece(Vec<Word>),
+    Mailboxes(Lane, MailboxPage, Vec<Milestone>),
+    /// To [`Ask::Rings`].
+    Rings(Lane, RingPage),
 }
 
 /// A backend's word to another.
@@ -70,27 +66,68 @@ pub struct Report {
 /// Mailboxes in order of id.
 #[derive(Default)]
 pub struct MailboxPage {
-    /// Each with the rounds since its owner was last connected.
-    pub mailboxes: Vec<(MailboxId, u64)>,
-    /// [`Parameters::mailbox_words`] each.
+    /// What is public about each.
+    pub mailboxes: Vec<MailboxLabel>,
+    /// [`crate::LaneSizes::mailbox_words`] each.
     pub words: Vec<Word>,
     /// Where the next page starts, if there is one.
     pub next: Option<MailboxId>,
 }
 
-/// What is public about a table.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TableLabel {
-    /// Drawn when the table was built.
-    pub id: u128,
-    /// Its cells, dummies included. This bounds the real ones.
-    pub cells: u64,
-    /// Tells whether both builds lay such a table out alike.
-    pub shape: u64,
-    /// The rounds since its first batch, and since its last.
-    pub ages: [u64; 2],
-    /// The last batch in it from each entry.
-    pub batches: Positions,
+/// What is public about a mailbox.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MailboxLabel {
+    /// Whose it is.
+    pub id: MailboxId,
+    /// The time since its owner was last connected. Nodes may count rounds of different lengths.
+    pub absence: Duration,
+    /// As of that moment.
+    pub cursor: Cursor,
+}
+
+/// Parts of rings, in order of id and position.
+#[derive(Default)]
+pub struct RingPage {
+    /// They leave out the positions that no request has reached.
+    pub runs: Vec<RingRun>,
+    /// [`crate::LaneSizes::position_words`] for each position of each run.
+    pub words: Vec<Word>,
+    /// The ring and the position at which the next page starts, if there is one.
+    pub next: Option<(MailboxId, u32)>,
+}
+
+/// Neighbouring positions of one ring.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RingRun {
+    /// Whose ring.
+    pub id: MailboxId,
+    /// The first position.
+    pub first: u32,
+    /// How many there are. A run does not wrap.
+    pub len: u32,
+}
+
+impl PageRequest {
+    /// Whether the page is to hold this account.
+    pub fn wants(&self, id: MailboxId) -> bool {
+        self.homes.0.is_empty() || self.homes.of(id) == self.home
+    }
+
+    fn put(&self, out: &mut Vec<u8>) {
+        out.push(self.lane as u8);
+        out.extend(self.from.to_bytes());
+        put_u32(&self.home, out);
+        put_list(&self.homes.0, put_u32, out);
+    }
+
+    fn read(lanes: &Lanes, reader: &mut Reader<'_>) -> Result<Self, Malformed> {
+        Ok(Self {
+            lane: lane(lanes, reader)?,
+            from: reader.mailbox()?,
+            home: reader.u32()?,
+            homes: Homes(reader.list(Reader::u32)?),
+        })
+    }
 }
 
 impl Ask {
@@ -102,40 +139,26 @@ impl Ask {
                 out.push(REPORT);
                 put_list(milestones, Milestone::put, &mut out);
             }
-            Self::Mailboxes { from, home, homes } => {
+            Self::Mailboxes(request) => {
                 out.push(MAILBOXES);
-                out.extend(from.to_bytes());
-                put_u32(home, &mut out);
-                put_list(&homes.0, put_u32, &mut out);
+                request.put(&mut out);
             }
-            Self::Tables(after) => {
-                out.push(TABLES);
-                put_positions(after, &mut out);
-            }
-            Self::Piece { table, offset } => {
-                out.push(PIECE);
-                out.extend(table.to_le_bytes());
-                put_u64(offset, &mut out);
+            Self::Rings(request, position) => {
+                out.push(RINGS);
+                request.put(&mut out);
+                put_u32(position, &mut out);
             }
         }
         out
     }
 
-    /// Reads what [`Self::encode`] wrote.
-    pub fn decode(bytes: &[u8]) -> Result<Self, Malformed> {
+    /// Reads what [`Self::encode`] wrote, in a cluster with these lanes.
+    pub fn decode(lanes: &Lanes, bytes: &[u8]) -> Result<Self, Malformed> {
         let mut reader = Reader::new(bytes);
         let ask = match reader.u8()? {
             REPORT => Self::Report(reader.list(Milestone::read)?),
-            MAILBOXES => Self::Mailboxes {
-                from: reader.mailbox()?,
-                home: reader.u32()?,
-                homes: Homes(reader.list(Reader::u32)?),
-            },
-            TABLES => Self::Tables(positions(&mut reader)?),
-            PIECE => Self::Piece {
-                table: table_id(&mut reader)?,
-                offset: reader.u64()?,
-            },
+            MAILBOXES => Self::Mailboxes(PageRequest::read(lanes, &mut reader)?),
+            RINGS => Self::Rings(PageRequest::read(lanes, &mut reader)?, reader.u32()?),
             _ => return Err(UNKNOWN_KIND),
         };
         reader.finish().map(|()| ask)
@@ -153,32 +176,29 @@ impl Gift {
                 put_positions(&report.holds, &mut out);
                 put_list(&report.hears, put_u64, &mut out);
             }
-            Self::Mailboxes(page, milestones) => {
-                out.push(MAILBOXES);
-                let put = |(id, idle): &(MailboxId, u64), out: &mut Vec<u8>| {
-                    out.extend(id.to_bytes());
-                    put_u64(idle, out);
-                };
-                put_list(&page.mailboxes, put, &mut out);
-                put_secret(&page.words, &mut out);
+            Self::Mailboxes(lane, page, milestones) => {
+                out.extend([MAILBOXES, *lane as u8]);
+                put_list(milestones, Milestone::put, &mut out);
                 out.push(page.next.is_some().into());
                 out.extend(page.next.iter().flat_map(|id| id.to_bytes()));
-                put_list(milestones, Milestone::put, &mut out);
+                put_list(&page.mailboxes, MailboxLabel::put, &mut out);
+                put_secret(&page.words, &mut out);
             }
-            Self::Tables(labels) => {
-                out.push(TABLES);
-                put_list(labels, TableLabel::put, &mut out);
-            }
-            Self::Piece(words) => {
-                out.push(PIECE);
-                put_records(words, 1, &mut out);
+            Self::Rings(lane, page) => {
+                out.extend([RINGS, *lane as u8, page.next.is_some().into()]);
+                if let Some((id, position)) = page.next {
+                    out.extend(id.to_bytes());
+                    put_u32(&position, &mut out);
+                }
+                put_list(&page.runs, RingRun::put, &mut out);
+                put_secret(&page.words, &mut out);
             }
         }
         out
     }
 
-    /// Reads what [`Self::encode`] wrote.
-    pub fn decode(parameters: &Parameters, bytes: &[u8]) -> Result<Self, Malformed> {
+    /// Reads what [`Self::encode`] wrote, in a cluster with these lanes.
+    pub fn decode(lanes: &Lanes, bytes: &[u8]) -> Result<Self, Malformed> {
         let mut reader = Reader::new(bytes);
         let gift = match reader.u8()? {
             REPORT => Self::Report(Report {
@@ -187,44 +207,67 @@ impl Gift {
                 hears: reader.list(Reader::u64)?,
             }),
             MAILBOXES => {
-                let mailboxes = reader.list(|reader| Ok((reader.mailbox()?, reader.u64()?)))?;
+                let (lane, milestones) = (lane(lanes, &mut reader)?, reader.list(Milestone::read)?);
+                let next = reader.bool()?.then(|| reader.mailbox()).transpose()?;
+                let mailboxes = reader.list(MailboxLabel::read)?;
                 let page = MailboxPage {
-                    words: reader.secret(mailboxes.len(), parameters.mailbox_words())?,
+                    words: reader.secret(mailboxes.len(), lanes[lane].mailbox_words())?,
                     mailboxes,
-                    next: reader.bool()?.then(|| reader.mailbox()).transpose()?,
+                    next,
                 };
-                Self::Mailboxes(page, reader.list(Milestone::read)?)
+                Self::Mailboxes(lane, page, milestones)
             }
-            TABLES => Self::Tables(reader.list(TableLabel::read)?),
-            PIECE => Self::Piece(reader.records(1)?),
+            RINGS => {
+                let lane = lane(lanes, &mut reader)?;
+                let next = (reader.bool()?).then(|| Ok((reader.mailbox()?, reader.u32()?)));
+                let next = next.transpose()?;
+                let runs = reader.list(|reader| RingRun::read(lanes[lane].ring_cells, reader))?;
+                let cells = runs.iter().map(|run| run.len as usize).sum();
+                let words = reader.secret(cells, lanes[lane].position_words())?;
+                Self::Rings(lane, RingPage { runs, words, next })
+            }
             _ => return Err(UNKNOWN_KIND),
         };
         reader.finish().map(|()| gift)
     }
 }
 
-impl TableLabel {
+impl MailboxLabel {
     fn put(&self, out: &mut Vec<u8>) {
-        out.extend(self.id.to_le_bytes());
-        for number in [self.cells, self.shape, self.ages[0], self.ages[1]] {
-            put_u64(&number, out);
-        }
-        put_positions(&self.batches, out);
+        out.extend(self.id.to_bytes());
+        put_duration(self.absence, out);
+        self.cursor.put(out);
     }
 
     fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
         Ok(Self {
-            id: table_id(reader)?,
-            cells: reader.u64()?,
-            shape: reader.u64()?,
-            ages: [reader.u64()?, reader.u64()?],
-            batches: positions(reader)?,
+            id: reader.mailbox()?,
+            absence: reader.duration()?,
+            cursor: Cursor::read(reader)?,
         })
     }
 }
 
-fn table_id(reader: &mut Reader<'_>) -> Result<u128, Malformed> {
-    reader.array().map(u128::from_le_bytes)
+impl RingRun {
+    fn put(&self, out: &mut Vec<u8>) {
+        out.extend(self.id.to_bytes());
+        put_u32(&self.first, out);
+        put_u32(&self.len, out);
+    }
+
+    fn read(ring_cells: u32, reader: &mut Reader<'_>) -> Result<Self, Malformed> {
+        let (id, first, len) = (reader.mailbox()?, reader.u32()?, reader.u32()?);
+        match first.saturating_add(len) <= ring_cells {
+            true => Ok(Self { id, first, len }),
+            false => Err(Malformed("a run ends past its ring")),
+        }
+    }
+}
+
+fn lane(lanes: &Lanes, reader: &mut Reader<'_>) -> Result<Lane, Malformed> {
+    let code = reader.u8()?;
+    let known = lanes.iter().find(|&(lane, _)| lane as u8 == code);
+    Ok(known.ok_or(Malformed("its lane is unknown"))?.0)
 }
 
 fn put_positions(positions: &Positions, out: &mut Vec<u8>) {

@@ -1,5 +1,7 @@
 //! Bounds-checked reading, shared by every binary format.
 
+use std::time::Duration;
+
 use pingpong_oblivious::{Reveal, Word, conceal, reveal_into};
 
 use crate::MailboxId;
@@ -93,6 +95,10 @@ impl<'a> Reader<'a> {
         }
     }
 
+    pub(crate) fn duration(&mut self) -> Result<Duration, Malformed> {
+        self.u64().map(Duration::from_millis)
+    }
+
     pub(crate) fn mailbox(&mut self) -> Result<MailboxId, Malformed> {
         self.array().map(MailboxId::from_bytes)
     }
@@ -111,6 +117,10 @@ pub(crate) fn put_u32(number: &u32, out: &mut Vec<u8>) {
 
 pub(crate) fn put_u64(number: &u64, out: &mut Vec<u8>) {
     out.extend(number.to_le_bytes());
+}
+
+pub(crate) fn put_duration(duration: Duration, out: &mut Vec<u8>) {
+    put_u64(&duration.as_millis().try_into().unwrap_or(u64::MAX), out);
 }
 
 pub(crate) fn put_list<T>(

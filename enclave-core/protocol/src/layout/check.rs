@@ -1,9 +1,8 @@
 //! What makes a layout unusable.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::{FORMAT, Layout, Shard, Stage};
-use crate::MAX_PARTITIONS;
+use super::{FORMAT, Layout, Shard};
 
 const MAX_SHARDS: usize = 1024;
 const MAX_COPIES: usize = 8;
@@ -21,9 +20,6 @@ pub enum LayoutError {
     /// Zero stands for no layout.
     #[error("the layout's epoch must be at least 1")]
     Epoch,
-    /// Too few or too many partitions.
-    #[error("the layout has {0} partitions; it must have from 1 to {MAX_PARTITIONS}")]
-    Partitions(u32),
     /// Too few or too many shards.
     #[error("the layout has {0} shards; it must have from 1 to {MAX_SHARDS}")]
     Shards(usize),
@@ -36,14 +32,6 @@ pub enum LayoutError {
     /// An address is not `host:port`.
     #[error("the layout's address {0:?} is not host:port")]
     Address(String),
-    /// A shard's partitions do not match.
-    #[error("shard {0} must stand once in every partition, with the same stage and heir")]
-    Uneven(u32),
-    /// Tables would have nowhere to go.
-    #[error(
-        "shard {0} must have an heir if, and only if, it drains; an heir is serving or filling"
-    )]
-    Heir(u32),
     /// Accounts would have nowhere to live, or nowhere to come from.
     #[error("the layout needs a shard that is serving, or one filling and one draining")]
     Homeless,
@@ -54,35 +42,23 @@ impl Layout {
         if self.epoch == 0 {
             return Err(LayoutError::Epoch);
         }
-        if !(1..=MAX_PARTITIONS).contains(&self.partitions) {
-            return Err(LayoutError::Partitions(self.partitions));
-        }
         if !(1..=MAX_SHARDS).contains(&self.shards.len()) {
             return Err(LayoutError::Shards(self.shards.len()));
         }
-        self.check_partitions()?;
+        self.check_ids()?;
         self.check_addresses()?;
-        self.check_stages()?;
+        if self.homes().0.is_empty() || self.former_homes().0.is_empty() {
+            return Err(LayoutError::Homeless);
+        }
         Ok(self)
     }
 
-    fn check_partitions(&self) -> Result<(), LayoutError> {
-        let mut by_id: BTreeMap<u32, BTreeMap<u32, &Shard>> = BTreeMap::new();
-        for shard in &self.shards {
-            let parts = by_id.entry(shard.id).or_default();
-            if parts.insert(shard.partition, shard).is_some() {
-                return Err(LayoutError::Repeated(format!("shard {}", shard.id)));
-            }
+    fn check_ids(&self) -> Result<(), LayoutError> {
+        let mut ids = BTreeSet::new();
+        match self.shards.iter().find(|shard| !ids.insert(shard.id)) {
+            Some(shard) => Err(LayoutError::Repeated(format!("shard {}", shard.id))),
+            None => Ok(()),
         }
-        for (id, parts) in by_id {
-            let is_whole = parts.keys().copied().eq(0..self.partitions);
-            let matches_first =
-                |part: &&Shard| (part.stage, part.heir) == (parts[&0].stage, parts[&0].heir);
-            if !is_whole || !parts.values().all(matches_first) {
-                return Err(LayoutError::Uneven(id));
-            }
-        }
-        Ok(())
     }
 
     fn check_addresses(&self) -> Result<(), LayoutError> {
@@ -101,21 +77,6 @@ impl Layout {
         }
         Ok(())
     }
-
-    fn check_stages(&self) -> Result<(), LayoutError> {
-        let homes = self.homes().0;
-        if homes.is_empty() || self.former_homes().0.is_empty() {
-            return Err(LayoutError::Homeless);
-        }
-        let is_misfit = |shard: &&Shard| match shard.heir {
-            Some(heir) => shard.stage != Stage::Draining || !homes.contains(&heir),
-            None => shard.stage == Stage::Draining,
-        };
-        match self.shards.iter().find(is_misfit) {
-            Some(shard) => Err(LayoutError::Heir(shard.id)),
-            None => Ok(()),
-        }
-    }
 }
 
 fn is_host_and_port(address: &str) -> bool {
@@ -133,48 +94,18 @@ mod tests {
     fn a_bad_layout_is_refused_with_its_cause() {
         const FIRST: &str = r#"{"id":0,"copies":["a:1"]}"#;
         let with_second = |rest: &str| format!(r#"{FIRST},{{"copies":["b:1"],{rest}}}"#);
-        for (partitions, shards, cause) in [
-            (1, String::new(), "0 shards"),
+        for (shards, cause) in [
+            (String::new(), "0 shards"),
+            (r#"{"id":4,"copies":[]}"#.into(), "shard 4 must have from"),
+            (r#"{"id":0,"copies":["a:1","a:1"]}"#.into(), "a:1 twice"),
+            (r#"{"id":0,"copies":["a/b:1"]}"#.into(), "not host:port"),
+            (with_second(r#""id":0"#), "shard 0 twice"),
             (
-                1,
-                r#"{"id":4,"copies":[]}"#.into(),
-                "shard 4 must have from",
-            ),
-            (1, r#"{"id":0,"copies":["a:1","a:1"]}"#.into(), "a:1 twice"),
-            (1, r#"{"id":0,"copies":["a/b:1"]}"#.into(), "not host:port"),
-            (1, with_second(r#""id":0"#), "shard 0 twice"),
-            (17, FIRST.into(), "17 partitions"),
-            (2, FIRST.into(), "every partition"),
-            (1, with_second(r#""id":0,"partition":1"#), "every partition"),
-            (
-                2,
-                with_second(r#""id":0,"partition":1,"stage":"joining""#),
-                "same stage",
-            ),
-            (
-                1,
-                with_second(r#""id":1,"stage":"draining""#),
-                "shard 1 must have an heir",
-            ),
-            (
-                1,
-                with_second(r#""id":1,"stage":"draining","heir":1"#),
-                "shard 1 must have an heir",
-            ),
-            (
-                1,
-                with_second(r#""id":1,"heir":0"#),
-                "shard 1 must have an heir",
-            ),
-            (
-                1,
                 r#"{"id":0,"copies":["a:1"],"stage":"filling"}"#.into(),
                 "needs a shard",
             ),
         ] {
-            let json = format!(
-                r#"{{"version":1,"epoch":1,"partitions":{partitions},"shards":[{shards}]}}"#
-            );
+            let json = format!(r#"{{"version":1,"epoch":1,"shards":[{shards}]}}"#);
             let error = Layout::from_json(json.as_bytes()).unwrap_err().to_string();
             assert!(error.contains(cause), "{json}: {error}");
         }

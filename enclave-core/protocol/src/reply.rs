@@ -1,0 +1,211 @@
+//! What an entry says to a client inside their Noise channel: a welcome, then a reply per request.
+
+use pingpong_oblivious::Word;
+
+use crate::{
+    Lanes, MAX_CATCH_UP_READS, Malformed, PerLane, Reader,
+    wire::{UNKNOWN_KIND, put_secret, put_u32},
+};
+
+const WELCOME: u8 = 1;
+const REPLY: u8 = 2;
+const FAILED: u8 = 3;
+const REFUSAL: u8 = 4;
+
+/// Why an entry ends a session. Each cause is public.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    /// No room for another session.
+    #[error("the cluster is full; retry later")]
+    Full = 1,
+    /// Some shard cannot be reached.
+    #[error("the entry cannot reach its backends; retry later")]
+    Unavailable = 2,
+    /// A copy of the home shard lacks this session's upload. A new session brings it.
+    #[error("the mailbox must be opened again")]
+    MailboxLost = 3,
+    /// The entry is stopping.
+    #[error("the entry is shutting down")]
+    ShuttingDown = 4,
+    /// The client sent something that no client sends.
+    #[error("the entry received a frame that was damaged, repeated or out of turn")]
+    BadFrame = 5,
+    /// The client has sent nothing for too long.
+    #[error("the entry heard nothing from this client for too long")]
+    Silent = 6,
+    /// The cluster asks for a sign-up token, and the session showed none of its own.
+    #[error("the cluster wants a valid sign-up token; ask whoever runs it for one")]
+    SignUpTokenRefused = 7,
+    /// The account is new, and the memory of its home shard is promised to others.
+    #[error(
+        "the cluster is full: it has no room for another account; ask whoever runs it to add memory or shards"
+    )]
+    NoRoomForAccount = 8,
+}
+
+impl Refusal {
+    /// Every cause.
+    pub const ALL: [Self; 8] = [
+        Self::Full,
+        Self::Unavailable,
+        Self::MailboxLost,
+        Self::ShuttingDown,
+        Self::BadFrame,
+        Self::Silent,
+        Self::SignUpTokenRefused,
+        Self::NoRoomForAccount,
+    ];
+}
+
+/// An entry's frame, before it is sealed.
+pub enum SecretReply<'a> {
+    /// The session is open.
+    Welcome {
+        /// As in [`Welcome`].
+        catch_up_reads: u32,
+        /// The first position that the session writes, and the view of the mailbox.
+        lanes: PerLane<(u32, &'a [Word])>,
+    },
+    /// The answer to a request.
+    Reply(PerLane<SecretLaneReply<'a>>),
+    /// The round failed. It is as long as the reply would have been, so the stream keeps its rate.
+    Failed {
+        /// That length.
+        bytes: usize,
+    },
+    /// The last frame of a session.
+    Refusal(Refusal),
+}
+
+/// One lane of a reply, before it is sealed.
+pub struct SecretLaneReply<'a> {
+    /// Bit `i` tells whether write `i` was stored.
+    pub stored: Word,
+    /// From [`crate::take_digest`].
+    pub digest: Vec<Word>,
+    /// One per read; zeros for a miss.
+    pub cells: &'a [Word],
+}
+
+impl SecretReply<'_> {
+    /// The frame's plaintext.
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = Vec::new();
+        match self {
+            Self::Welcome {
+                catch_up_reads,
+                lanes,
+            } => {
+                out.push(WELCOME);
+                put_u32(catch_up_reads, &mut out);
+                for (_, (position, view)) in lanes.iter() {
+                    put_u32(position, &mut out);
+                    put_secret(view, &mut out);
+                }
+            }
+            Self::Reply(lanes) => {
+                let words =
+                    (lanes.iter()).map(|(_, lane)| 1 + lane.digest.len() + lane.cells.len());
+                out.reserve_exact(1 + 8 * words.sum::<usize>());
+                out.push(REPLY);
+                for (_, lane) in lanes.iter() {
+                    put_secret(&[lane.stored], &mut out);
+                    put_secret(&lane.digest, &mut out);
+                    put_secret(lane.cells, &mut out);
+                }
+            }
+            Self::Failed { bytes } => {
+                out.push(FAILED);
+                out.resize(*bytes, 0);
+            }
+            Self::Refusal(refusal) => out.extend([REFUSAL, *refusal as u8]),
+        }
+        out
+    }
+}
+
+/// The first frame from the entry.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Welcome {
+    /// The extra reads that the account's absence has earned. A client spends all of them.
+    pub catch_up_reads: u32,
+    /// The session's lanes.
+    pub lanes: PerLane<LaneWelcome>,
+}
+
+/// How one lane of an account stands.
+#[derive(Debug, PartialEq, Eq)]
+pub struct LaneWelcome {
+    /// Where in the ring the session's first write goes. Each later one, real or not, goes to the next.
+    pub position: u32,
+    /// The highest counter that this lane has seen in a request. Zero if the ring is new.
+    pub counter: u32,
+    /// The highest slot announced at each place.
+    pub slots: Vec<u32>,
+}
+
+/// The answer to one request.
+pub type Reply<'a> = PerLane<LaneReply<'a>>;
+
+/// One lane of a reply.
+#[derive(Debug, PartialEq, Eq)]
+pub struct LaneReply<'a> {
+    /// Bit `i` tells whether write `i` was stored. A dummy counts as stored.
+    pub stored: u64,
+    /// For [`crate::apply_digest`].
+    pub digest: &'a [u8],
+    /// One cell per read; zeros for a miss.
+    pub cells: &'a [u8],
+}
+
+/// An entry's frame as a client sees it.
+#[derive(Debug, PartialEq, Eq)]
+pub enum FromEntry<'a> {
+    /// The session is open.
+    Welcome(Welcome),
+    /// The oldest unanswered request was served.
+    Reply(Reply<'a>),
+    /// The oldest unanswered request may or may not have reached the backends.
+    Failed,
+    /// The session is over.
+    Refusal(Refusal),
+}
+
+impl<'a> FromEntry<'a> {
+    /// Reads what [`SecretReply::encode`] wrote, in a session with these lanes whose oldest
+    /// unanswered request made `catch_up` extra reads.
+    pub fn decode(lanes: &Lanes, catch_up: u32, bytes: &'a [u8]) -> Result<Self, Malformed> {
+        let mut reader = Reader::new(bytes);
+        let frame = match reader.u8()? {
+            WELCOME => Self::Welcome(Welcome {
+                catch_up_reads: reader.u32()?.min(MAX_CATCH_UP_READS),
+                lanes: lanes.try_map(|_, sizes| {
+                    Ok(LaneWelcome {
+                        position: reader.u32()? % sizes.ring_cells,
+                        counter: reader.u64()? as u32,
+                        slots: (0..sizes.friends)
+                            .map(|_| reader.u32())
+                            .collect::<Result<_, _>>()?,
+                    })
+                })?,
+            }),
+            REPLY => Self::Reply(lanes.try_map(|lane, sizes| {
+                Ok(LaneReply {
+                    stored: reader.u64()?,
+                    digest: reader.bytes(sizes.digest_words() * 8)?,
+                    cells: reader.bytes(lanes.reads(lane, catch_up) * sizes.cell_bytes as usize)?,
+                })
+            })?),
+            FAILED => reader
+                .bytes(lanes.reply_bytes(catch_up) - 1)
+                .map(|_| Self::Failed)?,
+            REFUSAL => {
+                let code = reader.u8()?;
+                let refusal = Refusal::ALL.into_iter().find(|&known| known as u8 == code);
+                Self::Refusal(refusal.ok_or(UNKNOWN_KIND)?)
+            }
+            _ => return Err(UNKNOWN_KIND),
+        };
+        reader.finish().map(|()| frame)
+    }
+}

@@ -1,0 +1,193 @@
+//! What a client says to an entry inside their Noise channel: one [`Open`], then a [`Request`] per round.
+
+use pingpong_oblivious::Word;
+
+use crate::{
+    CATCH_UP_PER_REQUEST, KEY_WORDS, Lane, Lanes, MailboxId, MailboxKey, Malformed, Mark,
+    NOTIFICATION_WORDS, Notification, PerLane, Reader,
+    sign_up::{self, SIGN_UP_WORDS},
+    wire::UNKNOWN_KIND,
+};
+
+/// The most requests that a client may have unanswered.
+pub const WINDOW: usize = 4;
+
+const OPEN: u8 = 1;
+const REQUEST: u8 = 2;
+
+/// Where a cell is stored.
+pub type CellKey = [u8; KEY_WORDS * 8];
+
+/// The first frame of a session. It creates the account, or brings its mailboxes up to date.
+#[derive(Clone)]
+pub struct Open {
+    /// Checks the tokens of this account.
+    pub key: MailboxKey,
+    /// One per place. The session has the lanes that are here, which the cluster must have too.
+    pub marks: PerLane<Vec<Mark>>,
+}
+
+impl Open {
+    /// The frame's plaintext, which is as long with a token as without.
+    pub fn encode(&self, sign_up_token: Option<&str>) -> Vec<u8> {
+        let mut out = vec![OPEN, self.marks.files.is_some().into()];
+        out.extend(sign_up::digest(sign_up_token));
+        for (_, marks) in self.marks.iter() {
+            out.extend(self.key.0);
+            out.extend(marks.iter().flat_map(|mark| mark.to_u64().to_le_bytes()));
+        }
+        out
+    }
+}
+
+/// One cell to store.
+#[derive(Clone)]
+pub struct Write {
+    /// Never all zeros.
+    pub key: CellKey,
+    /// Exactly one cell long.
+    pub cell: Vec<u8>,
+}
+
+/// One cell to fetch. In a dummy both fields are random.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Read {
+    /// Where it is stored.
+    pub key: CellKey,
+    /// Whose ring it is in, if the reader knows. [`crate::Routing::Padded`] finds the shard by it.
+    pub owner: Option<MailboxId>,
+}
+
+/// A client's frame for one round.
+pub struct Request<'a> {
+    /// The client's counter on disk. A write replaces only a cell that was written with a lower one,
+    /// and a restored backup is told from the original by it.
+    pub counter: u32,
+    /// Exactly the session's lanes.
+    pub lanes: PerLane<LaneRequest<'a>>,
+}
+
+/// One lane of a request. Whatever is `None` travels as a dummy of the same size.
+#[derive(Clone, Copy)]
+pub struct LaneRequest<'a> {
+    /// One per write of a round. A notification counts only if the write beside it is stored.
+    pub writes: &'a [(Option<Write>, Option<Notification>)],
+    /// One per read of a round, and in the text lane those that catch up.
+    pub reads: &'a [Read],
+}
+
+impl Request<'_> {
+    /// The frame's plaintext, in a session with these lanes.
+    pub fn encode(&self, lanes: &Lanes) -> Vec<u8> {
+        let catch_up = (self.lanes.text.reads.len() as u32).saturating_sub(lanes.text.reads);
+        let mut out = Vec::with_capacity(lanes.request_bytes(catch_up));
+        out.extend([REQUEST, catch_up as u8]);
+        out.extend(u64::from(self.counter).to_le_bytes());
+        for (lane, request) in self.lanes.iter() {
+            for (write, _) in request.writes {
+                let end = out.len() + lanes[lane].write_words() * 8;
+                if let Some(Write { key, cell }) = write {
+                    out.extend(key);
+                    out.extend(cell);
+                }
+                out.resize(end, 0);
+            }
+            for (_, notification) in request.writes {
+                Notification::encode(notification.as_ref(), &mut out);
+            }
+            for Read { key, owner } in request.reads {
+                out.extend(key);
+                out.extend(owner.map_or([0; 16], MailboxId::to_bytes));
+            }
+        }
+        out
+    }
+}
+
+/// A client's frame as an entry sees it.
+pub enum FromClient {
+    /// The start of a session.
+    Open {
+        /// For [`crate::SignUpTokens::admit`].
+        sign_up: Vec<Word>,
+        /// For each of the session's lanes, [`crate::LaneSizes::upload_words`].
+        uploads: PerLane<Vec<Word>>,
+    },
+    /// A round's request.
+    Request(SecretRequest),
+}
+
+impl FromClient {
+    /// Checks the kind and the length, which are public, and conceals the rest. `lanes` are the
+    /// session's, or the cluster's until it has opened.
+    pub fn decode(lanes: &Lanes, bytes: &[u8]) -> Result<Self, Malformed> {
+        let mut reader = Reader::new(bytes);
+        let frame = match reader.u8()? {
+            OPEN => {
+                let wants_files = reader.bool()?;
+                if wants_files && lanes.files.is_none() {
+                    return Err(Malformed("it asks for a file lane, and there is none"));
+                }
+                Self::Open {
+                    sign_up: reader.secret(1, SIGN_UP_WORDS)?,
+                    uploads: (lanes.for_account(wants_files))
+                        .try_map(|_, sizes| reader.secret(1, sizes.upload_words()))?,
+                }
+            }
+            REQUEST => {
+                let catch_up = reader.u8()?.into();
+                if catch_up > CATCH_UP_PER_REQUEST {
+                    return Err(Malformed("it has too many reads"));
+                }
+                let words = reader.secret(1, lanes.request_bytes(catch_up) / 8)?;
+                Self::Request(SecretRequest { catch_up, words })
+            }
+            _ => return Err(UNKNOWN_KIND),
+        };
+        reader.finish().map(|()| frame)
+    }
+}
+
+/// The words of a [`Request`].
+pub struct SecretRequest {
+    catch_up: u32,
+    words: Vec<Word>,
+}
+
+/// The words of a [`LaneRequest`].
+pub struct SecretLaneRequest<'a> {
+    /// A key and a cell each.
+    pub writes: &'a [Word],
+    /// In the order of the writes.
+    pub notifications: &'a [Word],
+    /// [`crate::READ_WORDS`] each.
+    pub reads: &'a [Word],
+}
+
+impl SecretRequest {
+    /// How many extra reads it makes, which is public.
+    pub fn catch_up(&self) -> u32 {
+        self.catch_up
+    }
+
+    /// The client's counter.
+    pub fn counter(&self) -> Word {
+        self.words[0] & Word::new(u32::MAX.into())
+    }
+
+    /// One lane of a request that was decoded with `lanes`.
+    pub fn lane(&self, lanes: &Lanes, lane: Lane) -> SecretLaneRequest<'_> {
+        let text_words = lanes
+            .text
+            .request_words(lanes.reads(Lane::Text, self.catch_up));
+        let (text, files) = self.words[1..].split_at(text_words);
+        let (words, sizes) = (if lane == Lane::Text { text } else { files }, &lanes[lane]);
+        let (writes, rest) = words.split_at(sizes.writes as usize * sizes.write_words());
+        let (notifications, reads) = rest.split_at(sizes.writes as usize * NOTIFICATION_WORDS);
+        SecretLaneRequest {
+            writes,
+            notifications,
+            reads,
+        }
+    }
+}
