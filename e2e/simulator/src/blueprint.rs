@@ -10,10 +10,14 @@ use pingpong_roles::VERSIONS;
 /// When every simulation starts, in Unix seconds.
 pub(crate) const EPOCH: u64 = 1_800_000_000;
 
+/// A limit, of which a backend takes only what its accounts use.
+const BACKEND_MEMORY: u64 = 8 << 30;
+
 /// A cluster's parameters, with the quotes for them. Slow to make, so many worlds share one.
 pub struct Blueprint {
     pub(crate) parameters: Parameters,
     pub(crate) profile: Profile,
+    pub(crate) backend_memory: u64,
     entry: Identity,
     backend: Identity,
     verifier: Verifier,
@@ -37,11 +41,20 @@ impl Blueprint {
                 vec!["http://simulated.invalid".into()],
                 Policy::simulated(),
             ),
+            backend_memory: BACKEND_MEMORY,
             entry: identity(Role::Entry)?,
             backend: identity(Role::Backend)?,
             verifier: Verifier::new(Policy::simulated()),
             parameters,
         })
+    }
+
+    /// Gives each backend so many bytes.
+    pub fn with_backend_memory(self, backend_memory: u64) -> Self {
+        Self {
+            backend_memory,
+            ..self
+        }
     }
 
     /// The client's and the entry's ends of a new channel.

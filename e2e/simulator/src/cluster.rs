@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, btree_map};
 
 use anyhow::ensure;
-use pingpong_protocol::Layout;
+use pingpong_protocol::{Layout, Parameters};
 use pingpong_roles::{Action, Backend, BackendStats, ConnectionId, Entry, Merge, Peer};
 use rand::{RngExt, SeedableRng, rngs::ChaCha20Rng};
 
@@ -13,24 +13,26 @@ use crate::{
     operator::{Operator, address, number},
 };
 
-const BACKEND_MEMORY: u64 = 8 << 30;
 /// A merge ends up to this many rounds after it starts, so that merges overlap and overtake.
 const LONGEST_MERGE_ROUNDS: u64 = 4;
 const WARM_UP_LIMIT_ROUNDS: u64 = 30;
 
-/// How many nodes a world has at first. Its parameters give the partitions.
+/// How many nodes a world has at first.
 #[derive(Clone, Copy, Debug)]
 pub struct Shape {
     /// Entries.
     pub entries: usize,
     /// Shards.
     pub shards: usize,
-    /// Backends per shard and partition.
+    /// Backends per shard.
     pub copies: usize,
 }
 
 pub(crate) struct Cluster<'a> {
     blueprint: &'a Blueprint,
+    /// For the nodes that start from now on.
+    pub(crate) parameters: Parameters,
+    pub(crate) backend_memory: u64,
     pub(crate) operator: Operator,
     /// `None` while down.
     pub(crate) entries: Vec<Option<Entry>>,
@@ -57,7 +59,9 @@ impl<'a> Cluster<'a> {
     ) -> anyhow::Result<Self> {
         let mut cluster = Self {
             blueprint,
-            operator: Operator::new(shape.shards, shape.copies, blueprint.parameters.partitions)?,
+            parameters: blueprint.parameters.clone(),
+            backend_memory: blueprint.backend_memory,
+            operator: Operator::new(shape.shards, shape.copies)?,
             entries: (0..shape.entries).map(|_| None).collect(),
             backends: BTreeMap::new(),
             layouts: BTreeMap::new(),
@@ -113,14 +117,14 @@ impl<'a> Cluster<'a> {
 
     /// Starts a node that is down, with nothing in its memory but the operator's layout.
     pub(crate) fn start(&mut self, node: Party) {
-        let parameters = self.blueprint.parameters.clone();
+        let (parameters, memory) = (self.parameters.clone(), self.backend_memory);
         let mut rng = || ChaCha20Rng::from_rng(&mut self.rng);
         match node {
             Party::Entry(index) if self.entries[index].is_none() => {
                 self.entries[index] = Some(Entry::new(parameters, usize::MAX, rng()));
             }
             Party::Backend(index) if self.backends.get(&index).is_some_and(Option::is_none) => {
-                let backend = Backend::new(parameters, address(index), BACKEND_MEMORY, rng());
+                let backend = Backend::new(parameters, address(index), memory, rng());
                 let merges = Vec::new();
                 self.backends.insert(index, Some(Host { backend, merges }));
             }

@@ -12,21 +12,19 @@ pub(crate) struct Operator {
     stages: Vec<Stage>,
     copies: usize,
     wanted: (usize, usize),
-    partitions: u32,
-    /// Backends are numbered as they are first needed, by shard, partition and copy.
-    numbers: BTreeMap<(u32, u32, usize), usize>,
+    /// Backends are numbered as they are first needed, by shard and copy.
+    numbers: BTreeMap<(u32, usize), usize>,
 }
 
 impl Operator {
-    pub(crate) fn new(shards: usize, copies: usize, partitions: u32) -> anyhow::Result<Self> {
+    pub(crate) fn new(shards: usize, copies: usize) -> anyhow::Result<Self> {
         let (stages, mut numbers) = (vec![Stage::Serving; shards], BTreeMap::new());
         Ok(Self {
             is_running: true,
-            layout: draw(1, &stages, copies, partitions, &mut numbers)?,
+            layout: draw(1, &stages, copies, &mut numbers)?,
             stages,
             copies,
             wanted: (shards, copies),
-            partitions,
             numbers,
         })
     }
@@ -77,13 +75,7 @@ impl Operator {
             self.stages[shards..].fill(Stage::Draining);
         }
         let epoch = self.layout.epoch() + 1;
-        self.layout = draw(
-            epoch,
-            &self.stages,
-            self.copies,
-            self.partitions,
-            &mut self.numbers,
-        )?;
+        self.layout = draw(epoch, &self.stages, self.copies, &mut self.numbers)?;
         Ok(())
     }
 }
@@ -103,25 +95,16 @@ fn draw(
     epoch: u64,
     stages: &[Stage],
     copies: usize,
-    partitions: u32,
-    numbers: &mut BTreeMap<(u32, u32, usize), usize>,
+    numbers: &mut BTreeMap<(u32, usize), usize>,
 ) -> anyhow::Result<Layout> {
-    let homes = stages.iter().filter(|stage| stage.is_home()).count() as u32;
     let mut shards = Vec::new();
     for (&stage, id) in stages.iter().zip(0..) {
-        for partition in 0..partitions {
-            let copy = |copy| {
-                let next = numbers.len();
-                address(*numbers.entry((id, partition, copy)).or_insert(next))
-            };
-            shards.push(Shard {
-                id,
-                partition,
-                copies: (0..copies).map(copy).collect(),
-                stage,
-                heir: (stage == Stage::Draining).then_some(id % homes),
-            });
-        }
+        let copy = |copy| {
+            let next = numbers.len();
+            address(*numbers.entry((id, copy)).or_insert(next))
+        };
+        let copies = (0..copies).map(copy).collect();
+        shards.push(Shard { id, copies, stage });
     }
     Ok(Layout::new(epoch, shards)?)
 }

@@ -1,6 +1,6 @@
 //! Clients, a cluster and the network between them, moved on one step at a time.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Context, bail};
 use pingpong_client::{ConnectionError, Direction, Event, Home};
@@ -136,6 +136,16 @@ impl<'a> World<'a> {
         self.cluster.operator.want(shards, copies);
     }
 
+    /// Gives the nodes that start from now on another round and retention. They still tick together.
+    pub fn set_times(&mut self, round: Duration, retention: Duration) {
+        self.cluster.parameters = self.cluster.parameters.clone().with_times(round, retention);
+    }
+
+    /// Gives the backends that start from now on so many bytes.
+    pub fn set_backend_memory(&mut self, bytes: u64) {
+        self.cluster.backend_memory = bytes;
+    }
+
     /// Stops the operator, or starts it again. Like the real one, it remembers its layout.
     pub fn set_operator_running(&mut self, is_running: bool) {
         self.cluster.operator.is_running = is_running;
@@ -216,6 +226,19 @@ impl<'a> World<'a> {
     /// Moves on by whole rounds.
     pub fn run(&mut self, rounds: u64) -> anyhow::Result<()> {
         (0..rounds * self.steps_per_round).try_for_each(|_| self.step())
+    }
+
+    /// Lets a long time pass quickly, while every client is down.
+    pub fn run_servers(&mut self, rounds: u64) -> anyhow::Result<()> {
+        for _ in 0..rounds {
+            for entry in 0..self.cluster.entries.len() {
+                self.cluster.tick_entry(entry, &mut self.network)?;
+            }
+            self.cluster.tick_backends(&mut self.network)?;
+            self.deliver()?;
+            self.network.now += self.steps_per_round;
+        }
+        Ok(())
     }
 
     /// Runs until `done`, and returns how many rounds that took. Fails after `limit`.

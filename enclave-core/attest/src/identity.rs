@@ -20,8 +20,12 @@ pub struct Identity {
     statement: Statement,
     quote: Vec<u8>,
     peer_verifier: Verifier,
+    shared_part: SharedPart,
     current: RwLock<Current>,
 }
+
+/// Picks the part of encoded parameters on which two nodes must agree.
+pub(crate) type SharedPart = fn(&[u8]) -> &[u8];
 
 /// The part that changes while the node runs.
 struct Current {
@@ -87,11 +91,25 @@ impl Identity {
             statement,
             quote,
             peer_verifier,
+            shared_part: |all| all,
             current: RwLock::new(Current {
                 collateral,
                 evidence,
             }),
         })
+    }
+
+    /// Talks to nodes whose parameters agree with these in `shared_part`. Otherwise they must be equal.
+    #[must_use]
+    pub fn comparing(self, shared_part: fn(&[u8]) -> &[u8]) -> Self {
+        Self {
+            shared_part,
+            ..self
+        }
+    }
+
+    pub(crate) fn shared_part(&self) -> SharedPart {
+        self.shared_part
     }
 
     /// Replaces the collateral that later handshakes carry. Open channels are not affected.

@@ -27,7 +27,6 @@ pub fn keyed_hash(key: &[Word; 4], input: &[Word]) -> [Word; 4] {
 
 /// A secret random function from 128-bit keys to buckets: AES-128 under a key of its own.
 pub(crate) struct BucketHash {
-    key: [Word; 2],
     cipher: Aes128Enc,
     buckets: u64,
 }
@@ -36,21 +35,12 @@ impl BucketHash {
     pub(crate) fn random(buckets: usize, rng: &mut impl CryptoRng) -> Self {
         let mut key = [rng.next_u64(), rng.next_u64()].map(Word);
         memcheck::mark_secret(&mut key);
-        Self::new(key, buckets)
-    }
-
-    pub(crate) fn new(key: [Word; 2], buckets: usize) -> Self {
         let mut bytes = [0; 16];
         write_bytes(&key, &mut bytes);
         Self {
-            key,
             cipher: Aes128Enc::new(&bytes.into()),
             buckets: buckets as u64,
         }
-    }
-
-    pub(crate) fn key(&self) -> [Word; 2] {
-        self.key
     }
 
     /// The bucket of each key.

@@ -44,5 +44,5 @@ pub use rows::Rows;
 pub use scatter::{Scatter, Update};
 pub use slices::{all_equal, all_zero, clear_if, copy_if, max_each, swap_if};
 pub use sort::sort;
-pub use table::{Arriving, Shape, Table, Tier, spill_bound};
+pub use table::{Shape, Table, Tier, spill_bound};
 pub use word::{Flag, Word};

@@ -9,13 +9,13 @@ pub enum Reveal {
     /// The value is about to be encrypted, and only the ciphertext leaves the enclave.
     Sealed,
     /// The bucket that a lookup scans. It is a pseudorandom function of a key that is read once,
-    /// under a hash key that never leaves the enclaves, so it is uniform whether or not the read hits.
+    /// under a hash key that never leaves its enclave, so it is uniform whether or not the read hits.
     ProbedBucket,
     /// Whether a session showed a valid sign-up token. The host sees a refused session end.
     SignUp,
-    /// Whether some partition got more requests than its sub-batch holds. That fails the round,
-    /// and happens with probability 2^-64 unless somebody aims keys at one partition.
-    PartitionOverflow,
+    /// With padded routing, whether some shard got more requests than its sub-batch holds. The
+    /// round is then broadcast, which the host sees.
+    RoutingOverflow,
     /// A test or a benchmark checks a result. Never used in an enclave.
     Test,
 }

@@ -8,6 +8,12 @@ const PACKET_WORDS: usize = NOTIFICATION_WORDS.next_multiple_of(4);
 const ID_WORDS: usize = 2;
 /// For the sort, a notification's index changes places with the word that follows its id.
 const INDEX: usize = SecretNotification::INDEX;
+/// After a notification, its number in the batch. After a key, a number above all of those.
+const ARRIVAL: usize = NOTIFICATION_WORDS;
+/// After that, 1 for a mailbox that will last.
+const WILL_LAST: usize = ARRIVAL + 1;
+/// The narrowest row. Its first word is an arrival, and in the lowest bit what became of it.
+const RESULT_WORDS: usize = 4;
 /// Set in a notification's id, so that it sorts just after its carrier.
 const NOTIFICATION_TAG: Word = Word::new(1);
 /// Each has working memory of its own, which is reserved whether it runs or not.
@@ -16,6 +22,7 @@ const MAX_THREADS: usize = 3;
 /// A mailbox, as far as notifications concern it.
 pub(crate) struct Carrier<'a> {
     pub(crate) id: MailboxId,
+    pub(crate) will_last: bool,
     pub(crate) key: &'a [Word; MAILBOX_KEY_WORDS],
     pub(crate) marks: &'a mut [Word],
 }
@@ -23,13 +30,14 @@ pub(crate) struct Carrier<'a> {
 /// Holds its buffers from round to round, since they are large.
 pub(crate) struct Aggregator {
     packets: Rows,
+    results: Rows,
     scatter: Scatter,
     threads: usize,
 }
 
 impl Aggregator {
     /// The most working memory for a carrier or a notification.
-    pub(crate) const BYTES_PER_PACKET: usize = PACKET_WORDS * size_of::<Word>()
+    pub(crate) const BYTES_PER_PACKET: usize = (PACKET_WORDS + RESULT_WORDS) * size_of::<Word>()
         + size_of::<Update>()
         + size_of::<&[Word]>()
         + Scatter::bytes_per_update(MAX_THREADS);
@@ -37,6 +45,7 @@ impl Aggregator {
     pub(crate) fn new() -> Self {
         Self {
             packets: Rows::new(PACKET_WORDS, 0),
+            results: Rows::new(RESULT_WORDS, 0),
             scatter: Scatter::default(),
             threads: 1,
         }
@@ -46,32 +55,44 @@ impl Aggregator {
         self.threads = threads.min(MAX_THREADS);
     }
 
-    /// Raises the mark that each authentic notification names. The carriers must come in
-    /// ascending order of id.
+    /// Raises the mark that each authentic notification names, and appends for each whether it
+    /// reached a mailbox that will last. The carriers must come in ascending order of id.
     ///
     /// Leaks: the numbers of carriers, notifications and places.
     pub(crate) fn run<'a>(
         &mut self,
         carriers: impl ExactSizeIterator<Item = Carrier<'a>>,
         notifications: &[Word],
+        announced: &mut Vec<Word>,
     ) {
         let notifications = notifications.chunks_exact(NOTIFICATION_WORDS);
-        self.packets
-            .reset(PACKET_WORDS, carriers.len() + notifications.len());
+        let count = notifications.len();
+        self.packets.reset(PACKET_WORDS, carriers.len() + count);
         let mut marks = Vec::with_capacity(carriers.len());
         let mut packets = self.packets.iter_mut();
         for (carrier, packet) in carriers.zip(&mut packets) {
             packet[..ID_WORDS].copy_from_slice(&carrier.id.words());
             packet[ID_WORDS..][..MAILBOX_KEY_WORDS].copy_from_slice(carrier.key);
+            packet[ARRIVAL] = Word::new(count as u64);
+            packet[WILL_LAST] = Word::new(carrier.will_last.into());
             marks.push(carrier.marks);
         }
-        for (notification, packet) in notifications.zip(packets) {
+        for ((notification, packet), arrival) in notifications.zip(packets).zip(0..) {
             packet[..NOTIFICATION_WORDS].copy_from_slice(notification);
             packet[1] |= NOTIFICATION_TAG;
+            packet[ARRIVAL] = Word::new(arrival);
         }
         sort_by_mailbox_and_index(&mut self.packets);
-        self.scatter
-            .raise(&mut marks, &authenticate(&self.packets), self.threads);
+        self.results.reset(RESULT_WORDS, self.packets.len());
+        let updates = authenticate(&self.packets, &mut self.results);
+        self.scatter.raise(&mut marks, &updates, self.threads);
+        sort(&mut self.results, 1);
+        announced.extend(
+            self.results
+                .iter()
+                .take(count)
+                .map(|result| result[0] & Word::new(1)),
+        );
     }
 }
 
@@ -84,10 +105,11 @@ fn sort_by_mailbox_and_index(packets: &mut Rows) {
 
 /// Scans forwards, each carrier handing its key to the packets behind it. Only a notification
 /// which that key vouches for raises anything.
-fn authenticate(packets: &Rows) -> Vec<Update> {
+fn authenticate(packets: &Rows, results: &mut Rows) -> Vec<Update> {
     let mut id = [Word::ZERO; ID_WORDS];
     let mut key = [Word::ZERO; MAILBOX_KEY_WORDS];
-    let update = |packet: &[Word]| {
+    let mut will_last = Word::ZERO;
+    let update = |(packet, result): (&[Word], &mut [Word])| {
         let is_carrier = (packet[1] & NOTIFICATION_TAG).is_zero();
         let (tagged_id, own_key) = (
             [packet[0], packet[1] | NOTIFICATION_TAG],
@@ -95,14 +117,16 @@ fn authenticate(packets: &Rows) -> Vec<Update> {
         );
         copy_if(is_carrier, &mut id, &tagged_id);
         copy_if(is_carrier, &mut key, own_key);
+        will_last = is_carrier.select(packet[WILL_LAST], will_last);
         let notification = SecretNotification(packet);
         // Until the first carrier `id` lacks the tag, so it equals no notification's.
         let valid = all_equal(notification.mailbox(), &id) & notification.is_authentic(&key);
+        result[0] = packet[ARRIVAL] << 1 | valid.select(will_last, Word::ZERO);
         Update {
             is_head: is_carrier,
             index: notification.index(),
             value: valid.select(notification.mark(), Word::ZERO),
         }
     };
-    packets.iter().map(update).collect()
+    packets.iter().zip(results.iter_mut()).map(update).collect()
 }

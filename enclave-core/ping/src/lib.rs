@@ -4,30 +4,32 @@
 //! mailbox and in a notification is secret.
 
 mod aggregate;
-mod budget;
 mod transfer;
 mod watch;
 
 use std::{collections::BTreeMap, time::Duration};
 
-use pingpong_oblivious::{Flag, Word, max_each};
-use pingpong_protocol::{MAILBOX_KEY_WORDS, MailboxId, NOTIFICATION_WORDS, Parameters};
+use pingpong_oblivious::{Word, max_each};
+use pingpong_protocol::{
+    Cursor, LaneSizes, MAILBOX_KEY_WORDS, MailboxId, NOTIFICATION_WORDS, Writer, catch_up_reads,
+};
 
 use crate::{
     aggregate::{Aggregator, Carrier},
-    budget::Bucket,
     watch::Mirror,
 };
 
 /// How long past the retention a mailbox waits for an owner who does not connect.
-const PATIENCE: Duration = Duration::from_secs(30 * 86_400);
+const GRACE: Duration = Duration::from_secs(30 * 86_400);
+/// How long one waits whose owner has never sent a request, and may have been refused by another copy.
+const UNUSED_GRACE: Duration = Duration::from_secs(600);
+/// One sweep takes at most so many notifications for each mailbox, which bounds its memory.
+const NOTIFICATIONS_PER_MAILBOX: usize = 16;
 
-/// The mailboxes of one shard.
+/// The mailboxes of one lane of one shard. Times are the backend's own, counted in ticks.
 pub struct Mailboxes {
-    parameters: Parameters,
-    limit: usize,
+    sizes: LaneSizes,
     mailboxes: BTreeMap<MailboxId, Mailbox>,
-    created: u64,
     aggregator: Aggregator,
 }
 
@@ -35,29 +37,27 @@ struct Mailbox {
     key: [Word; MAILBOX_KEY_WORDS],
     marks: Vec<Word>,
     counter: Word,
-    budget: Bucket,
-    last_connected: u64,
+    /// As of `last_connected`.
+    cursor: Cursor,
+    last_connected: Duration,
     mirror: Option<Mirror>,
 }
 
 impl Mailboxes {
-    /// How many mailboxes fit in `bytes`, with a round's working memory for as many notifications.
-    pub fn fitting_in(parameters: &Parameters, bytes: u64) -> usize {
-        let marks = parameters.friends as usize * size_of::<Word>();
-        let mirror = parameters.view_words() * size_of::<Word>();
+    /// The most memory that a mailbox takes, with its share of a sweep's.
+    pub fn bytes_each(sizes: &LaneSizes) -> u64 {
+        let words = sizes.friends as usize + sizes.view_words();
         // A tree's nodes are at least about half full.
         let in_tree = 2 * size_of::<(MailboxId, Mailbox)>();
-        let each = marks + mirror + in_tree + 2 * Aggregator::BYTES_PER_PACKET;
-        usize::try_from(bytes / each as u64).unwrap_or(usize::MAX)
+        let in_sweep = (1 + NOTIFICATIONS_PER_MAILBOX) * Aggregator::BYTES_PER_PACKET;
+        (words * size_of::<Word>() + in_tree + in_sweep) as u64
     }
 
-    /// No mailboxes yet, and room for `limit` of them.
-    pub fn new(parameters: &Parameters, limit: usize) -> Self {
+    /// No mailboxes yet.
+    pub fn new(sizes: LaneSizes) -> Self {
         Self {
-            parameters: parameters.clone(),
-            limit,
+            sizes,
             mailboxes: BTreeMap::new(),
-            created: 0,
             aggregator: Aggregator::new(),
         }
     }
@@ -67,103 +67,119 @@ impl Mailboxes {
         self.aggregator.use_threads(threads);
     }
 
-    /// Starts a session: creates the mailbox if there is room, and raises it to what the owner
-    /// knows. `upload` is the mailbox key, then a mark per place.
+    /// Starts a session: creates the mailbox if it is new, and raises it to what the owner knows.
+    /// `upload` is the mailbox key, then a mark per place.
     ///
     /// Leaks: the mailbox.
-    pub fn open(&mut self, id: MailboxId, upload: &[Word], round: u64) {
+    pub fn open(&mut self, id: MailboxId, upload: &[Word], now: Duration) {
         let (key, marks) = upload.split_at(MAILBOX_KEY_WORDS);
-        if let Some(mailbox) = self.find_or_create(id, key, round) {
-            mailbox.key.copy_from_slice(key);
-            mailbox.last_connected = round;
-            mailbox.join_marks(marks);
-        }
+        let mailbox = self.find_or_create(id, key, now);
+        mailbox.key.copy_from_slice(key);
+        mailbox.see_owner(now);
+        mailbox.join_marks(marks);
     }
 
     /// Notes that the owner has sent a request, and the highest counter so far.
     ///
-    /// Leaks: the mailbox.
-    pub fn record_counter(&mut self, id: MailboxId, counter: Word, round: u64) {
-        if let Some(mailbox) = self.mailboxes.get_mut(&id) {
-            mailbox.last_connected = round;
-            mailbox.counter = mailbox.counter.max(counter & Word::new(u32::MAX.into()));
-        }
-    }
-
-    /// Whether a write may go ahead. A real one is paid for from the budget; a dummy is free.
-    ///
-    /// Leaks: the mailbox.
-    pub fn admit_write(&mut self, id: MailboxId, is_real: Flag, round: u64) -> Flag {
-        match self.mailboxes.get_mut(&id) {
-            Some(mailbox) => mailbox.budget.spend(&self.parameters, is_real, round),
-            None => !is_real,
+    /// Leaks: the writer.
+    pub fn record_request(&mut self, writer: &Writer, counter: Word, now: Duration) {
+        if let Some(mailbox) = self.mailboxes.get_mut(&writer.mailbox) {
+            mailbox.see_owner(now);
+            mailbox.counter = mailbox.counter.max(counter);
+            let Cursor {
+                position,
+                catch_up_reads,
+            } = &mut mailbox.cursor;
+            *position = (writer.position.saturating_add(self.sizes.writes.into())).max(*position);
+            *catch_up_reads = catch_up_reads.saturating_sub(writer.catch_up.into());
         }
     }
 
     /// Raises the mark that each authentic notification names. Any other is a dummy.
     ///
+    /// Returns 1 for each that has reached a mailbox which will last the whole retention, and 0 for the
+    /// others. A revoked token counts as having reached it, so that its holder is not told.
+    ///
     /// Leaks: the numbers of notifications and of mailboxes.
-    pub fn notify(&mut self, notifications: &[Word]) {
+    pub fn notify(&mut self, notifications: &[Word], now: Duration) -> Vec<Word> {
+        let count = notifications.len() / NOTIFICATION_WORDS;
         if self.mailboxes.is_empty() {
-            return;
+            return vec![Word::ZERO; count];
         }
-        let at_once = self.limit.saturating_mul(2) - self.mailboxes.len();
-        for part in notifications.chunks(at_once.saturating_mul(NOTIFICATION_WORDS)) {
+        let mut announced = Vec::with_capacity(count);
+        let at_once = NOTIFICATIONS_PER_MAILBOX * self.mailboxes.len();
+        for part in notifications.chunks(at_once * NOTIFICATION_WORDS) {
             let carriers = self.mailboxes.iter_mut().map(|(&id, mailbox)| Carrier {
                 id,
+                will_last: mailbox.is_used() && mailbox.absence(now) <= GRACE,
                 key: &mailbox.key,
                 marks: &mut mailbox.marks,
             });
-            self.aggregator.run(carriers, part);
+            self.aggregator.run(carriers, part, &mut announced);
         }
+        announced
     }
 
-    /// Forgets the mailboxes whose owners have stayed away too long, whatever they hold.
-    pub fn evict(&mut self, round: u64) {
-        let limit = self.parameters.retention_rounds() + self.parameters.rounds_in(PATIENCE);
-        self.mailboxes
-            .retain(|_, mailbox| round - mailbox.last_connected <= limit);
+    /// The accounts whose owners have been away for longer than `absence`.
+    pub fn away_for(&self, absence: Duration, now: Duration) -> impl Iterator<Item = MailboxId> {
+        let away =
+            (self.mailboxes.iter()).filter(move |(_, mailbox)| mailbox.absence(now) > absence);
+        away.map(|(&id, _)| id)
     }
 
-    /// How many mailboxes there are.
-    pub fn count(&self) -> usize {
-        self.mailboxes.len()
+    /// Forgets the mailboxes whose owners have stayed away too long, whatever they hold, and names them.
+    pub fn evict(&mut self, retention: Duration, now: Duration) -> Vec<MailboxId> {
+        self.remove_where(|_, mailbox| {
+            mailbox.absence(now)
+                > if mailbox.is_used() {
+                    retention + GRACE
+                } else {
+                    UNUSED_GRACE
+                }
+        })
     }
 
-    /// The most that there can be.
-    pub fn limit(&self) -> usize {
-        self.limit
+    /// Forgets the mailboxes that live elsewhere now, and names them.
+    pub fn keep_only(&mut self, lives_here: impl Fn(MailboxId) -> bool) -> Vec<MailboxId> {
+        self.remove_where(|id, _| !lives_here(id))
     }
 
-    /// How many were ever created. Each came with a full budget.
-    pub fn created(&self) -> u64 {
-        self.created
+    fn remove_where(&mut self, goes: impl Fn(MailboxId, &Mailbox) -> bool) -> Vec<MailboxId> {
+        let all = self.mailboxes.iter();
+        let gone: Vec<_> = all
+            .filter_map(|(&id, it)| goes(id, it).then_some(id))
+            .collect();
+        gone.iter().for_each(|id| drop(self.mailboxes.remove(id)));
+        gone
     }
 
-    /// How many were ever evicted.
-    pub fn evicted(&self) -> u64 {
-        self.created - self.mailboxes.len() as u64
-    }
-
-    fn find_or_create(&mut self, id: MailboxId, key: &[Word], round: u64) -> Option<&mut Mailbox> {
-        if !self.mailboxes.contains_key(&id) && self.mailboxes.len() >= self.limit() {
-            return None;
-        }
-        Some(self.mailboxes.entry(id).or_insert_with(|| {
-            self.created += 1;
-            Mailbox {
-                key: std::array::from_fn(|i| key[i]),
-                marks: vec![Word::ZERO; self.parameters.friends as usize],
-                counter: Word::ZERO,
-                budget: Bucket::full(&self.parameters, round),
-                last_connected: 0,
-                mirror: None,
-            }
-        }))
+    fn find_or_create(&mut self, id: MailboxId, key: &[Word], connected: Duration) -> &mut Mailbox {
+        self.mailboxes.entry(id).or_insert_with(|| Mailbox {
+            key: std::array::from_fn(|i| key[i]),
+            marks: vec![Word::ZERO; self.sizes.friends as usize],
+            counter: Word::ZERO,
+            cursor: Cursor::default(),
+            last_connected: connected,
+            mirror: None,
+        })
     }
 }
 
 impl Mailbox {
+    fn is_used(&self) -> bool {
+        self.cursor.position > 0
+    }
+
+    fn absence(&self, now: Duration) -> Duration {
+        now.saturating_sub(self.last_connected)
+    }
+
+    /// The absence that ends now earns its reads.
+    fn see_owner(&mut self, now: Duration) {
+        self.cursor.catch_up_reads = catch_up_reads(self.cursor.catch_up_reads, self.absence(now));
+        self.last_connected = self.last_connected.max(now);
+    }
+
     /// Slots may fall, with a new generation, or leap. No change can say that, so the mirror goes.
     fn join_marks(&mut self, marks: &[Word]) {
         max_each(&mut self.marks, marks);

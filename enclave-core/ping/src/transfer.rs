@@ -1,6 +1,11 @@
 //! Mailboxes on their way between backends.
 
-use pingpong_protocol::{MAILBOX_KEY_WORDS, MailboxId, MailboxPage};
+use std::time::Duration;
+
+use pingpong_oblivious::Word;
+use pingpong_protocol::{
+    Cursor, MAILBOX_KEY_WORDS, MailboxId, MailboxLabel, MailboxPage, catch_up_reads,
+};
 
 use crate::Mailboxes;
 
@@ -9,51 +14,44 @@ impl Mailboxes {
     ///
     /// Leaks: which mailboxes.
     pub fn export(
-        &mut self,
+        &self,
         from: MailboxId,
         limit: usize,
         wanted: impl Fn(MailboxId) -> bool,
-        round: u64,
+        now: Duration,
     ) -> MailboxPage {
         let mut page = MailboxPage::default();
-        let mut rest = self.mailboxes.range_mut(from..);
+        let mut rest = self.mailboxes.range(from..);
         for (&id, mailbox) in rest.by_ref().take(limit).filter(|(id, _)| wanted(**id)) {
-            page.mailboxes.push((id, round - mailbox.last_connected));
+            page.mailboxes.push(MailboxLabel {
+                id,
+                absence: mailbox.absence(now),
+                cursor: mailbox.cursor,
+            });
             page.words.extend(mailbox.key);
             page.words.push(mailbox.counter);
-            page.words
-                .push(mailbox.budget.level(&self.parameters, round));
             page.words.extend(&mailbox.marks);
         }
         page.next = rest.next().map(|(&id, _)| id);
         page
     }
 
-    /// Joins each mailbox of a page with the one here: the higher marks and counter, and the lower
-    /// budget. So pages may come twice, late, and in any order. Returns how many found no room.
+    /// Joins one mailbox of a page with the one here: the higher marks, counter and cursor. So pages
+    /// may come twice, late, and in any order.
     ///
-    /// Leaks: which mailboxes.
-    pub fn import(&mut self, page: &MailboxPage, round: u64) -> usize {
-        let parameters = self.parameters.clone();
-        let all = page.words.chunks_exact(parameters.mailbox_words());
-        let mut left_out = 0;
-        for (&(id, idle), words) in page.mailboxes.iter().zip(all) {
-            let (key, rest) = words.split_at(MAILBOX_KEY_WORDS);
-            let (counter, level, marks) = (rest[0], rest[1], &rest[2..]);
-            let Some(mailbox) = self.find_or_create(id, key, round) else {
-                left_out += 1;
-                continue;
-            };
-            mailbox.last_connected = mailbox.last_connected.max(round.saturating_sub(idle));
-            mailbox.counter = mailbox.counter.max(counter);
-            mailbox.budget.lower_to(&parameters, level, round);
-            mailbox.join_marks(marks);
-        }
-        left_out
-    }
-
-    /// Forgets the mailboxes that live elsewhere now.
-    pub fn keep_only(&mut self, lives_here: impl Fn(MailboxId) -> bool) {
-        self.mailboxes.retain(|&id, _| lives_here(id));
+    /// Leaks: the label.
+    pub fn import(&mut self, label: &MailboxLabel, words: &[Word], now: Duration) {
+        let (key, rest) = words.split_at(MAILBOX_KEY_WORDS);
+        let connected = now.saturating_sub(label.absence);
+        let mailbox = self.find_or_create(label.id, key, connected);
+        mailbox.see_owner(connected);
+        // An owner who comes back during a move opens a new mailbox here, which knows of no absence.
+        let gap = mailbox.last_connected - connected;
+        mailbox.cursor = mailbox.cursor.join(Cursor {
+            catch_up_reads: catch_up_reads(label.cursor.catch_up_reads, gap),
+            ..label.cursor
+        });
+        mailbox.counter = mailbox.counter.max(rest[0]);
+        mailbox.join_marks(&rest[1..]);
     }
 }

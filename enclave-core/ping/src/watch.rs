@@ -1,7 +1,7 @@
 //! Shows connected owners their mailboxes: whole at first, and then by what has changed.
 
 use pingpong_oblivious::Word;
-use pingpong_protocol::{Form, WatchAnswer, Watcher, pack_view, take_change};
+use pingpong_protocol::{Form, Watcher, pack_view, take_change};
 
 use crate::Mailboxes;
 
@@ -23,22 +23,20 @@ struct Lease {
 }
 
 impl Mailboxes {
-    /// Shows each watcher its mailbox. The entry at the other end of `link` must take every answer,
+    /// Shows each watcher its mailbox: a form each, and their words. The entry at the other end of `link` must take every answer,
     /// in order.
     ///
     /// Leaks: the watchers.
-    pub fn watch(&mut self, link: u64, watchers: &[Watcher], round: u64) -> WatchAnswer {
-        let parameters = &self.parameters;
-        let mut words = Vec::with_capacity(watchers.len() * Form::Change.words(parameters));
+    pub fn watch(&mut self, link: u64, watchers: &[Watcher], round: u64) -> (Vec<Form>, Vec<Word>) {
+        let sizes = &self.sizes;
+        let mut words = Vec::with_capacity(watchers.len() * Form::Change.words(sizes));
         let mut view = Vec::new();
         let show = |&Watcher { mailbox, session }| {
             let Some(mailbox) = self.mailboxes.get_mut(&mailbox) else {
                 return Form::Absent;
             };
-            mailbox.last_connected = round;
-            let budget = mailbox.budget.writes_left(parameters, round);
             view.clear();
-            pack_view(mailbox.counter, budget, &mailbox.marks, &mut view);
+            pack_view(mailbox.counter, &mailbox.marks, &mut view);
             let lease = Lease {
                 link,
                 session,
@@ -47,18 +45,18 @@ impl Mailboxes {
             };
             match &mut mailbox.mirror {
                 Some(mirror) if mirror.lease == lease => {
-                    take_change(parameters, &mut mirror.view, &view, &mut words);
+                    take_change(sizes, &mut mirror.view, &view, &mut words);
                     Form::Change
                 }
                 other => {
                     words.extend(&view);
                     let view = view.clone();
                     *other = Some(Mirror { lease, view });
-                    Form::Whole
+                    Form::Whole(mailbox.cursor)
                 }
             }
         };
         let forms = watchers.iter().map(show).collect();
-        WatchAnswer { forms, words }
+        (forms, words)
     }
 }

@@ -1,48 +1,39 @@
 //! PONG: a message store in which no read can be linked to a write.
 //!
-//! Each batch of writes becomes a small oblivious hash table (the paper's OBin) and is readable at
-//! once. Merges, which may run on other threads, combine neighbouring tables into larger ones (OMTs)
-//! and shed dummies. A read probes every table. Which tables exist, and when they merge and expire,
-//! follows from public values alone: batch sizes, rounds and the number of accounts.
+//! The state is a **ring** of cells for each account. A write names its position in the open, and
+//! whether it replaces the cell there is secret. Reads are served by oblivious hash tables, which are
+//! derived from the rings: each batch of written positions becomes a small table (the paper's OBin),
+//! and merges, which may run on other threads, build larger ones (OMTs). A read probes every table.
+//! Which tables exist, and when they merge and go, follows from the positions alone.
 //!
 //! ```
-//! use pingpong_oblivious::{Reveal, Rows, Word};
-//! use pingpong_pong::{Budget, Config, HEADER_WORDS, Moment, Store};
+//! use pingpong_oblivious::{Reveal, Word};
+//! use pingpong_pong::Store;
+//! use pingpong_protocol::{MailboxId, Parameters};
 //!
-//! let mut store = Store::new(Config {
-//!     cell_words: 32,
-//!     retention_rounds: 72 * 3600,
-//!     max_bytes: 1 << 30,
-//!     budget: Budget { burst: 512, per_round_q32: (120 << 32) / 3600 },
-//! });
+//! let sizes = Parameters::new("example").lanes().text;
+//! let mut store = Store::new(sizes, &mut rand::rng());
+//! let alice = MailboxId::of_account(&[1; 32]);
+//! store.add_ring(alice);
+//!
+//! let mut write = vec![Word::new(42); sizes.write_words()];
 //! let key = [Word::new(7), Word::new(9)];
-//! let mut batch = Rows::new(HEADER_WORDS + 32, 1);
-//! batch.row_mut(0)[..2].copy_from_slice(&key);
-//! batch.row_mut(0)[HEADER_WORDS] = Word::new(42);
-//!
-//! let at = Moment { round: 0, buckets_created: 1, buckets_evicted: 0 };
-//! store.write(batch, at, &mut rand::rng());
-//! while let Some(merge) = store.start_merge(&mut rand::rng()) {
+//! write[..2].copy_from_slice(&key);
+//! store.write(alice, 0, Word::new(1), &write);
+//! while let Some(merge) = store.start_merge() {
 //!     store.finish_merge(merge.run());
 //! }
 //! assert_eq!(store.read(&key).row(0)[0].reveal(Reveal::Test), 42);
 //! ```
 
-mod budget;
-mod config;
-mod forecast;
+mod index;
+mod memory;
 mod merge;
-mod parcel;
+mod ring;
 mod schedule;
 mod spares;
 mod store;
 
-pub use budget::{Budget, Moment, Origin};
-pub use config::Config;
+pub use memory::reserved_bytes;
 pub use merge::{Merge, Merged};
-pub use parcel::{Contents, Offer, Parcel};
 pub use store::{Stats, Store};
-
-/// The words before the cell in a written row: the key in words 0 and 1 (all zero for a dummy),
-/// and two for the store's own use.
-pub const HEADER_WORDS: usize = pingpong_oblivious::Table::HEADER_WORDS;

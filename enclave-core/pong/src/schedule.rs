@@ -1,87 +1,81 @@
-//! Which tables to merge. It sees only public sizes and periods, never a table's contents.
+//! Which tables to merge. It sees only public counts, never a table's contents.
 
-use std::ops::Range;
+use std::cmp::Reverse;
 
-use crate::Config;
-use crate::budget::Period;
+use crate::index::SegmentId;
 
-/// A table is merged once it and the newer ones hold this many times its cells. More means fewer
+/// Tables merge once they hold this many times the cells of the largest among them. More means fewer
 /// builds for each cell, and more tables for each read.
 const FAN_IN: usize = 8;
 
-/// What is public about a table.
+/// What is public about a segment.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Outline {
+    pub(crate) id: SegmentId,
+    /// Those that it was built with.
     pub(crate) cells: usize,
-    pub(crate) period: Period,
-    pub(crate) merging: bool,
+    pub(crate) live: usize,
 }
 
-/// A merge that is due.
-#[derive(Debug)]
-pub(crate) struct Plan {
-    /// Neighbours, so that tables stay in order of time.
-    pub(crate) inputs: Range<usize>,
-    pub(crate) period: Period,
-    /// The size of the new table.
-    pub(crate) cells: usize,
+/// The merges that are due, most pressing first, if no table is to have more than `largest` cells.
+/// They may overlap: the caller starts the first that it has memory for, and asks again.
+pub(crate) fn due(idle: &[Outline], largest: usize) -> impl Iterator<Item = Vec<Outline>> {
+    let mut small = idle.to_vec();
+    small.retain(|outline| outline.cells <= largest / 2);
+    small.sort_by_key(|outline| outline.cells);
+    let plans = [
+        shed_dead_cells(idle, largest),
+        fill_a_largest_table(&small, largest),
+        reach_the_next_level(&small, largest),
+    ];
+    plans.into_iter().flatten()
 }
 
-pub(crate) struct Schedule {
-    config: Config,
-    max_cells: usize,
+/// The segments with the fewest live cells, as many as one table holds.
+pub(crate) fn emptiest(idle: &[Outline], largest: usize) -> Vec<Outline> {
+    let mut all = idle.to_vec();
+    all.sort_by_key(|outline| outline.live);
+    fitting(all, largest)
 }
 
-impl Schedule {
-    pub(crate) fn new(config: Config) -> Self {
-        let max_cells = config.max_merge_cells();
-        Self { config, max_cells }
+/// While accounts stay online, the oldest table dies off by itself within a lap. So dead cells are
+/// left alone until there are more than one table can account for.
+fn shed_dead_cells(idle: &[Outline], largest: usize) -> Option<Vec<Outline>> {
+    let dead = |outline: &Outline| outline.cells - outline.live;
+    if idle.iter().map(dead).sum::<usize>() <= largest + largest / 4 {
+        return None;
     }
+    let dead_share = |outline: &Outline| (dead(outline) << 16) / outline.cells;
+    let mut worst = idle.to_vec();
+    worst.sort_by_key(|outline| Reverse(dead_share(outline)));
+    let worth_it = dead_share(worst.first()?) / 2;
+    worst.retain(|outline| dead_share(outline) >= worth_it);
+    Some(fitting(worst, largest))
+}
 
-    /// The merges that are due among `tables` (oldest first), by their oldest input. They may
-    /// overlap: the caller starts the first that it has memory for, and asks again.
-    pub(crate) fn due(&self, tables: &[Outline], round: u64) -> impl Iterator<Item = Plan> {
-        (0..tables.len()).filter_map(move |first| self.plan_from(first, tables, round))
-    }
+fn fill_a_largest_table(small: &[Outline], largest: usize) -> Option<Vec<Outline>> {
+    let total: usize = small.iter().map(|outline| outline.cells).sum();
+    (small.len() > 1 && total >= largest).then(|| fitting(small.iter().rev().copied(), largest))
+}
 
-    fn plan_from(&self, first: usize, tables: &[Outline], round: u64) -> Option<Plan> {
-        let epoch = self.epoch(tables[first].period.first_round);
-        let in_epoch = |table: &Outline| self.epoch(table.period.first_round) == epoch;
-
-        let (mut end, mut total, mut largest) = (first, 0, 0);
-        let mut period: Option<Period> = None;
-        for table in &tables[first..] {
-            let joined = period.map_or(table.period, |period| period.join(table.period));
-            // A table from elsewhere may reach into the next epoch.
-            let is_too_long = joined.rounds() > self.config.epoch_rounds();
-            let is_too_large = total + table.cells > self.max_cells;
-            if table.merging || !in_epoch(table) || is_too_long || is_too_large {
-                break;
-            }
-            period = Some(joined);
-            (end, total, largest) = (end + 1, total + table.cells, table.cells.max(largest));
+fn reach_the_next_level(ascending: &[Outline], largest: usize) -> Option<Vec<Outline>> {
+    let (mut total, mut last) = (0, None);
+    for (index, outline) in ascending.iter().enumerate() {
+        total += outline.cells;
+        if (FAN_IN * outline.cells..=largest).contains(&total) {
+            last = Some(index);
         }
-        let period = period.filter(|_| end - first >= 2)?;
-        let cells = total.min(period.max_real_cells(self.config.budget));
-
-        let reaches_next_level = total >= FAN_IN * tables[first].cells;
-        let reaches_top_level = 2 * total > self.max_cells && total >= 2 * largest;
-        let sheds_a_third = 3 * cells <= 2 * total;
-        // Waiting for an old epoch's running merges saves rebuilding it once for each of them.
-        let closes_epoch = || {
-            epoch < self.epoch(round)
-                && !tables.iter().any(|table| table.merging && in_epoch(table))
-        };
-        (reaches_next_level || reaches_top_level || sheds_a_third || closes_epoch()).then_some(
-            Plan {
-                inputs: first..end,
-                period,
-                cells,
-            },
-        )
     }
+    Some(ascending[..=last?].to_vec())
+}
 
-    fn epoch(&self, round: u64) -> u64 {
-        round / self.config.epoch_rounds()
-    }
+/// The first, and then each whose live cells still fit in one table.
+fn fitting(candidates: impl IntoIterator<Item = Outline>, largest: usize) -> Vec<Outline> {
+    let mut total = 0;
+    let fits = |outline: &Outline| {
+        let fits = total == 0 || total + outline.live <= largest;
+        total += if fits { outline.live } else { 0 };
+        fits
+    };
+    candidates.into_iter().filter(fits).collect()
 }

@@ -1,52 +1,38 @@
-//! The memory of merged tables, kept for the next ones of the same size.
+//! The memory of tables that have gone, kept for the next ones of about the same size.
 //!
 //! A cell is built into a table several times, and fresh pages cost about as much as a build.
 
 use std::collections::VecDeque;
 
-use pingpong_oblivious::Rows;
+use pingpong_oblivious::{Rows, Table};
 
-/// Spares take at most this part of what the tables do.
-const SHARE: u64 = 8;
+/// A spare may be larger than the table that is built in it by this part.
+const WASTE: u64 = 16;
+/// Sizes drift as clients come and go, so most of a longer list would never be used.
+const MAX_SPARES: usize = 32;
 
+/// Oldest first.
 #[derive(Default)]
-pub(crate) struct Spares {
-    /// Oldest first, which within one merge is also largest first.
-    unused: VecDeque<Rows>,
-    /// The most that the store has needed so far.
-    most_needed: u64,
-}
+pub(crate) struct Spares(VecDeque<Rows>);
 
 impl Spares {
     pub(crate) fn bytes(&self) -> u64 {
-        let bytes = |rows: &Rows| size_of_val(rows.words()) as u64;
-        self.unused.iter().map(bytes).sum()
+        self.0.iter().map(Rows::capacity_bytes).sum()
     }
 
-    pub(crate) fn keep(&mut self, memory: Rows) {
-        self.unused.push_back(memory);
+    pub(crate) fn keep(&mut self, tables: Vec<Table>) {
+        self.0.extend(tables.into_iter().map(Table::into_spare));
     }
 
-    pub(crate) fn take(&mut self, rows: usize) -> Option<Rows> {
-        let position = self.unused.iter().position(|spare| spare.len() == rows)?;
-        self.unused.remove(position)
+    pub(crate) fn take(&mut self, bytes: u64) -> Option<Rows> {
+        let fits = |spare: &Rows| (bytes..=bytes + bytes / WASTE).contains(&spare.capacity_bytes());
+        self.0.remove(self.0.iter().position(fits)?)
     }
 
-    /// Frees spares until they fit beside `tables` bytes of tables and `merges` bytes of merges. They
-    /// only fill what the store has needed before, and so never raise its peak.
-    pub(crate) fn fit_beside(&mut self, tables: u64, merges: u64) {
-        let needed = tables + merges;
-        self.most_needed = self.most_needed.max(needed);
-        let room = (self.most_needed - needed).min(tables / SHARE);
-        let mut bytes = self.bytes();
-        while bytes > room
-            && let Some(oldest) = self.unused.pop_front()
-        {
-            bytes -= size_of_val(oldest.words()) as u64;
+    /// Frees the oldest until the rest take no more than `room`.
+    pub(crate) fn shrink_to(&mut self, room: u64) {
+        while self.0.len() > MAX_SPARES || self.bytes() > room {
+            self.0.pop_front();
         }
-    }
-
-    pub(crate) fn free_all(&mut self) {
-        self.unused.clear();
     }
 }

@@ -41,8 +41,10 @@ pub struct StoreAnswer {
     pub cells: Vec<Word>,
 }
 
-/// The watched mailboxes.
+/// What became of the notifications, and the watched mailboxes.
 pub struct WatchAnswer {
+    /// A bit per notification, 64 to a word: it reached a mailbox here that will last the retention.
+    pub announced: Vec<Word>,
     /// One per watcher.
     pub forms: Vec<Form>,
     /// [`Form::words`] for each.
@@ -147,6 +149,7 @@ impl Answer {
             Outcome::Watch(answers) => {
                 out.push(WATCH);
                 for (_, answer) in answers.iter() {
+                    put_records(&answer.announced, 1, &mut out);
                     put_list(&answer.forms, Form::put, &mut out);
                     put_secret(&answer.words, &mut out);
                 }
@@ -168,10 +171,15 @@ impl Answer {
                 })
             })?),
             WATCH => Outcome::Watch(lanes.try_map(|_, sizes| {
+                let announced = reader.records(1)?;
                 let forms = reader.list(Form::read)?;
                 let length = forms.iter().map(|form| form.words(sizes)).sum();
                 let words = reader.secret(length, 1)?;
-                Ok(WatchAnswer { forms, words })
+                Ok(WatchAnswer {
+                    announced,
+                    forms,
+                    words,
+                })
             })?),
             OUTDATED => Outcome::Outdated,
             _ => return Err(UNKNOWN_KIND),

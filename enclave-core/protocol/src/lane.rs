@@ -144,7 +144,7 @@ impl LaneSizes {
         self.writes as usize * (self.write_words() + NOTIFICATION_WORDS) + reads * READ_WORDS
     }
 
-    /// Words in this lane's part of the reply to it: which writes were stored, digest and cells.
+    /// Words in this lane's part of the reply to it: a word of results, the digest and the cells.
     pub fn reply_words(&self, reads: usize) -> usize {
         1 + self.digest_words() + reads * self.cell_words()
     }

@@ -79,8 +79,10 @@ pub enum SecretReply<'a> {
 
 /// One lane of a reply, before it is sealed.
 pub struct SecretLaneReply<'a> {
-    /// Bit `i` tells whether write `i` was stored.
+    /// As in [`LaneReply`].
     pub stored: Word,
+    /// As in [`LaneReply`].
+    pub announced: Word,
     /// From [`crate::take_digest`].
     pub digest: Vec<Word>,
     /// One per read; zeros for a miss.
@@ -109,7 +111,7 @@ impl SecretReply<'_> {
                 out.reserve_exact(1 + 8 * words.sum::<usize>());
                 out.push(REPLY);
                 for (_, lane) in lanes.iter() {
-                    put_secret(&[lane.stored], &mut out);
+                    put_secret(&[lane.stored | lane.announced << 32], &mut out);
                     put_secret(&lane.digest, &mut out);
                     put_secret(lane.cells, &mut out);
                 }
@@ -151,7 +153,9 @@ pub type Reply<'a> = PerLane<LaneReply<'a>>;
 #[derive(Debug, PartialEq, Eq)]
 pub struct LaneReply<'a> {
     /// Bit `i` tells whether write `i` was stored. A dummy counts as stored.
-    pub stored: u64,
+    pub stored: u32,
+    /// Bit `i` tells whether notification `i` reached a mailbox that will last the retention.
+    pub announced: u32,
     /// For [`crate::apply_digest`].
     pub digest: &'a [u8],
     /// One cell per read; zeros for a miss.
@@ -191,7 +195,8 @@ impl<'a> FromEntry<'a> {
             }),
             REPLY => Self::Reply(lanes.try_map(|lane, sizes| {
                 Ok(LaneReply {
-                    stored: reader.u64()?,
+                    stored: reader.u32()?,
+                    announced: reader.u32()?,
                     digest: reader.bytes(sizes.digest_words() * 8)?,
                     cells: reader.bytes(lanes.reads(lane, catch_up) * sizes.cell_bytes as usize)?,
                 })

@@ -1,5 +1,6 @@
 //! A backend: one copy of a shard's PING and PONG.
 
+mod accounts;
 mod giver;
 mod holdings;
 mod progress;
@@ -9,19 +10,24 @@ mod taker;
 use std::{collections::BTreeMap, mem};
 
 use pingpong_attest::Channel;
-use pingpong_pong::{Merge, Merged, Moment, Stats};
-use pingpong_protocol::{Answer, Ask, Batch, Gift, Layout, Outcome, Parameters, Report, Standing};
+use pingpong_pong::{Merge, Merged, Stats};
+use pingpong_protocol::{
+    Answer, Ask, Batch, Gift, Layout, Outcome, Parameters, Report, Stamp, Standing, StoreAnswer,
+    Work,
+};
 use rand::rngs::ChaCha20Rng;
 
-use self::{giver::Giver, holdings::Holdings, taker::Taker};
+use self::{holdings::Holdings, taker::Taker};
 use crate::{Action, ConnectionId, LinkError};
 
-/// Answers the batches of any number of entries, each as it arrives. Between them it takes what it
-/// lacks from other backends, and gives them what they lack.
+/// Answers the batches of any number of entries. Between them it takes what it lacks from other
+/// backends, and gives them what they lack.
 pub struct Backend {
     holdings: Holdings,
     taker: Taker,
     links: BTreeMap<ConnectionId, Link>,
+    /// Batches that have come and are not served yet.
+    waiting: Vec<(ConnectionId, Batch)>,
     actions: Vec<Action>,
 }
 
@@ -45,57 +51,52 @@ pub struct BackendStats {
     pub is_serving: bool,
     /// Entries that send it batches.
     pub links: usize,
-    /// Mailboxes that live here.
+    /// Accounts that live here.
     pub mailboxes: usize,
-    /// The most that can.
+    /// Those of them that have the file lane.
+    pub file_lane_accounts: usize,
+    /// How many would fit, at the present share of those.
     pub mailbox_limit: usize,
     /// Mailboxes from other backends that found no room.
     pub mailboxes_left_out: u64,
-    /// The message store.
+    /// The stores of all lanes together.
     pub store: Stats,
-    /// The memory for the store.
+    /// The memory for the accounts.
     pub store_limit: u64,
-    /// The part of it that tables may fill.
-    pub table_limit: u64,
     /// How often it has taken what it lacked from another copy.
     pub catch_ups: u64,
     /// The shards that its layout has it take from.
     pub move_sources: usize,
     /// Those that it has taken everything from.
     pub move_sources_done: usize,
-    /// Bytes of mailboxes and tables that it has received.
+    /// Bytes of mailboxes and rings that it has received.
     pub transferred_bytes: u64,
 }
 
 struct Link {
     channel: Channel,
-    end: End,
-}
-
-enum End {
-    /// With the time of a payment whose writes are yet to come.
-    Entry(Option<Moment>),
-    Taker(Giver),
-    /// [`Taker`] keeps the state of these.
-    Giver,
+    peer: Peer,
 }
 
 impl Backend {
-    /// An empty backend that layouts name by `address`. It divides `memory`, in bytes, as
-    /// [`crate::Capacity`] says.
-    pub fn new(parameters: Parameters, address: String, memory: u64, rng: ChaCha20Rng) -> Self {
+    /// An empty backend that layouts name by `address`. It admits as many accounts as
+    /// [`crate::Capacity`] says that `memory` bytes hold.
+    pub fn new(parameters: Parameters, address: String, memory: u64, mut rng: ChaCha20Rng) -> Self {
         Self {
-            holdings: Holdings::new(parameters, memory, rng),
+            holdings: Holdings::new(parameters, memory, &mut rng),
             taker: Taker::new(address),
             links: BTreeMap::new(),
+            waiting: Vec::new(),
             actions: Vec::new(),
         }
     }
 
     /// Lets a large batch's reads and notifications take up to this many threads.
     pub fn use_threads(&mut self, threads: usize) {
-        self.holdings.store.use_threads(threads);
-        self.holdings.mailboxes.use_threads(threads);
+        for (_, lane) in self.holdings.accounts.lanes.iter_mut() {
+            lane.store.use_threads(threads);
+            lane.mailboxes.use_threads(threads);
+        }
     }
 
     /// Follows this layout, which must be newer than the last. The caller keeps a link to each of
@@ -107,57 +108,35 @@ impl Backend {
 
     /// Takes over the channel to an attested node.
     pub fn link_up(&mut self, link: ConnectionId, peer: Peer, channel: Channel) {
-        let end = match peer {
-            Peer::Entry => End::Entry(None),
-            Peer::Taker => End::Taker(Giver::new(self.holdings.round)),
-            Peer::Giver(address) => {
-                self.taker.link_up(link, address, &self.holdings);
-                End::Giver
-            }
-        };
-        self.links.insert(link, Link { channel, end });
+        if let Peer::Giver(address) = &peer {
+            self.taker.link_up(link, address.clone(), &self.holdings);
+        }
+        self.links.insert(link, Link { channel, peer });
         self.send_asks();
     }
 
     /// Forgets a link whose connection has ended.
     pub fn closed(&mut self, link: ConnectionId) {
         self.links.remove(&link);
+        self.waiting.retain(|&(from, _)| from != link);
         self.taker.link_down(link);
         self.holdings.progress.link_down(link);
     }
 
     /// Takes a sealed message from a node.
     ///
-    /// Leaks: a batch's counts, which accounts are connected, and which mailboxes and tables pass.
+    /// Leaks: a batch's counts, and which mailboxes and rings pass.
     pub fn receive(&mut self, from: ConnectionId, sealed: &[u8]) {
-        let Some(mut link) = self.links.remove(&from) else {
-            return;
-        };
-        match self.respond(from, &mut link, sealed) {
-            Ok(response) => {
-                let sealed = response.map(|plain| link.channel.seal(&plain));
-                self.actions
-                    .extend(sealed.map(|sealed| Action::Send(from, sealed)));
-                self.links.insert(from, link);
-            }
-            Err(error) => self.close(from, error),
+        if let Err(error) = self.take(from, sealed) {
+            self.close(from, error);
         }
         self.send_asks();
     }
 
-    /// Counts a round. Budgets and retention run on this count, never on the host's clock.
+    /// Counts a round. Absences are measured by this count, never by the host's clock.
     pub fn tick(&mut self) {
         self.holdings.tick();
-        let mut silent = self.taker.tick(&self.holdings);
-        let is_deserted =
-            |end: &End| matches!(end, End::Taker(giver) if giver.is_deserted(&self.holdings));
-        silent.extend(
-            self.links
-                .iter()
-                .filter(|(_, link)| is_deserted(&link.end))
-                .map(|(&id, _)| id),
-        );
-        for link in silent {
+        for link in self.taker.tick(&self.holdings) {
             self.close(link, LinkError::TimedOut);
         }
         self.send_asks();
@@ -169,19 +148,27 @@ impl Backend {
         self.taker.start_alone(&mut self.holdings);
     }
 
-    /// What has to be done since the last call.
+    /// Serves the batches that have come, and returns what has to be done since the last call.
+    ///
+    /// Batches that have come together share one table and one sweep of the mailboxes. So the busier a
+    /// backend is, the less each further entry costs it, and a lone batch waits for nothing.
+    ///
+    /// Leaks: the batches' counts, and which accounts are connected.
     pub fn take_actions(&mut self) -> Vec<Action> {
+        if !self.waiting.is_empty() {
+            self.serve_waiting();
+        }
         mem::take(&mut self.actions)
     }
 
     /// The next merge that is due. Run it on another thread; rounds go on meanwhile.
     pub fn start_merge(&mut self) -> Option<Merge> {
-        self.holdings.store.start_merge(&mut self.holdings.rng)
+        self.holdings.accounts.start_merge()
     }
 
     /// Puts a merged table in the place of its inputs.
     pub fn finish_merge(&mut self, merged: Merged) {
-        self.holdings.store.finish_merge(merged);
+        self.holdings.accounts.finish_merge(merged);
     }
 
     /// Public figures.
@@ -189,62 +176,101 @@ impl Backend {
         self.taker.complete(self.holdings.stats(), &self.holdings)
     }
 
-    fn respond(
-        &mut self,
-        from: ConnectionId,
-        link: &mut Link,
-        sealed: &[u8],
-    ) -> Result<Option<Vec<u8>>, LinkError> {
-        let plain = link.channel.open(sealed)?;
-        Ok(match &mut link.end {
-            End::Entry(paid) => {
-                let batch = Batch::decode(&self.holdings.parameters, &plain)?;
-                drop(plain);
-                let answer = self.serve(from, &batch, paid)?;
-                Some(answer.encode(&self.holdings.parameters))
+    fn take(&mut self, from: ConnectionId, sealed: &[u8]) -> Result<(), LinkError> {
+        let Some(Link { channel, peer }) = self.links.get_mut(&from) else {
+            return Ok(());
+        };
+        let (plain, lanes) = (channel.open(sealed)?, &self.holdings.lanes);
+        match peer {
+            Peer::Entry if self.waiting.iter().any(|&(link, _)| link == from) => {
+                return Err(LinkError::OutOfTurn);
             }
-            End::Taker(giver) => {
-                let ask = Ask::decode(&plain)?;
+            Peer::Entry => self.waiting.push((from, Batch::decode(lanes, &plain)?)),
+            Peer::Taker => {
+                let ask = Ask::decode(lanes, &plain)?;
                 if let Ask::Report(milestones) = &ask {
                     self.holdings.learn(milestones);
                 }
-                let report = self.report();
-                Some(giver.give(ask, report, &mut self.holdings)?.encode())
+                self.send(
+                    from,
+                    &giver::give(ask, self.report(), &self.holdings).encode(),
+                );
             }
-            End::Giver => {
-                let gift = Gift::decode(&self.holdings.parameters, &plain)?;
-                self.taker.take(from, gift, &mut self.holdings)?;
-                None
+            Peer::Giver(_) => {
+                self.taker
+                    .take(from, Gift::decode(lanes, &plain)?, &mut self.holdings)?
             }
-        })
+        }
+        Ok(())
     }
 
-    fn serve(
-        &mut self,
-        from: ConnectionId,
-        batch @ Batch { stamp, work }: &Batch,
-        paid: &mut Option<Moment>,
-    ) -> Result<Answer, LinkError> {
-        self.holdings.learn(&stamp.milestones);
-        let is_outdated = stamp.epoch < self.taker.epoch();
-        // A move has begun, and a write by the old layout might be left behind.
-        if is_outdated && work.starts_round() {
-            return Ok(Answer {
-                standing: self.standing(),
-                outcome: Outcome::Outdated,
-            });
+    /// Every write comes before any read, and every stamp before the standing that the answers carry.
+    /// So no answer claims a batch that it does not reflect, or shows a mark ahead of the news.
+    fn serve_waiting(&mut self) {
+        let waiting = mem::take(&mut self.waiting);
+        let (mut outcomes, mut stores, mut notifies) = (Vec::new(), Vec::new(), Vec::new());
+        for (from, Batch { stamp, work }) in &waiting {
+            self.holdings.learn(&stamp.milestones);
+            match work {
+                // A move has begun, and a write by the old layout might be left behind.
+                Work::Store(_) if stamp.epoch < self.taker.epoch() => {
+                    outcomes.push((*from, Outcome::Outdated));
+                    continue;
+                }
+                Work::Store(batch) => stores.push((*from, batch)),
+                Work::Notify(batch) => notifies.push((*from, batch)),
+            }
+            self.record(*from, stamp);
         }
+        self.taker.settle(&mut self.holdings);
+        let (standing, now) = (self.standing(), self.holdings.now());
+
+        let accounts = &mut self.holdings.accounts;
+        let stored: Vec<_> = stores
+            .iter()
+            .map(|(_, batch)| accounts.write(batch, now))
+            .collect();
+        for ((from, batch), mut stored) in stores.into_iter().zip(stored) {
+            let answer = batch.map(|lane, batch| {
+                let keys = if standing.is_current {
+                    &batch.reads[..]
+                } else {
+                    &[]
+                };
+                StoreAnswer {
+                    stored: mem::take(&mut stored[lane]),
+                    cells: accounts.lanes[lane].store.read(keys).words().to_vec(),
+                }
+            });
+            outcomes.push((from, Outcome::Store(answer)));
+        }
+        let shown = accounts
+            .notify(&notifies, self.holdings.round, now)
+            .into_iter();
+        outcomes.extend(
+            notifies
+                .iter()
+                .map(|&(from, _)| from)
+                .zip(shown.map(Outcome::Watch)),
+        );
+
+        for (to, outcome) in outcomes {
+            let standing = standing.clone();
+            self.send(
+                to,
+                &Answer { standing, outcome }.encode(&self.holdings.lanes),
+            );
+        }
+    }
+
+    fn record(&mut self, from: ConnectionId, stamp: &Stamp) {
         let Holdings {
             progress, round, ..
         } = &mut self.holdings;
         progress.record(stamp, *round);
-        if !is_outdated {
+        if stamp.epoch >= self.taker.epoch() {
             progress.hear(stamp, from, *round);
         }
-        self.taker.settle(&mut self.holdings);
-        let standing = self.standing();
-        let outcome = self.holdings.work(from, batch, standing.is_current, paid)?;
-        Ok(Answer { standing, outcome })
     }
 
     fn standing(&self) -> Standing {
@@ -252,7 +278,7 @@ impl Backend {
             epoch: self.taker.epoch(),
             is_current: self.taker.is_current(&self.holdings),
             has_mailboxes: self.taker.has_mailboxes(),
-            has_tables: self.taker.has_tables(),
+            has_rings: self.taker.has_rings(),
             milestones: self.holdings.milestones(),
         }
     }
@@ -267,10 +293,14 @@ impl Backend {
 
     fn send_asks(&mut self) {
         for (to, ask) in self.taker.take_asks() {
-            if let Some(link) = self.links.get_mut(&to) {
-                let sealed = link.channel.seal(&ask.encode());
-                self.actions.push(Action::Send(to, sealed));
-            }
+            self.send(to, &ask.encode());
+        }
+    }
+
+    fn send(&mut self, to: ConnectionId, plain: &[u8]) {
+        if let Some(link) = self.links.get_mut(&to) {
+            self.actions
+                .push(Action::Send(to, link.channel.seal(plain)));
         }
     }
 

@@ -1,33 +1,78 @@
-//! How a backend divides its memory.
+//! How many accounts a backend's memory holds.
 
+use pingpong_oblivious::Word;
 use pingpong_ping::Mailboxes;
-use pingpong_pong::{Budget, Config};
-use pingpong_protocol::Parameters;
+use pingpong_pong::reserved_bytes;
+use pingpong_protocol::{LaneSizes, Lanes, Parameters, PerLane};
 
-/// What a backend has room for.
+/// A request or a reply is held sealed, in the clear and as words, and on its way through gRPC.
+const COPIES_IN_FLIGHT: u64 = 4;
+
+/// What a backend has room for. Each account reserves all that it could ever need, so whether the
+/// next one fits depends only on how many there are.
 #[derive(Clone, Copy, Debug)]
 pub struct Capacity {
-    /// The settings of its message store.
-    pub store: Config,
-    /// The most mailboxes.
-    pub mailboxes: usize,
+    lanes: Lanes,
+    memory: u64,
 }
 
 impl Capacity {
-    /// An eighth of `memory`, in bytes, is for mailboxes and the rest for cells.
+    /// For a backend with `memory` bytes.
     pub fn of(parameters: &Parameters, memory: u64) -> Self {
-        let for_mailboxes = memory / 8;
-        Self {
-            store: Config {
-                cell_words: parameters.cell_words(),
-                retention_rounds: parameters.retention_rounds(),
-                max_bytes: memory - for_mailboxes,
-                budget: Budget {
-                    burst: parameters.budget_burst.into(),
-                    per_round_q32: parameters.budget_per_round_q32(),
-                },
-            },
-            mailboxes: Mailboxes::fitting_in(parameters, for_mailboxes),
-        }
+        let lanes = parameters.lanes();
+        Self { lanes, memory }
+    }
+
+    /// The bytes that so many accounts reserve, of which `with_files` have the file lane.
+    pub fn memory_for(parameters: &Parameters, accounts: usize, with_files: usize) -> u64 {
+        Self::of(parameters, 0).reserved(PerLane {
+            text: accounts,
+            files: Some(with_files),
+        })
+    }
+
+    /// How many accounts fit, if all of them have the file lane or none does.
+    pub fn accounts(&self, with_files: bool) -> usize {
+        let lanes = self.lanes.for_account(with_files);
+        // One by one, as they are admitted: the sizes of tables go up in steps, and now and then down.
+        (1..)
+            .take_while(|&count| self.fits(lanes.map(|_, _| count)))
+            .count()
+    }
+
+    pub(crate) fn memory(&self) -> u64 {
+        self.memory
+    }
+
+    /// Whether there is room for so many accounts in each lane.
+    pub(crate) fn fits(&self, counts: PerLane<usize>) -> bool {
+        self.reserved(counts) <= self.memory
+    }
+
+    pub(crate) fn reserved(&self, counts: PerLane<usize>) -> u64 {
+        let lane = |(lane, sizes)| lane_bytes(sizes, counts.get(lane).copied().unwrap_or(0));
+        self.lanes.iter().map(lane).sum()
+    }
+}
+
+pub(crate) fn lane_bytes(sizes: &LaneSizes, accounts: usize) -> u64 {
+    let reads = sizes.reads as usize;
+    let frames = (sizes.request_words(reads) + sizes.reply_words(reads)) * size_of::<Word>();
+    let each = Mailboxes::bytes_each(sizes) + COPIES_IN_FLIGHT * frames as u64;
+    reserved_bytes(sizes, accounts) + accounts as u64 * each
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gibibyte_holds_1500_accounts_without_files_and_180_with_them() {
+        let parameters = Parameters::new("test");
+        let capacity = Capacity::of(&parameters, 1 << 30);
+        let (without, with) = (capacity.accounts(false), capacity.accounts(true));
+        assert!(without >= 1500 && with >= 180, "{without} and {with}");
+        assert!(Capacity::memory_for(&parameters, with, with) <= 1 << 30);
+        assert!(Capacity::memory_for(&parameters, with + 1, with + 1) > 1 << 30);
     }
 }

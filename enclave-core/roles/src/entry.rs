@@ -2,22 +2,28 @@
 
 mod clients;
 mod exchange;
+mod fanout;
 mod links;
 mod mirrors;
 mod round;
 mod routing;
 mod session;
 
-use std::{mem, sync::Arc};
+use std::{collections::BTreeMap, mem, sync::Arc, time::Duration};
 
 use pingpong_attest::Channel;
 use pingpong_protocol::{
-    Batch, Layout, Milestone, Outcome, Parameters, Refusal, SignUpTokens, Stamp,
+    Batch, KEY_WORDS, Layout, Milestone, Outcome, Parameters, Refusal, SignUpTokens, Stamp, Work,
 };
 use rand::{RngExt, rngs::ChaCha20Rng};
 
 pub use self::round::Phase;
-use self::{clients::Clients, exchange::Exchange, links::Links, round::Round};
+use self::{
+    clients::Clients,
+    exchange::Exchange,
+    links::Links,
+    round::{Home, Round},
+};
 use crate::{
     Action, ConnectionId, LinkError,
     milestones::{FIRST_ROUND, Milestones},
@@ -51,12 +57,12 @@ pub struct EntryStats {
     pub clients: usize,
     /// Rounds with clients that every shard served.
     pub rounds_served: u64,
-    /// Rounds with clients that some shard left unanswered, or that overflowed a partition.
+    /// Rounds with clients that some shard left unanswered.
     pub rounds_failed: u64,
     /// Ticks that found a round with clients still running.
     pub rounds_late: u64,
-    /// Rounds in which more requests went to one partition than its sub-batch holds.
-    pub partition_overflows: u64,
+    /// Exchanges that were broadcast because some shard's sub-batch was too small.
+    pub routing_overflows: u64,
 }
 
 impl Entry {
@@ -85,11 +91,7 @@ impl Entry {
     }
 
     /// Uses this layout from the next round on.
-    ///
-    /// # Panics
-    /// If it has another number of partitions than the parameters.
     pub fn set_layout(&mut self, layout: Layout) {
-        assert_eq!(layout.partitions(), self.parameters.partitions);
         self.layout = Some(Arc::new(layout));
     }
 
@@ -179,15 +181,17 @@ impl Entry {
     }
 
     fn absorb(&mut self, from: ConnectionId, sealed: &[u8]) -> Result<(), LinkError> {
-        let answer = self.links.open(from, &self.parameters, sealed)?;
+        let answer = self.links.open(from, &self.parameters.lanes(), sealed)?;
         self.known.learn(&answer.standing.milestones, self.tick);
         let exchange = self.exchange.as_mut().ok_or(LinkError::OutOfTurn)?;
         // At once, since the backend has moved its mirrors whatever becomes of the round.
         if let Outcome::Watch(shown) = &answer.outcome {
-            self.clients
-                .mirror(from, exchange.watchers_at(from), shown)?;
+            for (lane, shown) in shown.iter() {
+                self.clients
+                    .mirror((from, lane), exchange.watchers_at(from, lane), shown)?;
+            }
         }
-        exchange.absorb(&self.parameters, from, answer, self.tick)
+        exchange.absorb(from, answer, self.tick)
     }
 
     /// Takes every step that waits for nobody.
@@ -209,12 +213,13 @@ impl Entry {
 
     fn start_round(&mut self, layout: Arc<Layout>) {
         let copies = self.links.of(&layout);
-        let mut round = self.clients.gather(layout.clone(), &copies, &self.links);
+        let mut homes = self.clients.gather(&layout, &copies, &self.links);
         if !self.links.cover(&layout, |_| true) {
-            self.fail(&round);
-            // The shards that can be reached still hear from this entry.
-            round = Round::new(&self.parameters, layout);
+            // The shards that can be reached still hear from this entry, in an empty round.
+            self.fail(&mem::take(&mut homes));
         }
+        let round = Round::new(&self.parameters, layout, homes, &mut self.rng);
+        self.stats.routing_overflows += u64::from(round.has_overflowed());
         self.ask(round, copies);
     }
 
@@ -222,7 +227,7 @@ impl Entry {
         let has_lost_a_copy = exchange.has_lost_a_copy();
         let (mut round, copies) = match exchange.finish() {
             Ok(served) => served,
-            Err(round) => return self.fail(&round),
+            Err(round) => return self.fail(&round.homes),
         };
         if round.is_empty() {
             return;
@@ -230,7 +235,7 @@ impl Entry {
         let milestone = Milestone {
             entry: self.id,
             number: self.exchanges,
-            age: 0,
+            age: Duration::ZERO,
         };
         self.known.learn(&[milestone], self.tick);
         if round.phase == Phase::Notify && has_lost_a_copy {
@@ -239,12 +244,11 @@ impl Entry {
             self.ask(round, copies);
         } else if round.phase == Phase::Notify {
             self.stats.rounds_served += 1;
-            self.clients.answer(&round, &copies);
-        } else if round.next_phase(&self.parameters, &mut self.rng).is_ok() {
-            self.ask(round, copies);
+            self.clients.answer(round, &copies);
         } else {
-            self.stats.partition_overflows += 1;
-            self.fail(&round);
+            round.start_notifying(&mut self.rng);
+            self.stats.routing_overflows += u64::from(round.has_overflowed());
+            self.ask(round, copies);
         }
     }
 
@@ -260,28 +264,34 @@ impl Entry {
         let mut exchange = Exchange::new(round, copies.iter().map(Vec::len).sum(), self.tick);
         for (position, mut links) in copies.into_iter().enumerate() {
             links.retain(|&link| self.links.contains(link));
-            let round = &exchange.round;
-            let (work, reads) = round.work(&self.parameters, position);
+            let (work, keys) = exchange.round.work(position);
             let mut batch = Batch {
                 stamp: stamp.clone(),
                 work,
             };
-            let shares = self.links.share_reads(&links, reads.len());
-            for (&link, share) in links.iter().zip(&shares) {
-                batch.work.set_reads(reads[share.clone()].as_flattened());
-                let sealed = self.links.seal(link, &batch.encode(&self.parameters));
-                self.clients
-                    .actions
-                    .extend(sealed.map(|sealed| Action::Send(link, sealed)));
+            let reads = keys.map(|_, keys| keys.as_chunks::<KEY_WORDS>().0);
+            let by_lane = reads.map(|_, reads| self.links.share_reads(&links, reads.len()));
+            let mut shares = Vec::new();
+            for (copy, &link) in links.iter().enumerate() {
+                let share = by_lane.map(|_, shares| shares[copy].clone());
+                if let Work::Store(batches) = &mut batch.work {
+                    for (lane, batch) in batches.iter_mut() {
+                        batch.reads = reads[lane][share[lane].clone()].as_flattened().to_vec();
+                    }
+                }
+                let sealed = self.links.seal(link, &batch.encode());
+                (self.clients.actions).extend(sealed.map(|sealed| Action::Send(link, sealed)));
+                shares.push((link, share));
             }
-            exchange.expect(position, reads.len(), links.into_iter().zip(shares));
+            let total = reads.iter().map(|(_, reads)| reads.len()).sum();
+            exchange.expect(position, total, shares.into_iter());
         }
         self.exchange = Some(exchange);
     }
 
-    fn fail(&mut self, round: &Round) {
-        self.stats.rounds_failed += u64::from(!round.is_empty());
-        self.clients.fail(round);
+    fn fail(&mut self, homes: &BTreeMap<u32, Home>) {
+        self.stats.rounds_failed += u64::from(!homes.values().all(Home::is_empty));
+        self.clients.fail(homes.values());
     }
 
     fn close_link(&mut self, link: ConnectionId, error: LinkError) {

@@ -4,6 +4,7 @@
 //! channel, calls `tick` once per round, and performs the [`Action`]s that result.
 
 mod backend;
+mod bits;
 mod capacity;
 mod entry;
 mod milestones;
@@ -55,9 +56,6 @@ pub enum LinkError {
     /// An answer did not come.
     #[error("the backend did not answer in time")]
     TimedOut,
-    /// The peer's build lays tables out otherwise.
-    #[error("the backend's tables have a shape that this version cannot read")]
-    ForeignShape,
 }
 
 /// A wait of so long, or of so many rounds if that is longer.

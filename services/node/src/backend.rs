@@ -16,8 +16,6 @@ use crate::{
     status::Status,
 };
 
-/// Merges up to this size have a thread to themselves, so that a long one never delays them.
-const SMALL_MERGE_CELLS: usize = 1 << 18;
 /// An enclave has a fixed number of threads.
 const MAX_ROUND_THREADS: usize = 4;
 
@@ -56,7 +54,7 @@ impl BackendMachine {
 }
 
 impl Machine for BackendMachine {
-    fn handle(&mut self, event: Event, peers: &mut Peers) {
+    fn handle(&mut self, event: Event, _: &mut Peers) {
         match event {
             Event::Up(id, channel, remote) => {
                 let peer = match remote {
@@ -75,18 +73,17 @@ impl Machine for BackendMachine {
             Event::StartAlone => self.backend.start_alone(),
             Event::Stop => self.stopping = true,
         }
+    }
+
+    fn settle(&mut self, peers: &mut Peers) -> bool {
+        // Only now, so that batches which have come together are served together.
         for action in self.backend.take_actions() {
             peers.perform(action);
         }
-    }
-
-    fn settle(&mut self) -> bool {
         while let Some(merge) = self.backend.start_merge() {
-            let is_small = merge.cells() <= SMALL_MERGE_CELLS;
-            let queue = if is_small {
-                &self.small_merges
-            } else {
-                &self.large_merges
+            let queue = match merge.is_large() {
+                true => &self.large_merges,
+                false => &self.small_merges,
             };
             // A merge thread is gone only after a panic, and then the node must not limp on.
             self.stopping |= queue.send(merge).is_err();

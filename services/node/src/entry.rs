@@ -78,7 +78,7 @@ impl Machine for EntryMachine {
         }
     }
 
-    fn settle(&mut self) -> bool {
+    fn settle(&mut self, _: &mut Peers) -> bool {
         self.metrics.record(self.entry.stats());
         self.status.entry.send_replace(self.entry.stats());
         self.entry.has_stopped()

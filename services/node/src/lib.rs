@@ -24,6 +24,7 @@ use std::{future::IntoFuture, io, net::SocketAddr, process::ExitCode, sync::Arc,
 use anyhow::{Context, bail};
 use pingpong_attest::{Identity, Role};
 use pingpong_proto::v1::{backend_server, entry_server};
+use pingpong_protocol::Parameters;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -120,14 +121,14 @@ fn prepare(settings: &Settings, machine: &Handle, inputs: machine::Inputs) -> an
         settings.role,
         &parameters.encode(),
         machine.unix_time(),
-    )?;
+    )?
+    .comparing(Parameters::shared_part);
     let node = Node {
         role: settings.role,
         identity: Arc::new(identity),
         platform,
         status: Arc::new(Status::new()),
         machine: machine.clone(),
-        partitions: parameters.partitions,
         layout: watch::Sender::new(None),
     };
     if let Some(layout) = &settings.layout {

@@ -2,23 +2,26 @@
 
 use anyhow::{Context, ensure};
 use pingpong_attest::Role;
-use pingpong_protocol::Parameters;
+use pingpong_protocol::{LaneSizes, Parameters};
+use pingpong_roles::Capacity;
 
 /// A backend's bytes, unless it is told otherwise.
 pub const DEFAULT_MEMORY: u64 = 1 << 30;
 /// An entry's sessions, unless it is told otherwise.
 pub const DEFAULT_MAX_CLIENTS: u32 = 20_000;
 
-/// What a session costs an entry with the default parameters, when it has a connection to itself,
+/// What a session costs an entry with the default parameters and no file lane, when it has a connection to itself,
 /// rounded up from a measurement.
 const SESSION_BYTES: u64 = 104 << 10;
 /// The most that the operator runs. A session has a mirror of its mailbox for each.
 const MAX_COPIES: usize = 5;
+/// A request and its reply are held as they came, in a batch, and sealed for each copy.
+const FRAMES_HELD: usize = 3 + MAX_COPIES;
 
 /// What a node may fill.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Limits {
-    /// A backend's bytes for cells and mailboxes.
+    /// A backend's bytes for accounts.
     pub(crate) memory: u64,
     /// An entry's sessions.
     pub(crate) max_clients: u32,
@@ -26,13 +29,19 @@ pub(crate) struct Limits {
 
 impl Limits {
     /// An entry that would not fit takes fewer clients; a backend refuses, since less memory would
-    /// mean less retention.
+    /// mean fewer accounts than its other copies hold.
     pub(crate) fn within(
         self,
         role: Role,
         parameters: &Parameters,
         enclave_bytes: Option<u64>,
     ) -> anyhow::Result<Self> {
+        let one_account = Capacity::memory_for(parameters, 1, 1);
+        ensure!(
+            role != Role::Backend || self.memory >= one_account,
+            "PINGPONG_MEMORY is {}, and one account takes {one_account}; raise it, or use smaller rings",
+            self.memory,
+        );
         let Some(enclave_bytes) = enclave_bytes else {
             return Ok(self);
         };
@@ -63,8 +72,17 @@ pub fn enclave_room(enclave_bytes: u64) -> u64 {
 
 /// The most sessions that fit in an entry's enclave.
 pub fn sessions_in(enclave_bytes: u64, parameters: &Parameters) -> u32 {
-    let mailbox_bytes = |p: &Parameters| 8 * (p.upload_words() + (1 + MAX_COPIES) * p.view_words());
-    let extra = mailbox_bytes(parameters).saturating_sub(mailbox_bytes(&Parameters::new("")));
+    let lane_bytes = |sizes: &LaneSizes| {
+        let reads = sizes.reads as usize;
+        let frames = sizes.request_words(reads) + sizes.reply_words(reads);
+        8 * (sizes.upload_words() + (1 + MAX_COPIES) * sizes.view_words() + FRAMES_HELD * frames)
+    };
+    let all: usize = parameters
+        .lanes()
+        .iter()
+        .map(|(_, sizes)| lane_bytes(sizes))
+        .sum();
+    let extra = all.saturating_sub(lane_bytes(&Parameters::new("").lanes().text));
     u32::try_from(enclave_room(enclave_bytes) / (SESSION_BYTES + extra as u64)).unwrap_or(u32::MAX)
 }
 

@@ -28,7 +28,7 @@ const QUEUED_INPUTS: usize = 4096;
 pub(crate) trait Machine: Send + 'static {
     fn handle(&mut self, event: Event, peers: &mut Peers);
     /// Called after each run of events. True once the machine has stopped.
-    fn settle(&mut self) -> bool;
+    fn settle(&mut self, peers: &mut Peers) -> bool;
 }
 
 pub(crate) enum Event {
@@ -123,7 +123,9 @@ impl Inputs {
     pub(crate) fn feed(mut self, mut machine: impl Machine) -> anyhow::Result<()> {
         let work = move || {
             let (mut peers, mut inputs) = (Peers::default(), Vec::new());
-            while !machine.settle() && self.0.blocking_recv_many(&mut inputs, QUEUED_INPUTS) > 0 {
+            while !machine.settle(&mut peers)
+                && self.0.blocking_recv_many(&mut inputs, QUEUED_INPUTS) > 0
+            {
                 for input in inputs.drain(..) {
                     match input {
                         Input::Peer(id, peer) => drop(peers.0.insert(id, peer)),

@@ -138,7 +138,10 @@ impl EntryMetrics {
                 "rounds_late",
                 "Ticks that found the last round still running",
             ),
-            overflows: all.new_metric("partition_overflows", "Rounds that overflowed a partition"),
+            overflows: all.new_metric(
+                "routing_overflows",
+                "Padded exchanges that had to be broadcast",
+            ),
             refusals: all.new_metric("sessions_refused", "Sessions that this entry ended"),
             phases: all.add(
                 "round_phase_duration_seconds",
@@ -158,7 +161,7 @@ impl EntryMetrics {
         raise(&self.served, stats.rounds_served);
         raise(&self.failed, stats.rounds_failed);
         raise(&self.late, stats.rounds_late);
-        raise(&self.overflows, stats.partition_overflows);
+        raise(&self.overflows, stats.routing_overflows);
     }
 
     pub(crate) fn refusals(&self, cause: Refusal) -> Counter {
@@ -177,17 +180,16 @@ impl EntryMetrics {
 type Figure = fn(&BackendStats) -> u64;
 
 #[rustfmt::skip]
-const BACKEND_GAUGES: [(&str, &str, Figure); 13] = [
+const BACKEND_GAUGES: [(&str, &str, Figure); 12] = [
     ("serving", "1 if this copy could stand in for its shard", |s| s.is_serving.into()),
     ("linked_entries", "Entries that send batches here", |s| s.links as u64),
     ("mailboxes", "Accounts whose home is this shard", |s| s.mailboxes as u64),
-    ("mailboxes_limit", "The most mailboxes that fit", |s| s.mailbox_limit as u64),
+    ("file_lane_accounts", "Those of them that have the file lane", |s| s.file_lane_accounts as u64),
+    ("mailboxes_limit", "The most accounts that fit, at the present share of those", |s| s.mailbox_limit as u64),
     ("store_tables", "Tables that a read probes", |s| s.store.tables as u64),
-    ("store_cells", "Cells in the store, dummies included", |s| s.store.cells as u64),
-    ("store_bytes", "Memory of tables and running merges", |s| s.store.bytes),
-    ("store_limit_bytes", "The most that tables and merges may take", |s| s.store_limit),
-    ("store_table_bytes", "Memory of tables", |s| s.store.table_bytes),
-    ("store_table_limit_bytes", "What tables may take before the oldest goes", |s| s.table_limit),
+    ("store_cells", "Cells in tables, dummies included", |s| s.store.cells as u64),
+    ("store_bytes", "Memory of rings, tables and running merges", |s| s.store.bytes),
+    ("store_limit_bytes", "The memory for accounts", |s| s.store_limit),
     ("store_merges_running", "Merges that are queued or running", |s| s.store.merges_running as u64),
     ("move_sources", "Shards that the layout has this copy take from", |s| s.move_sources as u64),
     ("move_sources_done", "Those that it has taken everything from", |s| s.move_sources_done as u64),
@@ -195,9 +197,9 @@ const BACKEND_GAUGES: [(&str, &str, Figure); 13] = [
 
 #[rustfmt::skip]
 const BACKEND_COUNTERS: [(&str, &str, Figure); 4] = [
-    ("store_tables_dropped_early", "Tables dropped because memory was full", |s| s.store.tables_dropped_early),
+    ("store_urgent_rebuilds", "Times that a round waited for tables, because merges were behind", |s| s.store.urgent_rebuilds),
     ("catch_ups", "Times that this copy took what it lacked from another", |s| s.catch_ups),
-    ("transferred_bytes", "Mailboxes and tables received from other backends", |s| s.transferred_bytes),
+    ("transferred_bytes", "Mailboxes and rings received from other backends", |s| s.transferred_bytes),
     ("mailboxes_left_out", "Mailboxes from other backends that found no room", |s| s.mailboxes_left_out),
 ];
 
@@ -205,17 +207,16 @@ pub(crate) struct BackendMetrics {
     epoch: Gauge,
     gauges: Vec<(Gauge, Figure)>,
     counters: Vec<(Counter, Figure)>,
-    effective_retention: Seconds,
-    round_ms: u64,
-    retention: f64,
 }
 
 impl BackendMetrics {
     pub(crate) fn register(all: &Metrics, parameters: &Parameters) -> Self {
         all.describe(parameters);
-        let retention = f64::from(parameters.retention_secs);
-        all.new_metric::<Seconds>("retention_seconds", "How long cells should be kept")
-            .set(retention);
+        all.new_metric::<Seconds>(
+            "retention_seconds",
+            "How long an absent account's cells are kept",
+        )
+        .set(parameters.retention_secs.into());
         Self {
             epoch: all.epoch.clone(),
             gauges: BACKEND_GAUGES
@@ -224,12 +225,6 @@ impl BackendMetrics {
             counters: BACKEND_COUNTERS
                 .map(|(name, help, figure)| (all.new_metric(name, help), figure))
                 .into(),
-            effective_retention: all.new_metric(
-                "effective_retention_seconds",
-                "How far back no cell has been dropped",
-            ),
-            round_ms: parameters.round_ms.into(),
-            retention,
         }
     }
 
@@ -241,9 +236,6 @@ impl BackendMetrics {
         self.counters
             .iter()
             .for_each(|(counter, figure)| raise(counter, figure(stats)));
-        let kept = Duration::from_millis(stats.store.effective_retention_rounds * self.round_ms);
-        self.effective_retention
-            .set(kept.as_secs_f64().min(self.retention));
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use anyhow::ensure;
 use pingpong_attest::{Identity, Platform, Role};
 use pingpong_protocol::Layout;
 use tokio::sync::watch;
@@ -16,7 +15,6 @@ pub(crate) struct Node {
     pub(crate) platform: Arc<dyn Platform>,
     pub(crate) status: Arc<Status>,
     pub(crate) machine: Handle,
-    pub(crate) partitions: u32,
     pub(crate) layout: watch::Sender<Option<Layout>>,
 }
 
@@ -32,12 +30,6 @@ impl Node {
     /// Takes a layout, unless this node has one of the same or a higher epoch.
     pub(crate) fn offer_layout(&self, json: &[u8]) -> anyhow::Result<()> {
         let offered = Layout::from_json(json)?;
-        ensure!(
-            offered.partitions() == self.partitions,
-            "the layout has {} partitions, and this node was started with {}",
-            offered.partitions(),
-            self.partitions,
-        );
         self.layout.send_if_modified(|current| {
             let is_newer = current
                 .as_ref()
@@ -62,7 +54,6 @@ impl Node {
             platform: Arc::new(platform),
             status: Arc::new(Status::new()),
             machine,
-            partitions: 1,
             layout: watch::Sender::new(None),
         }
     }

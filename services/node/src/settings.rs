@@ -3,7 +3,7 @@
 use std::{net::SocketAddr, time::Duration};
 
 use pingpong_attest::Role;
-use pingpong_protocol::{ParameterError, Parameters, SignUpError, SignUpTokens};
+use pingpong_protocol::{FileLane, ParameterError, Parameters, Routing, SignUpError, SignUpTokens};
 
 use crate::limits::{DEFAULT_MAX_CLIENTS, DEFAULT_MEMORY, Limits, parse_enclave_size};
 
@@ -36,10 +36,10 @@ pub struct Settings {
     round: Duration,
 
     /// How long a message waits for its recipient, from 1m to 30d
-    #[arg(long, env = "PINGPONG_RETENTION", default_value = "72h", value_parser = humantime::parse_duration)]
+    #[arg(long, env = "PINGPONG_RETENTION", default_value = "720h", value_parser = humantime::parse_duration)]
     retention: Duration,
 
-    /// The size of a cell: a multiple of 32, from 256 to 4096
+    /// The size of a cell in the text lane: a multiple of 32, from 256 to 4096
     #[arg(long, env = "PINGPONG_CELL_BYTES", default_value_t = defaults().cell_bytes)]
     cell_bytes: u32,
 
@@ -55,17 +55,25 @@ pub struct Settings {
     #[arg(long, env = "PINGPONG_READS", default_value_t = defaults().reads)]
     reads: u32,
 
-    /// Real writes that an account may make at once
-    #[arg(long, env = "PINGPONG_BUDGET_BURST", default_value_t = defaults().budget_burst)]
-    budget_burst: u32,
+    /// Cells in an account's ring: a multiple of 64, up to 16384
+    #[arg(long, env = "PINGPONG_RING_CELLS", default_value_t = defaults().ring_cells)]
+    ring_cells: u32,
 
-    /// Real writes that an account regains in an hour
-    #[arg(long, env = "PINGPONG_BUDGET_PER_HOUR", default_value_t = defaults().budget_per_hour)]
-    budget_per_hour: u32,
+    /// Whether the cluster has a lane for files
+    #[arg(long, env = "PINGPONG_FILES", default_value_t = true, action = clap::ArgAction::Set)]
+    files: bool,
 
-    /// Partitions of the key space, from 1 to 16. More than 1 weakens privacy; see docs/scaling.md
-    #[arg(long, env = "PINGPONG_PARTITIONS", default_value_t = defaults().partitions)]
-    partitions: u32,
+    /// The size of a cell in the file lane: a multiple of 32, from 1024 to 16384
+    #[arg(long, env = "PINGPONG_FILE_CELL_BYTES", default_value_t = FileLane::default().cell_bytes)]
+    file_cell_bytes: u32,
+
+    /// Cells in an account's ring in the file lane: a multiple of 64, up to 16384
+    #[arg(long, env = "PINGPONG_FILE_RING_CELLS", default_value_t = FileLane::default().ring_cells)]
+    file_ring_cells: u32,
+
+    /// broadcast or padded. Padded weakens privacy; see docs/scaling.md
+    #[arg(long, env = "PINGPONG_ROUTING", default_value_t = defaults().routing)]
+    routing: Routing,
 
     /// A backend's own host:port, as layouts give it [default: the address that it listens on]
     #[arg(long, env = "PINGPONG_ADDRESS")]
@@ -75,7 +83,7 @@ pub struct Settings {
     #[arg(long, env = "PINGPONG_SIGN_UP_TOKENS", hide_env_values = true)]
     sign_up_tokens: Option<String>,
 
-    /// A backend's bytes for cells (seven eighths) and mailboxes
+    /// A backend's bytes for accounts. It admits as many as they hold
     #[arg(long, env = "PINGPONG_MEMORY", default_value_t = DEFAULT_MEMORY,
           value_parser = clap::value_parser!(u64).range(1 << 24..=1 << 40))]
     memory: u64,
@@ -135,9 +143,12 @@ impl Settings {
             friends: self.friends,
             writes: self.writes,
             reads: self.reads,
-            budget_burst: self.budget_burst,
-            budget_per_hour: self.budget_per_hour,
-            partitions: self.partitions,
+            ring_cells: self.ring_cells,
+            files: self.files.then_some(FileLane {
+                cell_bytes: self.file_cell_bytes,
+                ring_cells: self.file_ring_cells,
+            }),
+            routing: self.routing,
             ..Parameters::new(&self.cluster).with_times(self.round, self.retention)
         };
         parameters.validate().map(|()| parameters)

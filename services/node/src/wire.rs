@@ -18,7 +18,7 @@ const FRAME_BYTES: usize = 1 << 20;
 /// What gRPC may decode: a frame's data, and its protobuf around it.
 pub(crate) const MAX_ENCODED_FRAME_BYTES: usize = FRAME_BYTES + 16;
 /// Room for the largest request or upload that any parameters give.
-pub(crate) const MAX_CLIENT_MESSAGE_BYTES: usize = 1 << 16;
+pub(crate) const MAX_CLIENT_MESSAGE_BYTES: usize = 72 << 10;
 /// Room for a quote with its collateral.
 pub(crate) const MAX_HANDSHAKE_BYTES: usize = FRAME_BYTES;
 /// Room for the whole views of 500,000 mailboxes of the default size, as a new copy sends them.
@@ -30,7 +30,9 @@ const QUEUED_MESSAGES: usize = WINDOW + 4;
 /// The size of most of what a node in this role sends to its callers, gRPC's prefix and protobuf included.
 pub(crate) fn usual_frame_bytes(role: Role, parameters: &Parameters) -> usize {
     match role {
-        Role::Entry => Channel::sealed_len(1 + parameters.reply_words() * 8) + 8,
+        Role::Entry => {
+            Channel::sealed_len(parameters.lanes().for_account(false).reply_bytes(0)) + 8
+        }
         Role::Backend => MAX_ENCODED_FRAME_BYTES,
     }
 }

@@ -19,7 +19,7 @@ pub enum ChannelError {
     NotAnAccount,
     /// Two nodes were started with different parameters.
     #[error(
-        "the peer runs with other parameters; give every node the same cluster id, round, retention, sizes and budget"
+        "the peer runs with other parameters; give every node the same cluster id, sizes, rings, file lane and routing"
     )]
     ParametersDiffer {
         /// This node's.

@@ -16,7 +16,10 @@ use super::{
     Channel, ChannelError,
     noise::{self, MAX_MESSAGE_BYTES},
 };
-use crate::{Identity, Role, Verifier, evidence::Statement, verifier::Peer, wire::Reader};
+use crate::{
+    Identity, Role, Verifier, evidence::Statement, identity::SharedPart, verifier::Peer,
+    wire::Reader,
+};
 
 /// Starts every handshake message, so that a later design gets a clear refusal.
 const MAGIC: [u8; 2] = *b"PP";
@@ -51,14 +54,14 @@ pub struct Initiator {
     /// Empty for an account.
     evidence: Arc<[u8]>,
     /// `None` for an account.
-    parameters: Option<Vec<u8>>,
+    parameters: Option<(Vec<u8>, SharedPart)>,
 }
 
 /// The node that was connected to, waiting for the third message.
 pub struct Responder {
     noise: Box<HandshakeState>,
     version: Result<u16, ChannelError>,
-    parameters: Vec<u8>,
+    parameters: (Vec<u8>, SharedPart),
 }
 
 impl Initiator {
@@ -72,7 +75,7 @@ impl Initiator {
             Credentials::Node(node) => (
                 node.secret(),
                 node.evidence(),
-                Some(node.parameters().to_vec()),
+                Some((node.parameters().to_vec(), node.shared_part())),
             ),
         };
         let mut noise = Box::new(noise::initiator(secret).map_err(local)?);
@@ -130,7 +133,7 @@ impl Responder {
         let responder = Self {
             noise,
             version: versions.agree(theirs),
-            parameters: identity.parameters().to_vec(),
+            parameters: (identity.parameters().to_vec(), identity.shared_part()),
         };
         Ok((responder, second))
     }
@@ -144,7 +147,7 @@ impl Responder {
         open(*self.noise, version, None)
     }
 
-    /// Opens the channel to a node that `verifier` admits and that has this one's parameters.
+    /// Opens the channel to a node that `verifier` admits and whose parameters agree with ours.
     pub fn finish_with_node(
         mut self,
         third: &[u8],
@@ -217,8 +220,11 @@ fn attest(
     Ok(peer)
 }
 
-fn check_parameters(ours: Vec<u8>, peer: &Statement) -> Result<(), ChannelError> {
-    if ours == peer.parameters {
+fn check_parameters(
+    (ours, shared_part): (Vec<u8>, SharedPart),
+    peer: &Statement,
+) -> Result<(), ChannelError> {
+    if shared_part(&ours) == shared_part(&peer.parameters) {
         return Ok(());
     }
     let theirs = peer.parameters.clone();

@@ -1,11 +1,10 @@
-//! Builds a table from a batch of rows, or from other tables.
+//! Builds a table from rows.
 
 use std::ops::BitOr;
 
 use rand::CryptoRng;
 
-use super::{ARRIVAL, BUCKET, KEY, Shape, Table, is_real, key_of};
-use crate::compact::compact_span;
+use super::{ARRIVAL, BUCKET, Shape, Table, is_real, key_of};
 use crate::hash::BucketHash;
 use crate::network::Span;
 use crate::sort::sort_span;
@@ -13,94 +12,34 @@ use crate::{Flag, Rows, Word, clear_if, place};
 
 const NO_BUCKET: Word = Word::new(u64::MAX);
 
-/// Per row or slot, the flags, counts and hashes that a build holds beside the rows.
-const BOOKKEEPING_WORDS: usize = 3;
+/// Per row, the flags, counts and hashes that a build holds beside the slots.
+const BOOKKEEPING_WORDS: usize = 4;
 
 impl Table {
-    /// Builds a table from rows that have a key in words 0 and 1, and a cell after the header.
-    /// A zero key marks a dummy. Of rows with the same key, the first one counts.
+    /// Builds a table from the `cells` rows of `width` words that `gather` writes: a key at
+    /// [`Table::KEY`], and a cell after the header. A zero key marks a dummy. Of rows with the same
+    /// key, the first one counts.
+    ///
+    /// The rows are gathered in the table's own memory, which is `spare` if that is large enough.
     ///
     /// Leaks: the number of rows and their width.
-    pub fn build(rows: Rows, rng: &mut impl CryptoRng) -> Self {
-        Self::build_in(None, rows, rng)
-    }
-
-    /// [`Table::build`], in `spare` if that has a row for each of [`Shape::slots`]. What it held is
-    /// overwritten.
-    pub fn build_in(spare: Option<Rows>, mut rows: Rows, rng: &mut impl CryptoRng) -> Self {
-        for row in rows.iter_mut() {
-            row.copy_within(0..2, KEY);
-        }
-        Self::from_copy(spare, rows, rng)
-    }
-
-    /// Builds one table of at most `max_cells` cells from several. Of cells with the same key, the
-    /// one in the earliest table counts. Dummies are shed first, so no real cell is lost if
-    /// `max_cells` bounds their number, duplicates included; otherwise the last ones are.
-    ///
-    /// Leaks: the sizes of the tables, and `max_cells`.
-    ///
-    /// # Panics
-    /// If there is no table, or their widths differ.
-    pub fn merge(tables: &[&Self], max_cells: usize, rng: &mut impl CryptoRng) -> Self {
-        Self::merge_in(None, tables, max_cells, rng)
-    }
-
-    /// [`Table::merge`], in `spare` if that has [`Table::merge_rows`] rows. What it held is
-    /// overwritten.
-    pub fn merge_in(
+    pub fn build(
+        (cells, width): (usize, usize),
         spare: Option<Rows>,
-        tables: &[&Self],
-        max_cells: usize,
+        gather: impl FnOnce(&mut [Word]),
         rng: &mut impl CryptoRng,
     ) -> Self {
-        let width = tables[0].slots.width();
-        let sizes = MergeSizes::of(tables.iter().map(|table| table.cells), max_cells);
-        // Each old table is squeezed right behind the cells so far, in the new table's memory.
-        let (mut slots, mut gathered) = (spare_or_new(spare, width, sizes.scratch), 0);
-        for table in tables {
-            assert_eq!(table.slots.width(), width, "tables of different widths");
-            let scratch = &mut slots.words_mut()[gathered * width..][..table.slots.words().len()];
-            scratch.copy_from_slice(table.slots.words());
-            move_real_first(scratch, width);
-            gathered += table.cells;
-        }
-        if sizes.kept < gathered {
-            move_real_first(&mut slots.words_mut()[..gathered * width], width);
-        }
-
-        let shape = Shape::for_cells(sizes.kept);
-        if shape.slots() == slots.len() {
-            return Self::fill(shape, slots, sizes.kept, rng);
-        }
-        slots.truncate(sizes.kept);
-        let rows = slots.clone();
-        drop(slots);
-        Self::from_copy(None, rows, rng)
-    }
-
-    /// The rows in which [`Table::merge`] works, given the number of cells in each input.
-    pub fn merge_rows(cells: impl Iterator<Item = usize>, max_cells: usize) -> usize {
-        MergeSizes::of(cells, max_cells).scratch
-    }
-
-    /// The most memory that [`Table::merge`] takes, its result included, given the number of cells
-    /// in each input and the width of a row.
-    pub fn merge_bytes(cells: impl Iterator<Item = usize>, max_cells: usize, width: usize) -> u64 {
-        working_bytes(MergeSizes::of(cells, max_cells).most_rows(), width)
-    }
-
-    /// About the most that [`Table::merge_bytes`] comes to for `cells` cells in all.
-    pub fn worst_merge_bytes(cells: usize, width: usize) -> u64 {
-        working_bytes(cells + Shape::for_cells(cells).slots(), width)
-    }
-
-    fn from_copy(spare: Option<Rows>, rows: Rows, rng: &mut impl CryptoRng) -> Self {
-        let (cells, shape) = (rows.len(), Shape::for_cells(rows.len()));
-        let mut slots = spare_or_new(spare, rows.width(), shape.slots());
-        slots.words_mut()[..rows.words().len()].copy_from_slice(rows.words());
-        drop(rows);
+        let shape = Shape::for_cells(cells);
+        let mut slots = (spare.and_then(|spare| spare.reshape(width, shape.slots())))
+            .unwrap_or_else(|| Rows::new(width, shape.slots()));
+        gather(&mut slots.words_mut()[..cells * width]);
         Self::fill(shape, slots, cells, rng)
+    }
+
+    /// The most memory that [`Table::build`] takes, its result included.
+    pub fn build_bytes(cells: usize, width: usize) -> u64 {
+        let bookkeeping = cells * BOOKKEEPING_WORDS * size_of::<Word>();
+        Self::bytes_for(cells, width) + bookkeeping as u64
     }
 
     /// Spreads the first `cells` rows of `slots` over all of them, whatever the others held.
@@ -138,44 +77,6 @@ impl Table {
             cells,
         }
     }
-}
-
-/// The rows that a merge ends with, and those of the buffer in which it gathers them.
-struct MergeSizes {
-    kept: usize,
-    scratch: usize,
-}
-
-impl MergeSizes {
-    fn of(cells: impl Iterator<Item = usize>, max_cells: usize) -> Self {
-        let slots = |cells| Shape::for_cells(cells).slots();
-        let (gathered, reach) = cells.fold((0, 0), |(before, reach), cells| {
-            (before + cells, (before + slots(cells)).max(reach))
-        });
-        let kept = gathered.min(max_cells);
-        let scratch = slots(kept).max(reach);
-        Self { kept, scratch }
-    }
-
-    /// A buffer that is larger than the table is left by way of a copy.
-    fn most_rows(&self) -> usize {
-        let is_table = self.scratch == Shape::for_cells(self.kept).slots();
-        self.scratch + if is_table { 0 } else { self.kept }
-    }
-}
-
-fn spare_or_new(spare: Option<Rows>, width: usize, len: usize) -> Rows {
-    let fitting = spare.filter(|rows| (rows.width(), rows.len()) == (width, len));
-    fitting.unwrap_or_else(|| Rows::new(width, len))
-}
-
-fn working_bytes(rows: usize, width: usize) -> u64 {
-    rows as u64 * ((width + BOOKKEEPING_WORDS) * size_of::<Word>()) as u64
-}
-
-fn move_real_first(slots: &mut [Word], width: usize) {
-    let real: Vec<_> = slots.chunks_exact(width).map(is_real).collect();
-    compact_span(Span::new(slots, width), &real);
 }
 
 fn name_buckets(rows: &mut [Word], width: usize, hash: &BucketHash) {

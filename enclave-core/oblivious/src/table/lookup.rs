@@ -136,11 +136,17 @@ mod tests {
     /// The offsets probed for keys 1 to 100, in a table that holds those keys or only dummies.
     fn probed(real: bool, seed: u64) -> Vec<usize> {
         let keys: Vec<_> = (1..=100).map(|key| [Word(key); 2]).collect();
-        let mut rows = Rows::new(8, 1000);
-        for (row, key) in rows.iter_mut().zip(&keys).filter(|_| real) {
-            row[..2].copy_from_slice(key);
-        }
-        let table = Table::build(rows, &mut ChaCha8Rng::seed_from_u64(seed));
+        let gather = |rows: &mut [Word]| {
+            for (row, key) in rows.chunks_mut(8).zip(&keys).filter(|_| real) {
+                row[Table::KEY].copy_from_slice(key);
+            }
+        };
+        let table = Table::build(
+            (1000, 8),
+            None,
+            gather,
+            &mut ChaCha8Rng::seed_from_u64(seed),
+        );
         let offset = |probe: &&[Word]| probe.as_ptr().addr() - table.slots.words().as_ptr().addr();
         table.probes(&keys).iter().map(offset).collect()
     }

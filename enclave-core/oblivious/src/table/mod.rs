@@ -4,11 +4,11 @@ mod bound;
 mod build;
 mod lookup;
 mod shape;
-mod transfer;
 
 pub use bound::spill_bound;
 pub use shape::{Shape, Tier};
-pub use transfer::Arriving;
+
+use std::ops::Range;
 
 use crate::hash::BucketHash;
 use crate::{Flag, Rows, Word};
@@ -33,17 +33,20 @@ const KEY: usize = 1;
 const ARRIVAL: usize = 3;
 
 impl Table {
-    /// The words that come before the cell in a row: two of key, two for the table's own use.
+    /// The words that come before the cell in a row. Those beside the key are for the table's own use.
     pub const HEADER_WORDS: usize = 4;
+
+    /// Where in a row the key is.
+    pub const KEY: Range<usize> = KEY..KEY + 2;
 
     /// The public number of cells, dummies included.
     pub fn cells(&self) -> usize {
         self.cells
     }
 
-    /// The memory that the slots take.
+    /// The memory that it holds.
     pub fn bytes(&self) -> u64 {
-        Self::bytes_for(self.cells, self.slots.width())
+        self.slots.capacity_bytes()
     }
 
     /// Gives up the slots, so that another table can be built in them.

@@ -79,6 +79,17 @@ fn batch(rng: &mut ChaCha8Rng, len: usize, keys: u64, cell_words: usize) -> Vec<
     (0..len).map(|_| row()).collect()
 }
 
+/// A table of rows that start with their keys.
+fn build_in(spare: Option<Rows>, width: usize, rows: &[Vec<u64>], rng: &mut ChaCha8Rng) -> Table {
+    let gather = |memory: &mut [Word]| {
+        for (slot, row) in memory.chunks_mut(width).zip(rows) {
+            slot.copy_from_slice(&secret(row));
+            slot[Table::KEY].copy_from_slice(&secret(&row[..2]));
+        }
+    };
+    Table::build((rows.len(), width), spare, gather, rng)
+}
+
 /// Checks that each key of `rows` finds the first cell written under it, and other keys nothing.
 fn check(table: &Table, rows: &[Vec<u64>], cell_words: usize) {
     let mut model = BTreeMap::from([([0, 0], vec![0; cell_words])]);
@@ -110,7 +121,7 @@ fn a_table_returns_the_first_cell_written_under_each_key() {
             // All dummies, one real key, many duplicates, all distinct.
             for keys in [1, 2, len as u64 / 2 + 1, u64::MAX] {
                 let rows = batch(rng, len, keys, 4);
-                let table = Table::build(secret_rows(8, &rows), rng);
+                let table = build_in(None, 8, &rows, rng);
                 assert_eq!(table.cells(), len);
                 check(&table, &rows, 4);
             }
@@ -124,7 +135,7 @@ fn a_flood_of_one_key_crowds_no_other_out() {
         for others in [0, 500] {
             let mut rows = batch(rng, 5000, u64::MAX, 4);
             rows[others..].iter_mut().for_each(|row| row[..2].fill(7));
-            check(&Table::build(secret_rows(8, &rows), rng), &rows, 4);
+            check(&build_in(None, 8, &rows, rng), &rows, 4);
         }
     });
 }
@@ -135,7 +146,7 @@ fn cells_of_any_width_come_back_whole() {
         for cell_words in [4, 28, 32, 36, 64, 76, 512] {
             let rows = batch(rng, 300, 1000, cell_words);
             check(
-                &Table::build(secret_rows(4 + cell_words, &rows), rng),
+                &build_in(None, 4 + cell_words, &rows, rng),
                 &rows,
                 cell_words,
             );
@@ -146,38 +157,10 @@ fn cells_of_any_width_come_back_whole() {
 #[test]
 fn a_miss_leaves_its_cell_alone() {
     on_both_paths(5, |rng| {
-        let table = Table::build(secret_rows(8, &batch(rng, 100, 50, 4)), rng);
+        let table = build_in(None, 8, &batch(rng, 100, 50, 4), rng);
         let mut cells = secret_rows(4, &[vec![1, 2, 3, 4]]);
         table.look_up(&secret(&[99, 99]), &mut cells);
         assert_eq!(plain(cells.words()), [1, 2, 3, 4]);
-    });
-}
-
-#[test]
-fn a_merge_down_to_exactly_the_real_cells_keeps_them_all() {
-    on_both_paths(6, |rng| {
-        for trial in 0..120 {
-            let (keys, dummies) = (
-                [40, 4000, u64::MAX][trial % 3],
-                [0.0, 0.5, 0.97, 1.0][trial % 4],
-            );
-            let (mut all, mut tables) = (Vec::new(), Vec::new());
-            for _ in 0..rng.random_range(1..6) {
-                let len = SIZES[rng.random_range(0..10)];
-                let mut rows = batch(rng, len, keys, 4);
-                rows.iter_mut()
-                    .filter(|_| rng.random_bool(dummies))
-                    .for_each(|row| row[..2].fill(0));
-                tables.push(Table::build(secret_rows(8, &rows), rng));
-                all.extend(rows);
-            }
-            let real = all.iter().filter(|row| row[..2] != [0, 0]).count();
-            for bound in [real, usize::MAX] {
-                let merged = Table::merge(&tables.iter().collect::<Vec<_>>(), bound, rng);
-                assert_eq!(merged.cells(), bound.min(all.len()));
-                check(&merged, &all, 4);
-            }
-        }
     });
 }
 
@@ -186,7 +169,7 @@ fn a_batch_that_threads_share_gets_each_cell_from_the_last_table_that_holds_it()
     on_both_paths(12, |rng| {
         let mut table = |keys: std::ops::Range<u64>, mark| {
             let rows: Vec<_> = keys.map(|k| vec![k, 0, 0, 0, k, mark, 0, 0]).collect();
-            Table::build(secret_rows(8, &rows), rng)
+            build_in(None, 8, &rows, rng)
         };
         let (first, last) = (table(1..3000, 1), table(2000..4000, 2));
         let keys: Vec<_> = (1..=4099).flat_map(|key| [key, 0]).collect();
@@ -203,54 +186,33 @@ fn a_batch_that_threads_share_gets_each_cell_from_the_last_table_that_holds_it()
 }
 
 #[test]
-fn a_merge_takes_no_more_memory_than_it_is_given() {
+fn a_build_takes_no_more_memory_than_it_is_given() {
     /// Hash keys and alignment.
     const FIXED_BYTES: u64 = 8 << 10;
     on_both_paths(9, |rng| {
-        for sizes in [&[1000; 8][..], &[20_000, 300], &[200, 5000], &[40, 256]] {
-            let build = |&len: &usize| Table::build(Rows::new(36, len), rng);
-            let tables: Vec<_> = sizes.iter().map(build).collect();
-            let tables: Vec<_> = tables.iter().collect();
-            let all: usize = sizes.iter().sum();
-            for kept in [all, all - all / 16, all / 2, 10] {
-                let given = Table::merge_bytes(sizes.iter().copied(), kept, 36);
-                let taken = allocation_counter::measure(|| drop(Table::merge(&tables, kept, rng)));
-                let case = format!("{sizes:?} into {kept}: {} of {given}", taken.bytes_max);
-                assert!(
-                    (given * 3 / 4..given + FIXED_BYTES).contains(&taken.bytes_max),
-                    "{case}"
-                );
-            }
+        for cells in [40, 256, 300, 5000, 20_000] {
+            let given = Table::build_bytes(cells, 36);
+            let build = || drop(Table::build((cells, 36), None, |_| {}, rng));
+            let taken = allocation_counter::measure(build).bytes_max;
+            let expected = given * 9 / 10..given + FIXED_BYTES;
+            assert!(expected.contains(&taken), "{cells}: {taken} of {given}");
         }
     });
 }
 
 #[test]
-fn a_table_is_the_same_in_used_memory_as_in_fresh() {
-    let words = |table: &Table| plain(&table.piece(keys_of(table), usize::MAX));
-    let used = |len| Some(secret_rows(8, &vec![vec![u64::MAX; 8]; len]));
-    let seeded = || ChaCha8Rng::seed_from_u64(3);
+fn a_table_built_in_used_memory_holds_nothing_of_what_was_there() {
     on_both_paths(11, |rng| {
         for len in &SIZES[..11] {
-            let rows = secret_rows(8, &batch(rng, *len, 3000, 4));
-            let fresh = Table::build(rows.clone(), &mut seeded());
-            // Memory of another size is not used.
-            for spare in [0, 1].map(|more| used(Shape::for_cells(*len).slots() + more)) {
-                let built = Table::build_in(spare, rows.clone(), &mut seeded());
-                assert!(words(&built) == words(&fresh), "{len} cells");
-            }
-            for max_cells in [usize::MAX, *len] {
-                let inputs = [&fresh; 3];
-                let spare = used(Table::merge_rows([*len; 3].into_iter(), max_cells));
-                let merged = Table::merge_in(spare, &inputs, max_cells, &mut seeded());
-                let expected = Table::merge(&inputs, max_cells, &mut seeded());
-                assert!(words(&merged) == words(&expected), "3 × {len} cells");
+            let (rows, slots) = (batch(rng, *len, 3000, 4), Shape::for_cells(*len).slots());
+            for spare in [slots / 2, slots, slots + 100] {
+                let spare = secret_rows(8, &vec![vec![u64::MAX; 8]; spare]);
+                let table = build_in(Some(spare), 8, &rows, rng);
+                check(&table, &rows, 4);
+                let mut cells = Rows::new(4, 1);
+                table.look_up(&secret(&[u64::MAX; 2]), &mut cells);
+                assert_eq!(plain(cells.words()), [0; 4]);
             }
         }
     });
-}
-
-/// The words of hash keys that come before a table's slots.
-fn keys_of(table: &Table) -> usize {
-    2 * Shape::for_cells(table.cells()).tiers().len()
 }

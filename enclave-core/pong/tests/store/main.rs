@@ -1,7 +1,6 @@
-//! Checks the store against a plain map, with seeded batches and merges that finish at any time.
+//! The store against plain models.
 
-mod contents;
-mod forecast;
+mod copies;
 mod harness;
-mod schedule;
-mod transfer;
+mod memory;
+mod rings;

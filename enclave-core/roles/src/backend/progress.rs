@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use pingpong_protocol::{EntryId, Parameters, Positions, Stamp};
 
-use crate::{ConnectionId, Patience};
+use crate::{ConnectionId, Patience, milestones::HORIZON};
 
 pub(super) struct Progress {
     held: BTreeMap<EntryId, Held>,
@@ -44,7 +44,7 @@ impl Progress {
             batches: 0,
             newest_epoch: 0,
             silence: Patience::NODE.rounds(parameters),
-            memory: 2 * parameters.retention_rounds(),
+            memory: parameters.rounds_in(2 * HORIZON),
         }
     }
 
@@ -150,7 +150,7 @@ mod tests {
             let milestones = vec![Milestone {
                 entry: 7,
                 number: previous,
-                age: 0,
+                age: Default::default(),
             }];
             progress.record(
                 &Stamp {

@@ -52,8 +52,8 @@ impl Taker {
         self.needs.moves().all(|left| !left.mailboxes)
     }
 
-    pub(super) fn has_tables(&self) -> bool {
-        self.needs.moves().all(|left| !left.tables)
+    pub(super) fn has_rings(&self) -> bool {
+        self.needs.moves().all(|left| !left.rings)
     }
 
     /// Fills in the figures that are the taker's.
@@ -150,7 +150,7 @@ impl Taker {
         Ok(())
     }
 
-    /// Gives up on what no copy has, and lets the tables that have all come merge.
+    /// Gives up on what no copy has.
     pub(super) fn settle(&mut self, holdings: &mut Holdings) {
         let is_linked = |address: &str| {
             self.sources
@@ -158,7 +158,6 @@ impl Taker {
                 .any(|source| source.address == address)
         };
         self.needs.give_up_if_hopeless(is_linked, holdings);
-        self.needs.finish_lots(holdings);
     }
 
     pub(super) fn take_asks(&mut self) -> Vec<(ConnectionId, Ask)> {
@@ -175,18 +174,12 @@ impl Taker {
         if !holdings.progress.hears_all(&report.hears) {
             return None;
         }
-        let running = || {
-            self.sources
-                .values()
-                .filter_map(|source| source.pull.as_ref())
-        };
         let (order, purpose) = self.needs.wanted_from(address, report, holdings)?;
-        let pull = Pull::new(order);
-        // One table at a time is in transit, which bounds the memory that it takes.
-        let clashes = |(other, its_purpose): &(Pull, Purpose)| {
-            (other.takes_tables() && pull.takes_tables()) || purpose.repeats(its_purpose)
-        };
-        (!running().any(clashes)).then_some((pull, purpose))
+        let mut running = self
+            .sources
+            .values()
+            .filter_map(|source| source.pull.as_ref());
+        (!running.any(|(_, other)| purpose.repeats(other))).then(|| (Pull::new(order), purpose))
     }
 
     fn ask_for_reports(&mut self, holdings: &Holdings) {

@@ -1,21 +1,21 @@
 //! The client side of an entry: takes requests from sessions, and hands the results back.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, VecDeque},
+    collections::{BTreeMap, BTreeSet},
     mem,
-    sync::Arc,
     time::Duration,
 };
 
 use pingpong_attest::Channel;
 use pingpong_oblivious::Word;
 use pingpong_protocol::{
-    Layout, Parameters, Refusal, SecretReply, SignUpTokens, WatchAnswer, Watcher, take_digest,
+    Lane, Lanes, Layout, Parameters, PerLane, Refusal, SecretLaneReply, SecretReply, SignUpTokens,
+    WatchAnswer, Watcher,
 };
 
 use super::{
     links::Links,
-    round::{Home, Member, Round},
+    round::{Home, Member, Round, Submission},
     session::{Session, Stage, Uploaded},
 };
 use crate::{Action, ConnectionId, LinkError, Patience};
@@ -30,6 +30,7 @@ const SILENCE: Patience = Patience(Duration::from_secs(60), 16);
 
 pub(super) struct Clients {
     parameters: Parameters,
+    lanes: Lanes,
     limit: usize,
     pub(super) sign_up: SignUpTokens,
     sessions: BTreeMap<ConnectionId, Session>,
@@ -43,6 +44,7 @@ pub(super) struct Clients {
 impl Clients {
     pub(super) fn new(parameters: Parameters, limit: usize) -> Self {
         Self {
+            lanes: parameters.lanes(),
             parameters,
             limit,
             sign_up: SignUpTokens::default(),
@@ -58,7 +60,8 @@ impl Clients {
     }
 
     pub(super) fn admit(&mut self, client: ConnectionId, channel: Channel, tick: u64) {
-        self.sessions.insert(client, Session::new(channel, tick));
+        self.sessions
+            .insert(client, Session::new(channel, self.lanes, tick));
         self.strangers.insert(client);
         // The oldest goes, or silent strangers could keep everybody else out.
         if self.sessions.len() > self.limit
@@ -74,7 +77,7 @@ impl Clients {
         };
         session.last_heard = tick;
         self.strangers.remove(&client);
-        if let Err(refusal) = session.receive(&self.parameters, &self.sign_up, sealed) {
+        if let Err(refusal) = session.receive(&self.sign_up, sealed) {
             self.refuse(client, refusal);
         }
     }
@@ -93,68 +96,59 @@ impl Clients {
         self.refuse_where(refusal, |_| true);
     }
 
-    /// Takes what the sessions have waiting, for a round over the links in `copies`.
+    /// Takes what the sessions have waiting, by home, for a round over the links in `copies`.
     pub(super) fn gather(
         &mut self,
-        layout: Arc<Layout>,
+        layout: &Layout,
         copies: &[Vec<ConnectionId>],
-        open: &Links,
-    ) -> Round {
-        let links = by_home(&layout, copies);
-        let mut round = Round::new(&self.parameters, layout);
+        open_links: &Links,
+    ) -> BTreeMap<u32, Home> {
+        let (links, mut homes) = (by_home(layout, copies), BTreeMap::<_, Home>::new());
         for (&client, session) in &mut self.sessions {
-            let (mailbox, id) = (session.mailbox, session.residence(&round.layout).home);
-            let home = round.homes.entry(id).or_default();
-            let uploads = match &mut session.stage {
+            let id = session.residence(layout).home;
+            let home = homes.entry(id).or_default();
+            let wants_upload = match &session.stage {
                 Stage::New => false,
                 Stage::Opening => {
-                    home.openers.push(Member {
-                        client,
-                        mailbox,
-                        frame: (),
-                    });
+                    home.openers.push(session.member(client, ()));
                     true
                 }
-                Stage::Open {
-                    waiting, uploaded, ..
-                } => {
-                    let count = waiting.len().min(REQUESTS_PER_ROUND);
-                    let member = |frame| Member {
-                        client,
-                        mailbox,
-                        frame,
-                    };
-                    home.requests.extend(waiting.drain(..count).map(member));
-                    count > 0 && uploaded.is_wanted_by(id, &links[&id])
+                Stage::Open(open) => {
+                    !open.waiting.is_empty() && open.uploaded.is_wanted_by(id, links[&id])
                 }
             };
-            if uploads {
+            if wants_upload {
                 // Every new link gets an upload, so this keeps up with those that it replaces.
-                session.mirrors.keep_only(|link| open.contains(link));
-                let frame = session.upload.clone();
-                home.uploads.push(Member {
-                    client,
-                    mailbox,
-                    frame,
-                });
+                for (_, mirrors) in session.mirrors.iter_mut() {
+                    mirrors.keep_only(|link| open_links.contains(link));
+                }
+                home.uploads
+                    .push(session.member(client, session.uploads.clone()));
+            }
+            for _ in 0..REQUESTS_PER_ROUND {
+                if let Stage::Open(open) = &mut session.stage
+                    && let Some(submission) = open.waiting.pop_front()
+                {
+                    home.requests.push(session.member(client, submission));
+                }
             }
         }
-        round.close(&self.parameters);
-        round
+        homes
     }
 
-    /// Takes what the copy at `link` has shown of the mailboxes of `watchers`.
+    /// Takes what the copy at `link` has shown of the mailboxes of `watchers` in one lane.
     ///
     /// Leaks: the watchers, and the form of each.
     pub(super) fn mirror(
         &mut self,
-        link: ConnectionId,
+        (link, lane): (ConnectionId, Lane),
         watchers: impl Iterator<Item = Watcher>,
         answer: &WatchAnswer,
     ) -> Result<(), LinkError> {
-        for (watcher, shown) in watchers.zip(answer.iter(&self.parameters)) {
+        let sizes = &self.lanes[lane];
+        for (watcher, shown) in watchers.zip(answer.iter(sizes)) {
             if let Some(session) = self.sessions.get_mut(&ConnectionId(watcher.session)) {
-                session.mirrors.update(&self.parameters, link, shown)?;
+                session.mirrors[lane].update(sizes, link, shown)?;
             }
         }
         Ok(())
@@ -163,73 +157,24 @@ impl Clients {
     /// Answers everyone in a round that every shard has served, through the links in `copies`.
     ///
     /// Leaks: who took part, and whose session must open again.
-    pub(super) fn answer(&mut self, round: &Round, copies: &[Vec<ConnectionId>]) {
-        let cell_words = self.parameters.reads as usize * self.parameters.cell_words();
-        let mut cells = round.cells.chunks_exact(cell_words);
-        let mut lost = Vec::new();
-        let view = &mut vec![Word::ZERO; self.parameters.view_words()];
-        for ((&id, home), links) in round
-            .homes
-            .iter()
-            .zip(by_home(&round.layout, copies).values())
-        {
-            let Some(present) = &home.present else {
-                continue;
-            };
-            let uploaded_here = || Uploaded {
-                home: id,
-                links: links.clone(),
-            };
-            let mut present = present.iter();
-            for (opener, &present) in home.openers.iter().zip(&mut present) {
-                let Some(session) = self.sessions.get_mut(&opener.client) else {
-                    continue;
-                };
-                if !present {
-                    self.refuse(opener.client, Refusal::Full);
-                // A welcome without the mailbox's counter would let an old copy of a client run.
-                } else if home.has_moved_in || !session.residence(&round.layout).is_moving {
-                    session.mirrors.merge_into(links, view);
-                    session.stage = Stage::Open {
-                        cursor: view.clone(),
-                        waiting: VecDeque::new(),
-                        uploaded: uploaded_here(),
-                    };
-                    self.unwelcomed.push(opener.client);
-                }
+    pub(super) fn answer(&mut self, mut round: Round, copies: &[Vec<ConnectionId>]) {
+        let announced = round.take_announced();
+        let mut results = (round.cells).map(|lane, cells| Results {
+            cells,
+            announced: &announced[lane],
+        });
+        let scratch = &mut vec![Word::ZERO; self.lanes.text.view_words()];
+        let (links, mut lost) = (by_home(&round.layout, copies), Vec::new());
+        for (&id, home) in &round.homes {
+            for opener in &home.openers {
+                self.open(opener, home, &round.layout, (id, links[&id]));
             }
-            let results = home.requests.iter().zip(&home.stored).zip(&mut cells);
-            for (((request, &stored), cells), &present) in results.zip(present) {
-                let Some(Session {
-                    stage:
-                        Stage::Open {
-                            cursor, uploaded, ..
-                        },
-                    mirrors,
-                    ..
-                }) = self.sessions.get_mut(&request.client)
-                else {
-                    continue;
-                };
-                mirrors.merge_into(links, view);
-                let digest = &if present && !uploaded.is_lost_to(id, links) {
-                    if uploaded.is_wanted_by(id, links) {
-                        *uploaded = uploaded_here();
-                    }
-                    take_digest(&self.parameters, cursor, view)
-                } else {
-                    lost.push(request.client);
-                    vec![Word::ZERO; self.parameters.digest_words()]
-                };
-                self.send(
-                    request.client,
-                    &SecretReply::Reply {
-                        stored,
-                        view,
-                        digest,
-                        cells,
-                    },
-                );
+            for member in &home.requests {
+                let lanes = self.lanes.for_account(member.has_files);
+                let own = lanes.map(|lane, _| results[lane].split_off(&lanes, lane, member));
+                if !self.reply(member, &own, (id, links[&id]), scratch) {
+                    lost.push(member.client);
+                }
             }
         }
         for client in lost {
@@ -243,28 +188,92 @@ impl Clients {
 
     pub(super) fn send_welcomes(&mut self) {
         for client in mem::take(&mut self.unwelcomed) {
-            if let Some(Stage::Open { cursor, .. }) = self.sessions.get(&client).map(|s| &s.stage) {
-                self.send(client, &SecretReply::Welcome(&cursor.clone()));
+            if let Some(welcome) = self.sessions.get_mut(&client).and_then(Session::welcome) {
+                self.actions.push(Action::Send(client, welcome));
             }
         }
     }
 
     /// Tells everyone in a round that some shard left it unanswered.
-    pub(super) fn fail(&mut self, round: &Round) {
-        for home in round.homes.values() {
+    pub(super) fn fail<'a>(&mut self, homes: impl Iterator<Item = &'a Home>) {
+        for home in homes {
             for opener in &home.openers {
                 self.refuse(opener.client, Refusal::Unavailable);
             }
-            for request in &home.requests {
-                self.send(request.client, &SecretReply::Failed);
+            for member in &home.requests {
+                let catch_up = member.frame.request.catch_up();
+                if let Some(Stage::Open(open)) =
+                    self.sessions.get_mut(&member.client).map(|s| &mut s.stage)
+                {
+                    open.catch_up_left += catch_up;
+                }
+                let bytes = self
+                    .lanes
+                    .for_account(member.has_files)
+                    .reply_bytes(catch_up);
+                self.send(member.client, &SecretReply::Failed { bytes });
             }
         }
     }
 
+    fn open(
+        &mut self,
+        opener: &Member<()>,
+        home: &Home,
+        layout: &Layout,
+        (id, links): (u32, &[ConnectionId]),
+    ) {
+        let Some(session) = self.sessions.get_mut(&opener.client) else {
+            return;
+        };
+        if !opener.is_present {
+            self.refuse(opener.client, Refusal::NoRoomForAccount);
+        // A welcome without the mailbox's counter would let an old copy of a client run.
+        } else if home.has_moved_in || !session.residence(layout).is_moving {
+            session.open(Uploaded::to(id, links));
+            self.unwelcomed.push(opener.client);
+        }
+    }
+
+    /// False if the session must open again.
+    fn reply(
+        &mut self,
+        member: &Member<Submission>,
+        results: &PerLane<Results<'_>>,
+        (id, links): (u32, &[ConnectionId]),
+        scratch: &mut [Word],
+    ) -> bool {
+        let Some(session) = self.sessions.get_mut(&member.client) else {
+            return true;
+        };
+        let Stage::Open(open) = &mut session.stage else {
+            return true;
+        };
+        let is_kept = member.is_present && !open.uploaded.is_lost_to(id, links);
+        if is_kept && open.uploaded.is_wanted_by(id, links) {
+            open.uploaded = Uploaded::to(id, links);
+        }
+        let reply = results.map(|lane, Results { cells, announced }| {
+            let (sizes, told) = (&self.lanes[lane], &mut open.told[lane]);
+            SecretLaneReply {
+                stored: member.frame.stored[lane],
+                announced: (announced.iter().zip(0..))
+                    .fold(Word::ZERO, |all, (&one, bit)| all | one << bit),
+                digest: match is_kept {
+                    true => session.mirrors[lane].take_digest(sizes, links, told, scratch),
+                    false => vec![Word::ZERO; sizes.digest_words()],
+                },
+                cells,
+            }
+        });
+        let sealed = session.seal(&SecretReply::Reply(reply));
+        self.actions.push(Action::Send(member.client, sealed));
+        is_kept
+    }
+
     fn send(&mut self, client: ConnectionId, reply: &SecretReply<'_>) {
         if let Some(session) = self.sessions.get_mut(&client) {
-            self.actions
-                .push(Action::Send(client, session.seal(&self.parameters, reply)));
+            self.actions.push(Action::Send(client, session.seal(reply)));
         }
     }
 
@@ -284,11 +293,28 @@ impl Clients {
     }
 }
 
-/// Gathers the links of each shard's partitions under its id.
-fn by_home(layout: &Layout, copies: &[Vec<ConnectionId>]) -> BTreeMap<u32, Vec<ConnectionId>> {
-    let mut homes: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (shard, links) in layout.shards().iter().zip(copies) {
-        homes.entry(shard.id).or_default().extend(links);
+/// What the shards found for some requests, in one lane.
+struct Results<'a> {
+    cells: &'a [Word],
+    announced: &'a [Word],
+}
+
+impl Results<'_> {
+    /// Takes the part that is for the next request.
+    fn split_off(&mut self, lanes: &Lanes, lane: Lane, member: &Member<Submission>) -> Self {
+        let reads = lanes.reads(lane, member.frame.request.catch_up());
+        let (cells, announced);
+        (cells, self.cells) = self.cells.split_at(reads * lanes[lane].cell_words());
+        (announced, self.announced) = self.announced.split_at(lanes[lane].writes as usize);
+        Self { cells, announced }
     }
-    homes
+}
+
+/// The links of each shard under its id.
+fn by_home<'a>(
+    layout: &Layout,
+    copies: &'a [Vec<ConnectionId>],
+) -> BTreeMap<u32, &'a [ConnectionId]> {
+    let ids = layout.shards().iter().map(|shard| shard.id);
+    ids.zip(copies.iter().map(Vec::as_slice)).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, ops::Range, time::Duration};
 
-use pingpong_protocol::{Answer, Outcome, Parameters, Stage, Watcher};
+use pingpong_protocol::{Answer, Lane, Outcome, Parameters, PerLane, Stage, Watcher};
 
 use super::round::Round;
 use crate::{ConnectionId, LinkError, Patience};
@@ -10,12 +10,15 @@ use crate::{ConnectionId, LinkError, Patience};
 /// For a copy that the cluster can go on without, counted from when another had done as much.
 const SPARE_COPY: Patience = Patience(Duration::from_secs(3), 3);
 
+/// One copy's part of its shard's reads.
+pub(super) type Share = PerLane<Range<usize>>;
+
 pub(super) struct Exchange {
     pub(super) round: Round,
     /// By the shard's position in the layout.
     shards: Vec<Tally>,
     /// Each with its shard, and its part of that shard's reads.
-    waiting: BTreeMap<ConnectionId, (usize, Range<usize>)>,
+    waiting: BTreeMap<ConnectionId, (usize, Share)>,
     is_outdated: bool,
     /// No current copy of a home has said that a move still owes it something.
     has_all_moved: bool,
@@ -50,7 +53,7 @@ impl Exchange {
         &mut self,
         shard: usize,
         reads: usize,
-        shares: impl Iterator<Item = (ConnectionId, Range<usize>)>,
+        shares: impl Iterator<Item = (ConnectionId, Share)>,
     ) {
         self.shards[shard].unanswered_reads = reads;
         self.waiting
@@ -58,15 +61,18 @@ impl Exchange {
     }
 
     /// The members whose mailboxes `link` is to show, if it owes an answer.
-    pub(super) fn watchers_at(&self, link: ConnectionId) -> impl Iterator<Item = Watcher> {
+    pub(super) fn watchers_at(
+        &self,
+        link: ConnectionId,
+        lane: Lane,
+    ) -> impl Iterator<Item = Watcher> {
         let shard = (self.waiting.get(&link)).map(|&(shard, _)| &self.round.layout.shards()[shard]);
-        (shard.into_iter()).flat_map(|shard| self.round.homes[&shard.id].watchers())
+        (shard.into_iter()).flat_map(move |shard| self.round.homes[&shard.id].watchers(lane))
     }
 
     /// Leaks: the lengths.
     pub(super) fn absorb(
         &mut self,
-        parameters: &Parameters,
         from: ConnectionId,
         Answer { standing, outcome }: Answer,
         tick: u64,
@@ -76,20 +82,23 @@ impl Exchange {
             self.is_outdated = true;
             return Ok(());
         }
-        let reads = if standing.is_current { share } else { 0..0 };
-        self.round
-            .absorb(parameters, shard, reads.clone(), &standing, outcome)?;
+        let reads = if standing.is_current {
+            share
+        } else {
+            share.map(|_, _| 0..0)
+        };
+        self.round.absorb(shard, &reads, &standing, outcome)?;
         if standing.is_current && self.stage(shard).is_home() {
             self.has_all_moved &= standing.epoch >= self.round.layout.epoch()
                 && standing.has_mailboxes
-                && standing.has_tables;
+                && standing.has_rings;
         }
         let tally = &mut self.shards[shard];
         tally.answered.push(from);
         tally
             .current
-            .extend(standing.is_current.then_some((reads.len(), tick)));
-        tally.unanswered_reads -= reads.len();
+            .extend(standing.is_current.then_some((total(&reads), tick)));
+        tally.unanswered_reads -= total(&reads);
         Ok(())
     }
 
@@ -99,11 +108,11 @@ impl Exchange {
 
     /// The links that have kept everybody waiting too long.
     pub(super) fn overdue(&self, parameters: &Parameters, tick: u64) -> Vec<ConnectionId> {
-        let is_overdue = |&(shard, ref share): &(usize, Range<usize>)| {
+        let is_overdue = |&(shard, ref share): &(usize, Share)| {
             // A copy is given as long again as a faster one took, since it may only be busier.
             let is_outrun = |&(reads, answered): &(usize, u64)| {
                 let grace = SPARE_COPY.rounds(parameters).max(answered - self.started);
-                reads + 1 >= share.len() && tick - answered > grace
+                reads + share.iter().count() >= total(share) && tick - answered > grace
             };
             tick - self.started > Patience::NODE.rounds(parameters)
                 || self.shards[shard].current.iter().any(is_outrun)
@@ -148,4 +157,8 @@ impl Exchange {
     fn stage(&self, shard: usize) -> Stage {
         self.round.layout.shards()[shard].stage
     }
+}
+
+fn total(share: &Share) -> usize {
+    share.iter().map(|(_, reads)| reads.len()).sum()
 }

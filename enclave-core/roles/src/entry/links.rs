@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, ops::Range};
 
 use pingpong_attest::Channel;
-use pingpong_protocol::{Answer, Layout, Parameters, Shard, Stage};
+use pingpong_protocol::{Answer, Lanes, Layout, Shard, Stage};
 
 use crate::{ConnectionId, LinkError};
 
@@ -46,11 +46,11 @@ impl Links {
     pub(super) fn open(
         &mut self,
         id: ConnectionId,
-        parameters: &Parameters,
+        lanes: &Lanes,
         sealed: &[u8],
     ) -> Result<Answer, LinkError> {
         let link = self.0.get_mut(&id).ok_or(LinkError::OutOfTurn)?;
-        let answer = Answer::decode(parameters, &link.channel.open(sealed)?)?;
+        let answer = Answer::decode(lanes, &link.channel.open(sealed)?)?;
         link.is_current = answer.standing.is_current;
         Ok(answer)
     }

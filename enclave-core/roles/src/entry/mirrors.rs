@@ -1,28 +1,41 @@
-//! What each copy has shown of one session's mailbox.
+//! What each copy has shown of one session's mailbox in one lane.
 
 use pingpong_oblivious::Word;
-use pingpong_protocol::{Form, Parameters, apply_change, merge_view};
+use pingpong_protocol::{Cursor, Form, LaneSizes, apply_change, merge_view, take_digest};
 
 use crate::{ConnectionId, LinkError};
 
-/// A view for each link. The backend may send changes to it for as long as the link lasts.
 #[derive(Default)]
-pub(super) struct Mirrors(Vec<(ConnectionId, Vec<Word>)>);
+pub(super) struct Mirrors(Vec<Mirror>);
+
+/// The backend may send changes to it for as long as the link lasts.
+struct Mirror {
+    link: ConnectionId,
+    view: Vec<Word>,
+    /// As of the last whole view.
+    cursor: Cursor,
+}
 
 impl Mirrors {
     /// Leaks: the form.
     pub(super) fn update(
         &mut self,
-        parameters: &Parameters,
+        sizes: &LaneSizes,
         link: ConnectionId,
         (form, words): (Form, &[Word]),
     ) -> Result<(), LinkError> {
-        let mirror = self.0.iter_mut().find(|(id, _)| *id == link);
+        let mirror = self.0.iter_mut().find(|mirror| mirror.link == link);
         match (form, mirror) {
             (Form::Absent, _) => {}
-            (Form::Whole, None) => self.0.push((link, words.to_vec())),
-            (Form::Whole, Some((_, view))) => view.copy_from_slice(words),
-            (Form::Change, Some((_, view))) => apply_change(parameters, view, words),
+            (Form::Whole(cursor), None) => {
+                let view = words.to_vec();
+                self.0.push(Mirror { link, view, cursor });
+            }
+            (Form::Whole(cursor), Some(mirror)) => {
+                mirror.view.copy_from_slice(words);
+                mirror.cursor = cursor;
+            }
+            (Form::Change, Some(mirror)) => apply_change(sizes, &mut mirror.view, words),
             (Form::Change, None) => return Err(LinkError::OutOfTurn),
         }
         Ok(())
@@ -32,15 +45,44 @@ impl Mirrors {
     ///
     /// Leaks: which of them have.
     pub(super) fn merge_into(&self, links: &[ConnectionId], view: &mut [Word]) {
-        let mut mirrors = self.0.iter().filter(|(link, _)| links.contains(link));
+        let mut mirrors = self.of(links);
         match mirrors.next() {
-            Some((_, first)) => view.copy_from_slice(first),
+            Some(first) => view.copy_from_slice(&first.view),
             None => view.fill(Word::ZERO),
         }
-        mirrors.for_each(|(_, other)| merge_view(view, other));
+        mirrors.for_each(|other| merge_view(view, &other.view));
+    }
+
+    /// Moves `told` towards the mailbox as `links` show it together, and returns that digest.
+    ///
+    /// Leaks: which of them have shown it.
+    pub(super) fn take_digest(
+        &self,
+        sizes: &LaneSizes,
+        links: &[ConnectionId],
+        told: &mut [Word],
+        scratch: &mut [Word],
+    ) -> Vec<Word> {
+        let mut mirrors = self.of(links);
+        if let (Some(only), None) = (mirrors.next(), mirrors.next()) {
+            return take_digest(sizes, told, &only.view);
+        }
+        self.merge_into(links, scratch);
+        take_digest(sizes, told, scratch)
+    }
+
+    /// Where a new session starts, as far as `links` know together.
+    pub(super) fn cursor(&self, links: &[ConnectionId]) -> Cursor {
+        (self.of(links)).fold(Cursor::default(), |cursor, mirror| {
+            cursor.join(mirror.cursor)
+        })
     }
 
     pub(super) fn keep_only(&mut self, is_open: impl Fn(ConnectionId) -> bool) {
-        self.0.retain(|&(link, _)| is_open(link));
+        self.0.retain(|mirror| is_open(mirror.link));
+    }
+
+    fn of(&self, links: &[ConnectionId]) -> impl Iterator<Item = &Mirror> {
+        self.0.iter().filter(|mirror| links.contains(&mirror.link))
     }
 }

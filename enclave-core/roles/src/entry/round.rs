@@ -2,38 +2,36 @@
 
 mod home;
 
-use std::{collections::BTreeMap, ops::Range, sync::Arc};
+use std::{borrow::Cow, collections::BTreeMap, ops::Range, sync::Arc};
 
-use pingpong_oblivious::{Word, all_zero, copy_if};
+use pingpong_oblivious::Word;
 use pingpong_protocol::{
-    KEY_WORDS, Layout, NotifyBatch, Outcome, Parameters, RoutedBatch, Stage, Standing, StoreAnswer,
-    Work,
+    Homes, Lanes, Layout, NotifyBatch, Outcome, Parameters, PerLane, Routing, Stage, Standing, Work,
 };
 use rand::CryptoRng;
 
-pub(super) use self::home::{Home, Member};
-use super::routing::{Overflow, Routed};
-use crate::LinkError;
+pub(super) use self::home::{Home, Member, Submission};
+use super::{fanout::Fanout, routing::Kind};
+use crate::{LinkError, bits};
 
 /// The sessions that take part in a round, grouped by home shard.
 pub(super) struct Round {
     pub(super) layout: Arc<Layout>,
     /// By id, every shard of the layout.
     pub(super) homes: BTreeMap<u32, Home>,
-    /// A cell per read, in the order of `homes` and their requests. While routed reads are out, a
-    /// cell per slot.
-    pub(super) cells: Vec<Word>,
     pub(super) phase: Phase,
-    /// What goes to every shard in this phase: the keys to read, or the notifications.
-    for_everyone: Vec<Word>,
-    routed_reads: Option<Routed>,
+    /// A cell per read, in the order of `homes` and their requests, once the first phase is over.
+    pub(super) cells: PerLane<Vec<Word>>,
+    lanes: Lanes,
+    /// The shards to route among. `None` to broadcast.
+    routes: Option<Homes>,
+    /// The reads, and then the notifications.
+    fanouts: PerLane<Fanout>,
 }
 
 /// The exchanges of a round, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
-    /// Budgets pay for the writes. A phase of its own only with several partitions.
-    Admit,
     /// Cells are written and read.
     Store,
     /// Friends are told.
@@ -41,34 +39,40 @@ pub enum Phase {
 }
 
 impl Round {
-    /// A round with nobody in it.
-    pub(super) fn new(parameters: &Parameters, layout: Arc<Layout>) -> Self {
-        let shards = layout.shards().iter();
+    /// A round of the members in `homes`, which may leave out shards that have none.
+    ///
+    /// Leaks: who takes part, and whether their reads overflow.
+    pub(super) fn new(
+        parameters: &Parameters,
+        layout: Arc<Layout>,
+        mut homes: BTreeMap<u32, Home>,
+        rng: &mut impl CryptoRng,
+    ) -> Self {
+        let lanes = parameters.lanes();
+        for shard in layout.shards() {
+            homes.entry(shard.id).or_default();
+        }
+        // During a move an account's cells may be at its former home or at its new one.
+        let is_routed = parameters.routing == Routing::Padded && !layout.is_moving();
+        let routes = is_routed.then(|| layout.homes());
+        let fanouts = lanes.map(|lane, sizes| {
+            let mut reads = Vec::new();
+            (homes.values()).for_each(|home| home.append_reads(&lanes, lane, &mut reads));
+            Fanout::new(
+                (Kind::Reads, sizes.cell_words()),
+                &reads,
+                routes.clone(),
+                rng,
+            )
+        });
         Self {
-            homes: shards.map(|shard| (shard.id, Home::default())).collect(),
             layout,
-            cells: Vec::new(),
-            phase: if parameters.partitions > 1 {
-                Phase::Admit
-            } else {
-                Phase::Store
-            },
-            for_everyone: Vec::new(),
-            routed_reads: None,
-        }
-    }
-
-    /// Takes no more members.
-    pub(super) fn close(&mut self, parameters: &Parameters) {
-        for home in self.homes.values_mut() {
-            home.stored = vec![Word::new(u32::MAX.into()); home.requests.len()];
-            for request in &home.requests {
-                self.for_everyone.extend(request.frame.reads(parameters));
-            }
-        }
-        if self.phase == Phase::Store {
-            self.cells =
-                vec![Word::ZERO; self.for_everyone.len() / KEY_WORDS * parameters.cell_words()];
+            homes,
+            phase: Phase::Store,
+            cells: lanes.map(|_, _| Vec::new()),
+            lanes,
+            routes,
+            fanouts,
         }
     }
 
@@ -76,71 +80,54 @@ impl Round {
         self.homes.values().all(Home::is_empty)
     }
 
-    /// Leaks: the numbers of requests, and whether they overflow a partition.
-    pub(super) fn next_phase(
-        &mut self,
-        parameters: &Parameters,
-        rng: &mut impl CryptoRng,
-    ) -> Result<(), Overflow> {
-        if self.phase == Phase::Admit {
-            for home in self.homes.values_mut() {
-                home.route_writes(parameters, rng)?;
-            }
-            let routed = Routed::reads(&self.for_everyone, parameters.partitions, rng)?;
-            self.cells = vec![Word::ZERO; routed.slots() * parameters.cell_words()];
-            (self.routed_reads, self.phase) = (Some(routed), Phase::Store);
-            return Ok(());
-        }
-        if let Some(routed) = self.routed_reads.take() {
-            let reads = self.for_everyone.len() / KEY_WORDS;
-            self.cells = routed.route_back(&self.cells, parameters.cell_words(), reads);
-        }
-        self.for_everyone.clear();
-        for home in self.homes.values() {
-            home.append_notifications(parameters, &mut self.for_everyone);
+    /// Whether this phase was to be routed, and is broadcast.
+    pub(super) fn has_overflowed(&self) -> bool {
+        self.fanouts.iter().any(|(_, fanout)| fanout.has_overflowed)
+    }
+
+    /// Leaks: the numbers of requests, and whether their notifications overflow.
+    pub(super) fn start_notifying(&mut self, rng: &mut impl CryptoRng) {
+        for (lane, fanout) in self.fanouts.iter_mut() {
+            self.cells[lane] = fanout.take_replies();
+            let mut all = Vec::new();
+            (self.homes.values())
+                .for_each(|home| home.append_notifications(&self.lanes, lane, &mut all));
+            *fanout = Fanout::new((Kind::Notifications, 1), &all, self.routes.clone(), rng);
         }
         self.phase = Phase::Notify;
-        Ok(())
+    }
+
+    /// For each notification, in the order of the requests, 1 if it reached its mailbox.
+    pub(super) fn take_announced(&mut self) -> PerLane<Vec<Word>> {
+        self.lanes.map(|lane, _| self.fanouts[lane].take_replies())
     }
 
     /// What the shard at this position in the layout does in this phase, and the keys that its
     /// copies share among them.
     ///
     /// Leaks: who takes part.
-    pub(super) fn work(
-        &self,
-        parameters: &Parameters,
-        position: usize,
-    ) -> (Work, &[[Word; KEY_WORDS]]) {
+    pub(super) fn work(&self, position: usize) -> (Work, PerLane<Cow<'_, [Word]>>) {
         let shard = &self.layout.shards()[position];
         let home = &self.homes[&shard.id];
-        let is_joining = shard.stage == Stage::Joining;
-        let (work, reads): (_, &[Word]) = match (self.phase, &self.routed_reads) {
-            (Phase::Admit, _) => (Work::Admit(home.admit_batch(parameters)), &[]),
-            (Phase::Store, None) => (
-                Work::Store(home.store_batch(parameters)),
-                &self.for_everyone,
-            ),
-            (Phase::Store, Some(routed)) => {
-                let batch = RoutedBatch {
-                    writes: home.writes_for(shard.partition),
-                    reads: Vec::new(),
-                };
-                (Work::Routed(batch), routed.sub_batch(shard.partition))
+        let requests = self.fanouts.map(|_, fanout| match shard.stage {
+            Stage::Joining => Cow::default(),
+            _ => fanout.requests_for(shard.id),
+        });
+        match self.phase {
+            Phase::Store => {
+                let batches = self
+                    .lanes
+                    .map(|lane, _| home.store_batch(&self.lanes, lane));
+                (Work::Store(batches), requests)
             }
-            // PING runs in the first partition. The others keep mailboxes for their budgets only.
-            (Phase::Notify, _) if is_joining || shard.partition > 0 => {
-                (Work::Notify(NotifyBatch::default()), &[])
+            Phase::Notify => {
+                let batches = requests.map(|lane, notifications| NotifyBatch {
+                    watchers: home.watchers(lane).collect(),
+                    notifications: notifications.to_vec(),
+                });
+                (Work::Notify(batches), self.lanes.map(|_, _| Cow::default()))
             }
-            (Phase::Notify, _) => {
-                let batch = NotifyBatch {
-                    watchers: home.watchers().collect(),
-                    notifications: self.for_everyone.clone(),
-                };
-                (Work::Notify(batch), &[])
-            }
-        };
-        (work, if is_joining { &[] } else { reads.as_chunks().0 })
+        }
     }
 
     /// Folds in the answer of one copy, which has the cells for `reads` among its shard's.
@@ -148,34 +135,34 @@ impl Round {
     /// Leaks: the lengths.
     pub(super) fn absorb(
         &mut self,
-        parameters: &Parameters,
         position: usize,
-        reads: Range<usize>,
+        reads: &PerLane<Range<usize>>,
         standing: &Standing,
         outcome: Outcome,
     ) -> Result<(), LinkError> {
-        let shard = &self.layout.shards()[position];
-        let home = self.homes.get_mut(&shard.id).ok_or(LinkError::OutOfTurn)?;
-        let width = parameters.cell_words();
+        let id = self.layout.shards()[position].id;
+        let home = self.homes.get_mut(&id).ok_or(LinkError::OutOfTurn)?;
         match (self.phase, outcome) {
-            (Phase::Admit | Phase::Store, Outcome::Store(StoreAnswer { stored, cells }))
-                if cells.len() == reads.len() * width =>
-            {
-                let first_slot = match &self.routed_reads {
-                    Some(routed) => routed.first_slot(shard.partition),
-                    None => home.absorb_stored(&stored).map(|()| 0)?,
-                };
-                let ours = self.cells[(first_slot + reads.start) * width..].chunks_exact_mut(width);
-                for (best, cell) in ours.zip(cells.chunks_exact(width)) {
-                    copy_if(!all_zero(cell), best, cell);
-                }
-                Ok(())
+            (Phase::Store, Outcome::Store(answers)) => {
+                answers.iter().try_for_each(|(lane, answer)| {
+                    if answer.cells.len() != reads[lane].len() * self.lanes[lane].cell_words() {
+                        return Err(LinkError::OutOfTurn);
+                    }
+                    self.fanouts[lane].absorb(id, reads[lane].start, &answer.cells);
+                    home.absorb_stored(lane, &answer.stored)
+                })
             }
-            (Phase::Notify, Outcome::Watch(_)) if shard.partition > 0 => Ok(()),
-            (Phase::Notify, Outcome::Watch(answer)) => {
+            (Phase::Notify, Outcome::Watch(answers)) => {
                 home.has_moved_in |=
                     standing.has_mailboxes && standing.epoch >= self.layout.epoch();
-                home.absorb_presence(&answer.forms)
+                answers.iter().try_for_each(|(lane, answer)| {
+                    // What a copy that is behind has may go with it.
+                    if standing.is_current {
+                        let announced: Vec<_> = bits::unpack(&answer.announced).collect();
+                        self.fanouts[lane].absorb(id, 0, &announced);
+                    }
+                    home.absorb_presence(lane, &answer.forms)
+                })
             }
             _ => Err(LinkError::OutOfTurn),
         }

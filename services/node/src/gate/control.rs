@@ -148,10 +148,9 @@ fn backend_status(stats: &BackendStats) -> BackendStatus {
         move_sources: stats.move_sources as u32,
         move_sources_done: stats.move_sources_done as u32,
         linked_entries: stats.links as u32,
-        table_bytes: stats.store.table_bytes,
-        table_bytes_limit: stats.table_limit,
         mailboxes: stats.mailboxes as u64,
         mailboxes_limit: stats.mailbox_limit as u64,
+        mailboxes_left_out: stats.mailboxes_left_out,
         transferred_bytes: stats.transferred_bytes,
     }
 }

@@ -216,7 +216,7 @@ async fn install(client: &mut Client, certificate: &[u8]) -> Result<(), Code> {
 
 async fn offer(client: &mut Client, epoch: u64) -> tonic::Result<()> {
     let shards = r#"[{"id":0,"copies":["127.0.0.1:1"]}]"#;
-    let layout = format!(r#"{{"version":1,"epoch":{epoch},"partitions":1,"shards":{shards}}}"#);
+    let layout = format!(r#"{{"version":1,"epoch":{epoch},"shards":{shards}}}"#);
     let layout = layout.into_bytes();
     let reply = client.offer_layout(OfferLayoutRequest { layout }).await;
     reply.map(drop)

@@ -8,24 +8,23 @@ use super::*;
 const EXCHANGE: Milestone = Milestone {
     entry: 7,
     number: 3,
-    age: 0,
+    age: std::time::Duration::ZERO,
 };
 
-/// A pull of mailboxes that has taken its first pass, in one page that came with `milestones`.
+/// A pull of mailboxes that has taken its first pass, in a page per lane that came with `milestones`.
 fn after_first_pass(milestones: Vec<Milestone>) -> (Pull, Holdings) {
-    let rng = ChaCha20Rng::seed_from_u64(1);
+    let rng = &mut ChaCha20Rng::seed_from_u64(1);
     let mut holdings = Holdings::new(Parameters::new("test"), 1 << 20, rng);
     let mut pull = Pull::new(Order {
-        mailboxes: Some((0, Homes::default())),
-        tables: None,
-        lot: 0,
-        is_complete: true,
+        accounts: (0, Homes::default()),
+        mailboxes: true,
+        rings: false,
+        must_fit: true,
     });
-    take(
-        &mut pull,
-        &mut holdings,
-        Gift::Mailboxes(MailboxPage::default(), milestones),
-    );
+    for lane in [Lane::Text, Lane::Files] {
+        let page = Gift::Mailboxes(lane, MailboxPage::default(), milestones.clone());
+        take(&mut pull, &mut holdings, page);
+    }
     (pull, holdings)
 }
 

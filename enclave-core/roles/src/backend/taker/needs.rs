@@ -4,10 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pingpong_protocol::{Homes, Layout, Positions, Report, Shard};
 
-use crate::backend::{
-    holdings::Holdings,
-    pull::{CATCH_UP_LOT, Order},
-};
+use crate::backend::{holdings::Holdings, pull::Order};
 
 pub(super) struct Needs {
     address: String,
@@ -33,7 +30,7 @@ struct Search {
 #[derive(Clone, Copy)]
 pub(super) struct Left {
     pub(super) mailboxes: bool,
-    pub(super) tables: bool,
+    pub(super) rings: bool,
 }
 
 /// What a pull is for.
@@ -42,12 +39,11 @@ pub(super) enum Purpose {
         /// The giver's word when the pull began.
         report: Report,
         known: Positions,
-        is_first: bool,
     },
     Move {
         epoch: u64,
         shard: u32,
-        is_tables: bool,
+        is_rings: bool,
     },
 }
 
@@ -80,26 +76,18 @@ impl Needs {
     }
 
     pub(super) fn set_layout(&mut self, layout: Layout, holdings: &mut Holdings) {
-        let before = std::mem::take(&mut self.moves);
+        self.moves.clear();
         if let Some(shard) = layout.shard_at(&self.address) {
-            // A draining shard takes no writes, so its tables need not come again for a new epoch.
-            let has_inherited = |source: &Shard| {
-                let mut was = self.layout.iter().flat_map(Layout::shards);
-                was.any(|old| (old.id, old.heir) == (source.id, source.heir))
-                    && before.get(&source.id).is_some_and(|left| !left.tables)
-            };
-            let left = |source: &Shard| Left {
+            let everything = Left {
                 mailboxes: true,
-                tables: source.heir == Some(shard.id) && !has_inherited(source),
+                rings: true,
             };
-            let moves = layout
-                .sources_of(shard)
-                .map(|source| (source.id, left(source)));
+            let moves = (layout.sources_of(shard)).map(|source| (source.id, everything));
             self.moves = moves.collect();
 
             if !layout.is_moving() && layout.epoch() >= holdings.progress.newest_epoch {
                 let homes = layout.homes();
-                holdings.mailboxes.keep_only(|id| homes.of(id) == shard.id);
+                holdings.accounts.keep_only(|id| homes.of(id) == shard.id);
             }
         }
         self.layout = Some(layout);
@@ -119,15 +107,15 @@ impl Needs {
         if !self.is_current(holdings) {
             let may_have_more = report.standing.is_current || !self.search.asked.contains(address);
             let order = Order {
-                mailboxes: Some((0, Homes::default())),
-                tables: Some(holdings.progress.holds()),
-                lot: CATCH_UP_LOT,
-                is_complete: report.standing.is_current,
+                accounts: (0, Homes::default()),
+                mailboxes: true,
+                rings: true,
+                // Copies that are all behind may hold more together than any has room for.
+                must_fit: report.standing.is_current,
             };
             let purpose = Purpose::CatchUp {
                 report: report.clone(),
                 known: holdings.known.positions(holdings.round),
-                is_first: !self.has_caught_up,
             };
             return (self.is_sibling(address) && may_have_more).then_some((order, purpose));
         }
@@ -135,15 +123,15 @@ impl Needs {
         let shard = layout.shard_at(address)?.id;
         let left = self.moves.get(&shard).filter(|left| !left.is_nothing())?;
         let order = Order {
-            mailboxes: left.mailboxes.then_some((self.shard()?.id, layout.homes())),
-            tables: (!left.mailboxes).then(Positions::new),
-            lot: shard.into(),
-            is_complete: true,
+            accounts: (self.shard()?.id, layout.homes()),
+            mailboxes: left.mailboxes,
+            rings: !left.mailboxes,
+            must_fit: true,
         };
         let purpose = Purpose::Move {
             epoch: layout.epoch(),
             shard,
-            is_tables: !left.mailboxes,
+            is_rings: !left.mailboxes,
         };
         self.still_serves(&purpose, report)
             .then_some((order, purpose))
@@ -168,28 +156,23 @@ impl Needs {
             Purpose::Move {
                 epoch,
                 shard,
-                is_tables,
+                is_rings,
             } => {
                 if let Some(left) = self.moves.get_mut(&shard)
                     && Some(epoch) == self.layout.as_ref().map(Layout::epoch)
                 {
-                    left.mailboxes &= is_tables;
-                    left.tables &= !is_tables;
+                    left.mailboxes &= is_rings;
+                    left.rings &= !is_rings;
                 }
             }
-            Purpose::CatchUp {
-                report,
-                known,
-                is_first,
-            } => {
+            Purpose::CatchUp { report, known } => {
                 self.catch_ups += 1;
-                holdings.store.finish_lots(|lot| lot == CATCH_UP_LOT);
                 holdings.progress.raise(&report.holds, holdings.round);
                 let is_peer = report.standing.is_current && report.standing.epoch == self.epoch();
                 for left in self.moves.values_mut() {
                     // A mailbox that came by the move may have missed a notification since.
                     left.mailboxes = !(is_peer && report.standing.has_mailboxes);
-                    left.tables &= !(is_peer && report.standing.has_tables && is_first);
+                    left.rings &= !(is_peer && report.standing.has_rings);
                 }
                 if report.standing.is_current {
                     self.has_caught_up = true;
@@ -226,14 +209,6 @@ impl Needs {
         }
     }
 
-    pub(super) fn finish_lots(&self, holdings: &mut Holdings) {
-        let is_current = self.is_current(holdings);
-        holdings.store.finish_lots(|lot| match u32::try_from(lot) {
-            Ok(shard) => self.moves.get(&shard).is_none_or(|left| !left.tables),
-            Err(_) => is_current,
-        });
-    }
-
     fn shard(&self) -> Option<&Shard> {
         self.layout.as_ref()?.shard_at(&self.address)
     }
@@ -246,13 +221,17 @@ impl Needs {
 
 impl Left {
     pub(super) fn is_nothing(self) -> bool {
-        !self.mailboxes && !self.tables
+        !self.mailboxes && !self.rings
     }
 }
 
 impl Purpose {
     /// Whether both would take the same thing, from two copies of one shard.
     pub(super) fn repeats(&self, other: &Self) -> bool {
-        matches!((self, other), (Self::Move { shard: one, .. }, Self::Move { shard: other, .. }) if one == other)
+        match (self, other) {
+            (Self::CatchUp { .. }, Self::CatchUp { .. }) => true,
+            (Self::Move { shard: one, .. }, Self::Move { shard: other, .. }) => one == other,
+            _ => false,
+        }
     }
 }
