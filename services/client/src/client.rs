@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use pingpong_protocol::Open;
+use pingpong_protocol::{Open, PerLane};
 
 use crate::{
     Attested, Connection, ConnectionError, Error, Home, Message, MessageId, Opening, Report,
@@ -19,6 +19,14 @@ pub enum Event {
     Online,
     /// A session has ended or could not begin. The client tries again.
     Offline(ConnectionError),
+    /// The account has been away, and the session makes extra reads until [`Self::UpToDate`].
+    CatchingUp {
+        /// How many.
+        reads: u32,
+    },
+    /// After an absence: every catch-up read is spent, and the texts that were waiting are on disk.
+    /// Files, and long texts that took the file lane, may still be arriving.
+    UpToDate,
     /// No messages flow any more, for this reason. Cover traffic goes on until the stop:
     /// only real traffic touches the disk, so hanging up now would show when that was.
     Halted(String),
@@ -52,6 +60,7 @@ pub struct Client {
     engine: Engine,
     cursor: Cursor,
     /// Grows with every step that uses a slot. A mailbox that has seen a higher one exposes a copy.
+    /// Never zero, which stands for a ring that is new.
     counter: u32,
     /// The revision of the home that the line's opening is from.
     opening_revision: i64,
@@ -69,9 +78,9 @@ impl Client {
         let lock = home.claim()?;
         let status = home.noted_status()?;
         let mut client = Self {
-            engine: Engine::new(home.profile().cell_bytes as usize),
+            engine: Engine::new(home.profile().parameters().lanes()),
             cursor: Cursor::default(),
-            counter: home.counter()?,
+            counter: home.counter()?.max(1),
             opening_revision: 0,
             noted_status: status.clone(),
             status,
@@ -101,14 +110,19 @@ impl Client {
 
     /// What a session starts with.
     pub fn opening(&self) -> Result<Opening, Error> {
-        let (mut marks, revoked) = self.home.places()?;
-        self.engine.fill_marks(&mut marks);
+        let (text, revoked) = self.home.places()?;
+        let files = self.home.wants_file_lane()?.then(|| text.clone());
+        let mut marks = PerLane { text, files };
+        for (lane, marks) in marks.iter_mut() {
+            self.engine.fill_marks(lane, marks);
+        }
         let key = self.home.account().mailbox_key.clone();
         Ok(Opening {
             open: Open { key, marks },
             sign_up_token: self.home.sign_up_token()?,
             counter: self.counter,
             revoked,
+            pinned: self.engine.pinned(),
         })
     }
 
@@ -128,29 +142,34 @@ impl Client {
         let mut events = Vec::new();
         let mut has_closed = false;
         for report in reports {
-            if let Report::Opened { revoked, .. } = &report {
+            if let Report::Opened {
+                revoked,
+                catch_up_reads: reads,
+                ..
+            } = &report
+            {
                 self.home.free_places(revoked)?;
                 events.push(Event::Online);
+                events.extend((*reads > 0).then_some(Event::CatchingUp { reads: *reads }));
             }
             has_closed |= matches!(report, Report::Closed);
-            self.follow(&report);
-            self.engine.apply(report);
-        }
-        while let Some(friend) = self.engine.next_for_deferred() {
-            let next = self.home.next_deferred(friend, self.cursor)?;
-            let is_taken = next.is_some();
-            self.engine.take_deferred(friend, next);
-            // One a step: the home offers the same one until it has been saved as encrypted.
-            if is_taken {
-                break;
-            }
+            self.apply(report);
         }
 
-        let mut supply = self.engine.supply();
+        let mut store = self.home.store(self.cursor);
+        let mut supply = self.engine.supply(&mut store);
+        store.finish()?;
+        let has_caught_up = self.engine.has_caught_up();
+        if let (Some(session), Some(rings)) = (&mut self.status.session, self.engine.ring_status())
+        {
+            session.is_catching_up &= !has_caught_up;
+            (session.ring, session.file_ring) = (rings.text, rings.files);
+        }
         if !supply.is_empty() {
             self.counter = self.counter.saturating_add(1);
         }
         events.extend(self.save()?);
+        events.extend(has_caught_up.then_some(Event::UpToDate));
         supply.counter = self.counter;
         // For the next session only: a change of friends never causes a reconnect.
         let revision = mem::replace(&mut self.opening_revision, self.cursor.revision);
@@ -180,23 +199,34 @@ impl Client {
         Ok(self.home)
     }
 
-    fn follow(&mut self, report: &Report) {
-        match (report, &mut self.status.session) {
+    /// Hands a report to the engine, and keeps the status in step with it.
+    fn apply(&mut self, report: Report) {
+        let mut opened = None;
+        match (&report, &mut self.status.session) {
             (Report::Attested(attested), _) => self.attested = Some(attested.clone()),
             (
                 Report::Opened {
-                    parameters, budget, ..
+                    parameters,
+                    catch_up_reads,
+                    ..
                 },
-                session,
-            ) => {
-                *session = (self.attested.take()).map(|it| Session::new(it, parameters, *budget));
-                self.status.connection = Connection::Online;
+                _,
+            ) => opened = Some((parameters.clone(), *catch_up_reads)),
+            (Report::Served { catch_up_reads, .. }, Some(session)) => {
+                session.catch_up_reads = *catch_up_reads;
             }
-            (Report::Served { budget, .. }, Some(session)) => session.budget = *budget,
             (Report::Closed, _) if self.status.connection == Connection::Online => {
                 self.status.connection = Connection::Connecting;
             }
             _ => {}
+        }
+        self.engine.apply(report);
+        if let Some((parameters, catch_up_reads)) = opened {
+            let known = self.attested.take().zip(self.engine.ring_status());
+            self.status.session = known.map(|(attested, rings)| {
+                Session::new(attested, &parameters, rings, catch_up_reads)
+            });
+            self.status.connection = Connection::Online;
         }
     }
 

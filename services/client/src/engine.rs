@@ -1,45 +1,57 @@
 //! Decides what to write and read next, and makes sense of what comes back. No I/O.
 
 mod account;
+mod acks;
 mod backoff;
 mod cell;
 mod circle;
+mod content;
 mod conversation;
-mod deferred;
 mod exchange;
+mod files;
 mod friend;
 #[cfg(feature = "fuzzing")]
 pub(crate) mod fuzzing;
 mod introduction;
 mod journal;
-mod lane;
+mod keys;
 mod outbox;
+mod peer;
 mod ratchet;
 mod reassembly;
+mod rings;
+mod scheduler;
 mod slots;
+mod transmissions;
 
-use std::{
-    collections::{BTreeMap, VecDeque},
-    mem,
-};
+use std::{collections::BTreeMap, iter, mem};
 
-use pingpong_protocol::{Mark, Parameters};
+use pingpong_protocol::{CATCH_UP_PER_REQUEST, Lane, Lanes, Mark, PerLane};
 
-pub use self::exchange::{Opening, ReadTicket, Report, Supply, WriteTicket};
 pub(crate) use self::{
     account::Account,
-    cell::{Content, Piece},
-    deferred::{PART_CELLS, budget_reserve, part_bytes},
+    cell::{Piece, chunk_bytes},
+    content::Content,
+    conversation::{Obstacles, Rows},
+    exchange::StagedWrite,
+    files::{FileKey, FilePosition, IncomingFile, MAX_OPEN_FILES, OutgoingFile},
     friend::Friend,
     journal::{Change, FriendId, Journal, SendingId},
     outbox::Outgoing,
+    rings::{WAIT_FRAMES, is_pinnable},
+    scheduler::Store,
 };
 use self::{
     circle::Circle,
-    exchange::{Source, WriteKind},
     journal::{Clock, Turn},
-    slots::Transmission,
+    rings::{Pin, Rings},
+    scheduler::Scheduler,
 };
+pub use self::{
+    exchange::{Opening, ReadTicket, Report, RingState, Supply, Taken, WriteTicket},
+    rings::Placement,
+};
+use crate::RingStatus;
 
 /// For this long a new session also announces old acknowledgements, in case a mailbox lost them.
 const FULL_REMINDER_ROUNDS: u64 = 128;
@@ -49,44 +61,40 @@ const MAX_SPENT_DOORS: usize = 16;
 pub(crate) struct Engine {
     circle: Circle,
     session: Option<Session>,
-    /// Supplied to the line, and in no frame yet.
-    staged_writes: usize,
-    staged_reads: VecDeque<ReadTicket>,
-    /// Supplied to the line, with no result yet.
-    unsettled_writes: u32,
-    last_writer: FriendId,
-    last_reader: FriendId,
-    last_reminded: FriendId,
-    last_deferred: FriendId,
+    /// The number of the current or the latest session.
+    session_number: u64,
+    /// For the text lane and the file lane.
+    schedulers: [Scheduler; 2],
+    /// Something has happened since the pins and the states were last brought up to date.
+    needs_upkeep: bool,
 }
 
 struct Session {
-    parameters: Parameters,
     opened_ms: u64,
-    budget: u32,
     /// The highest slot announced at each place.
-    slots: Vec<u32>,
-    /// A frame has left since the last reminder was supplied.
-    wants_reminder: bool,
+    slots: PerLane<Vec<u32>>,
+    /// The catch-up reads that no frame has taken yet.
+    catch_up_unsent: u32,
+    /// Those that have had no answer yet.
+    catch_up_unanswered: u32,
+    /// The welcome's text slots, until an account that has been away is up to date.
+    backlog: Option<Vec<u32>>,
 }
 
 impl Engine {
-    pub(crate) fn new(cell_bytes: usize) -> Self {
+    /// `lanes` stand in until the first session.
+    pub(crate) fn new(lanes: Lanes) -> Self {
         Self {
             circle: Circle {
                 friends: BTreeMap::new(),
                 journal: Journal::default(),
                 clock: Clock::default(),
-                cell_bytes,
+                rings: Rings::new(lanes),
             },
             session: None,
-            staged_writes: 0,
-            staged_reads: VecDeque::new(),
-            unsettled_writes: 0,
-            last_writer: 0,
-            last_reader: 0,
-            last_reminded: 0,
-            last_deferred: 0,
+            session_number: 0,
+            schedulers: [Lane::Text, Lane::Files].map(Scheduler::new),
+            needs_upkeep: false,
         }
     }
 
@@ -99,44 +107,95 @@ impl Engine {
     }
 
     pub(crate) fn add_friend(&mut self, id: FriendId, friend: Friend) {
+        self.circle.rings.add_pins(friend.pins(id));
         self.circle.friends.insert(id, friend);
+        self.needs_upkeep = true;
         if let Some(session) = &self.session {
-            self.circle
-                .with(id, |friend, turn| friend.hear(&session.slots, turn));
+            (self.circle).with(id, |friend, turn| friend.hear(&session.slots, false, turn));
         }
     }
 
     pub(crate) fn keep_friends(&mut self, keep: impl Fn(FriendId) -> bool) {
         self.circle.friends.retain(|&id, _| keep(id));
+        self.needs_upkeep = true;
     }
 
-    /// Drops the other sendings that have not passed the ratchet.
-    pub(crate) fn keep_waiting(&mut self, keep: impl Fn(SendingId) -> bool) {
+    /// Drops the other files, and the other sendings that have not passed the ratchet.
+    pub(crate) fn keep_sendings(&mut self, keep: impl Fn(SendingId) -> bool) {
         for friend in self.circle.friends.values_mut() {
             friend.waiting.retain(|&(id, _)| keep(id));
+            friend.waiting_files.retain(|file| keep(file.sending));
+            if let Some(conversation) = &mut friend.conversation {
+                conversation.keep_outgoing_files(&keep);
+            }
         }
+        self.needs_upkeep = true;
+    }
+
+    /// Drops the other incoming files. Each is known by its sender and its number.
+    pub(crate) fn keep_incoming_files(&mut self, keep: impl Fn(FriendId, u32) -> bool) {
+        self.circle.each(|friend, turn| {
+            if let Some(conversation) = &mut friend.conversation {
+                let id = turn.friend;
+                conversation.keep_incoming_files(|number| keep(id, number), turn);
+            }
+        });
     }
 
     pub(crate) fn enqueue(&mut self, friend: FriendId, id: SendingId, content: Content) {
-        if let Some(friend) = self.circle.friends.get_mut(&friend) {
-            friend.enqueue(id, content);
-        }
+        self.add_work(friend, |friend| friend.waiting.push_back((id, content)));
+    }
+
+    pub(crate) fn enqueue_file(&mut self, friend: FriendId, file: OutgoingFile) {
+        self.add_work(friend, |friend| friend.waiting_files.push(file));
+    }
+
+    pub(crate) fn expect_deferred(&mut self, friend: FriendId) {
+        self.add_work(friend, |friend| friend.has_deferred = true);
     }
 
     /// Raises `marks`, one per place, to the slots that we know of.
-    pub(crate) fn fill_marks(&self, marks: &mut [Mark]) {
-        for lane in self.circle.friends.values().flat_map(Friend::lanes) {
-            if let Some(mark) = marks.get_mut(usize::from(lane.place.index))
+    pub(crate) fn fill_marks(&self, lane: Lane, marks: &mut [Mark]) {
+        for slots in self.circle.friends.values().flat_map(Friend::readings) {
+            if let Some(mark) = marks.get_mut(usize::from(slots.place.index))
                 // Otherwise the friend has just been removed, and the next one starts from zero.
-                && mark.generation == lane.place.generation
+                && mark.generation == slots.place.generation
             {
-                mark.slot = lane.announced();
+                mark.slot = slots.announced(lane);
             }
         }
     }
 
+    pub(crate) fn pinned(&self) -> Vec<(Lane, u32)> {
+        self.circle.rings.pinned().collect()
+    }
+
+    /// The rings of the current session.
+    pub(crate) fn ring_status(&self) -> Option<PerLane<RingStatus>> {
+        let rings = &self.circle.rings;
+        (self.session.is_some()).then(|| rings.lanes().map(|lane, _| rings.status(lane)))
+    }
+
     pub(crate) fn is_idle(&self) -> bool {
-        self.circle.friends.values().all(Friend::is_idle)
+        (self.circle.friends.values()).all(|friend| friend.is_idle(&self.circle.rings))
+    }
+
+    /// True once in a session that follows an absence: when every catch-up read is spent, real or
+    /// not, and the texts that were waiting have been read.
+    pub(crate) fn has_caught_up(&mut self) -> bool {
+        let Some(session) = self
+            .session
+            .as_mut()
+            .filter(|it| it.catch_up_unanswered == 0)
+        else {
+            return false;
+        };
+        let friends = self.circle.friends.values();
+        let mut readings = friends.filter_map(|it| Some(&it.conversation.as_ref()?.reading));
+        let is_read = |backlog: &mut Vec<u32>| {
+            readings.all(|slots| slots.settled(Lane::Text) >= slots.slot_in(backlog))
+        };
+        session.backlog.take_if(is_read).is_some()
     }
 
     pub(crate) fn take_journal(&mut self) -> Journal {
@@ -144,51 +203,59 @@ impl Engine {
     }
 
     pub(crate) fn apply(&mut self, report: Report) {
+        self.needs_upkeep = true;
         match report {
             Report::Opened {
+                session,
                 parameters,
-                budget,
+                rings,
                 slots,
+                catch_up_reads,
                 ..
             } => {
+                self.session_number = session;
                 self.circle.clock.round_ms = parameters.round_ms.into();
                 self.circle.clock.retention_ms = u64::from(parameters.retention_secs) * 1000;
-                self.circle.each(|friend, turn| friend.hear(&slots, turn));
-                self.close_spent_doors();
-                self.session = Some(Session {
-                    parameters,
-                    opened_ms: self.circle.clock.now_ms,
-                    budget,
-                    slots,
-                    wants_reminder: true,
-                });
+                self.opened(&rings, slots, catch_up_reads);
             }
-            Report::Taken { writes, reads } => {
-                self.staged_writes -= writes;
-                self.staged_reads.drain(..reads);
+            Report::Taken {
+                lanes,
+                catch_up_reads,
+            } => {
+                for (lane, taken) in lanes.iter() {
+                    (self.circle.rings).advance(lane, taken.writes, taken.next_position);
+                    let scheduler = &mut self.schedulers[lane as usize];
+                    scheduler.staged_reads.drain(..taken.reads);
+                    scheduler.wants_reminder = true;
+                }
                 if let Some(session) = &mut self.session {
-                    session.wants_reminder = true;
+                    session.catch_up_unsent = catch_up_reads;
                 }
             }
-            Report::Written(WriteTicket { friend, kind }, stored) => {
-                self.unsettled_writes -= 1;
-                self.circle
-                    .with(friend, |friend, turn| friend.written(kind, stored, turn));
+            Report::Written(ticket, placement) => {
+                let mut is_pinned = false;
+                self.circle.with(ticket.friend, |friend, turn| {
+                    is_pinned = friend.written(ticket, placement, turn);
+                });
+                self.circle.rings.settle(ticket.lane, placement, is_pinned);
             }
-            Report::Read(
-                ReadTicket {
-                    friend,
-                    source,
-                    slot,
-                },
-                cell,
-            ) => {
-                self.circle.with(friend, |friend, turn| {
-                    friend.read(source, slot, &cell, turn)
+            Report::Notified(ticket, has_arrived) => {
+                self.circle.visit(ticket.friend, |friend, turn| {
+                    if let Some(conversation) = &mut friend.conversation {
+                        conversation.notified(ticket, has_arrived, turn);
+                    }
+                });
+            }
+            Report::Read(ticket, cell) => {
+                (self.circle).with(ticket.friend, |friend, turn| {
+                    friend.read(ticket, &cell, turn)
                 });
                 self.close_spent_doors();
             }
-            Report::Served { budget, announced } => self.served(budget, &announced),
+            Report::Served {
+                announced,
+                catch_up_reads,
+            } => self.served(&announced, catch_up_reads),
             Report::Attested(_) => {}
             Report::Setback => self.circle.each(Friend::hasten),
             Report::Closed => self.session = None,
@@ -196,83 +263,96 @@ impl Engine {
     }
 
     /// Tops the line up to one frame's worth. The journal must be saved before it is handed over.
-    pub(crate) fn supply(&mut self) -> Supply {
-        let mut supply = Supply::default();
-        let Some(session) = &mut self.session else {
-            return supply;
+    pub(crate) fn supply(&mut self, store: &mut impl Store) -> Supply {
+        if mem::take(&mut self.needs_upkeep) {
+            self.upkeep();
+        }
+        let mut supply = Supply {
+            session: self.session_number,
+            ..Supply::default()
         };
-        while self.staged_reads.len() < session.parameters.reads as usize
-            && let Some((source, slot, key)) = self
-                .circle
-                .next(&mut self.last_reader, |friend, _| friend.next_read())
-                // A spent invitation gets only the reads that nobody else wants.
-                .or_else(|| {
-                    self.circle
-                        .next(&mut self.last_reader, |f, _| f.issue(Source::Door))
-                })
-        {
-            let ticket = ReadTicket {
-                friend: self.last_reader,
-                source,
-                slot,
-            };
-            self.circle.journal.touched.insert(ticket.friend);
-            self.staged_reads.push_back(ticket);
-            supply.reads.push((ticket, key));
+        if let Some(session) = &self.session {
+            let (lanes, circle) = (self.circle.rings.lanes(), &mut self.circle);
+            let catch_up = session.catch_up_unsent.min(CATCH_UP_PER_REQUEST);
+            let everything =
+                (circle.clock).is_within(Some(session.opened_ms), FULL_REMINDER_ROUNDS);
+            for (lane, _) in lanes.iter() {
+                let scheduler = &mut self.schedulers[lane as usize];
+                let reads = lanes.reads(lane, catch_up);
+                (supply.reads).extend(iter::from_fn(|| scheduler.next_read(reads, circle)));
+                (supply.writes).extend(iter::from_fn(|| scheduler.next_write(circle, store)));
+                (supply.reminders).extend(scheduler.next_reminder(everything, circle));
+            }
         }
-        while self.staged_writes < session.parameters.writes as usize
-            && self.unsettled_writes < session.budget
-            && let Some((
-                kind,
-                Transmission {
-                    write,
-                    notification,
-                },
-            )) = self.circle.next(&mut self.last_writer, Friend::next_write)
-        {
-            let ticket = WriteTicket {
-                friend: self.last_writer,
-                kind,
-            };
-            self.circle.journal.touched.insert(ticket.friend);
-            self.staged_writes += 1;
-            self.unsettled_writes += 1;
-            supply.writes.push((ticket, write, notification));
+        for id in self.circle.rings.take_evicted() {
+            self.circle.with(id, |friend, _| {
+                (friend.conversation.iter_mut()).for_each(|it| it.lose_spare());
+            });
         }
-        if self.staged_writes == 0 && mem::take(&mut session.wants_reminder) {
-            let clock = self.circle.clock;
-            let everything = !clock.rounds_have_passed(session.opened_ms, FULL_REMINDER_ROUNDS);
-            supply.reminder = self
-                .circle
-                .next(&mut self.last_reminded, |f, _| f.reminder(everything));
-        }
+        supply.released = self.circle.rings.take_released();
         supply
     }
 
     /// The line is gone for good: takes back the reads that it never sent.
     pub(crate) fn withdraw_reads(&mut self) {
-        while let Some(ReadTicket {
-            friend,
-            source,
-            slot,
-        }) = self.staged_reads.pop_back()
-        {
-            self.circle
-                .with(friend, |friend, _| friend.withdraw(source, slot));
+        for scheduler in &mut self.schedulers {
+            while let Some(ticket) = scheduler.staged_reads.pop_back() {
+                (self.circle).with(ticket.friend, |friend, _| friend.withdraw(ticket));
+            }
         }
     }
 
-    fn served(&mut self, budget: u32, announced: &[(u16, u32)]) {
+    fn add_work(&mut self, friend: FriendId, add: impl FnOnce(&mut Friend)) {
+        if let Some(friend) = self.circle.friends.get_mut(&friend) {
+            add(friend);
+            self.needs_upkeep = true;
+        }
+    }
+
+    fn upkeep(&mut self) {
+        let is_online = self.session.is_some();
+        (self.circle).each(|friend, turn| friend.upkeep(is_online, turn));
+        let friends = self.circle.friends.iter();
+        (self.circle.rings).set_pins(friends.flat_map(|(&id, friend)| friend.pins(id)));
+        if is_online {
+            self.circle.each(|friend, turn| {
+                (friend.conversation.iter_mut()).for_each(|it| it.update_obstacles(turn));
+            });
+        }
+    }
+
+    fn opened(&mut self, rings: &RingState, slots: PerLane<Vec<u32>>, catch_up_reads: u32) {
+        self.circle.rings.set_lanes(rings.lanes);
+        for (lane, &position) in rings.positions.iter() {
+            self.circle.rings.advance(lane, 0, position);
+            self.schedulers[lane as usize].wants_reminder = true;
+        }
+        self.circle.each(|friend, turn| {
+            friend.check_rings(rings, turn);
+            friend.hear(&slots, false, turn);
+        });
+        self.close_spent_doors();
+        self.session = Some(Session {
+            opened_ms: self.circle.clock.now_ms,
+            backlog: (catch_up_reads > 0).then(|| slots.text.clone()),
+            slots,
+            catch_up_unsent: catch_up_reads,
+            catch_up_unanswered: catch_up_reads,
+        });
+    }
+
+    fn served(&mut self, announced: &PerLane<Vec<(u16, u32)>>, catch_up_reads: u32) {
         let Some(session) = &mut self.session else {
             return;
         };
-        session.budget = budget;
-        for &(index, slot) in announced {
-            session.slots[usize::from(index)] = slot;
+        session.catch_up_unanswered = catch_up_reads;
+        for (lane, places) in announced.iter() {
+            for &(index, slot) in places {
+                session.slots[lane][usize::from(index)] = slot;
+            }
         }
-        if !announced.is_empty() {
-            self.circle
-                .each(|friend, turn| friend.hear(&session.slots, turn));
+        if announced.iter().any(|(_, places)| !places.is_empty()) {
+            (self.circle).each(|friend, turn| friend.hear(&session.slots, true, turn));
         }
     }
 

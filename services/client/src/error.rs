@@ -10,7 +10,7 @@ use pingpong_protocol::{Malformed, ParameterError, Refusal};
 
 use crate::{
     InvitationError, MAX_FILE_BYTES, MAX_GROUP_TEXT_BYTES, MAX_MEMBERS, MAX_TEXT_BYTES, MessageId,
-    MessageState, ProfileError,
+    MessageState, ProfileError, engine::MAX_OPEN_FILES,
 };
 
 /// A failure of the client. Nothing that was queued is lost by any of them.
@@ -91,6 +91,10 @@ pub enum Error {
     FileTooLarge,
     #[error("the file's name is too long: the limit is 4096 bytes")]
     FileNameTooLong,
+    #[error(
+        "{MAX_OPEN_FILES} files are on their way to {0:?} already; wait for some, or cancel some"
+    )]
+    TooManyFiles(String),
     #[error("there is no file number {0}; `pingpong files` lists them")]
     UnknownFile(MessageId),
     #[error("file {0} cannot be {1}: its state is `{2}`")]
@@ -196,6 +200,9 @@ impl ConnectionError {
 
     /// Whether the cluster is well and has no place for this account, so that haste only adds load.
     pub(crate) fn is_turned_away(&self) -> bool {
-        matches!(self, Self::SignUpToken | Self::Refused(Refusal::Full))
+        matches!(
+            self,
+            Self::SignUpToken | Self::Refused(Refusal::Full | Refusal::NoRoomForAccount)
+        )
     }
 }

@@ -1,6 +1,7 @@
 //! An account on disk.
 
 mod arrivals;
+mod contents;
 mod conversations;
 mod custody;
 mod database;
@@ -17,6 +18,7 @@ mod records;
 mod sendings;
 mod settings;
 mod status;
+mod store;
 
 use std::path::{Path, PathBuf};
 
@@ -27,7 +29,10 @@ pub use self::{
     custody::Retirement,
     files::MAX_FILE_BYTES,
     groups::{MAX_GROUP_TEXT_BYTES, MAX_MEMBERS},
-    records::{Attachment, Contact, Direction, Member, Message, MessageId, MessageState, Standing},
+    records::{
+        Attachment, Contact, Direction, Member, Message, MessageId, MessageState, QueueReason,
+        Standing,
+    },
     sendings::MAX_TEXT_BYTES,
     settings::check_sign_up_token,
 };

@@ -26,15 +26,16 @@ mod online;
 mod payload;
 mod profile;
 mod status;
+mod traffic;
 
 pub use client::{Client, Event};
 #[cfg(feature = "fuzzing")]
 pub use engine::fuzzing::HostileFriend;
-pub use engine::{Opening, ReadTicket, Report, Supply, WriteTicket};
+pub use engine::{Opening, Placement, ReadTicket, Report, RingState, Supply, Taken, WriteTicket};
 pub use error::{ConnectionError, Error};
 pub use home::{
     Attachment, Contact, Direction, Home, MAX_FILE_BYTES, MAX_GROUP_TEXT_BYTES, MAX_MEMBERS,
-    MAX_TEXT_BYTES, Member, Message, MessageId, MessageState, Retirement, Standing,
+    MAX_TEXT_BYTES, Member, Message, MessageId, MessageState, QueueReason, Retirement, Standing,
     check_sign_up_token,
 };
 pub use invitation::InvitationError;
@@ -42,4 +43,5 @@ pub use line::{Line, VERSIONS};
 pub use online::doctor::{Check, Doctor, Examination, Finding, Outcome};
 pub use online::{Dialer, Signal, keep_connected, run};
 pub use profile::{Profile, ProfileError};
-pub use status::{Attested, Connection, Session, Status};
+pub use status::{Attested, Connection, RingStatus, Session, Status};
+pub use traffic::bytes_per_day;

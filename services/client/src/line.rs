@@ -1,18 +1,18 @@
 //! One frame per round, whatever there is to say. No I/O.
 
-use std::{collections::VecDeque, iter, mem};
+mod queue;
+
+use std::{collections::VecDeque, mem};
 
 use pingpong_attest::{Channel, Versions};
 use pingpong_protocol::{
-    CellKey, FromEntry, Malformed, Notification, Parameters, Refusal, Reply, Request, WINDOW,
-    Welcome, Write, apply_digest,
+    CATCH_UP_PER_REQUEST, FromEntry, Lane, LaneRequest, Lanes, Malformed, Parameters, PerLane,
+    Refusal, Reply, Request, WINDOW, Welcome, apply_digest,
 };
-use rand::{CryptoRng, RngExt};
+use rand::CryptoRng;
 
-use crate::{
-    Attested, ConnectionError, Opening, Profile, Report, Supply,
-    engine::{ReadTicket, WriteTicket},
-};
+use self::queue::{Order, Queue};
+use crate::{Attested, ConnectionError, Opening, Profile, Report, RingState, Supply};
 
 /// The protocol versions that a client offers in a handshake.
 pub const VERSIONS: Versions = Versions {
@@ -20,30 +20,28 @@ pub const VERSIONS: Versions = Versions {
     max: *pingpong_protocol::VERSIONS.end(),
 };
 
+const OUT_OF_TURN: Malformed = Malformed("it came out of turn");
+
 /// Fills each frame with what the engine has supplied, and the rest with dummies.
 ///
-/// It outlives sessions, because it remembers the read keys that got no reply. It never waits for
-/// the engine, and whether it has a frame to send depends only on what the network has seen.
+/// It outlives sessions, because it remembers the reads that got no reply. It never waits for the
+/// engine, and whether it has a frame to send, and how long, depends only on what the network has
+/// seen.
 pub struct Line {
     opening: Opening,
-    writes: VecDeque<(WriteTicket, Write, Notification)>,
-    reads: VecDeque<(ReadTicket, CellKey)>,
-    reminder: Option<Notification>,
-    /// Keys to read again, dummies too: the host must not learn which ones we cared about.
-    repeats: VecDeque<Read>,
+    /// For the text lane and the file lane.
+    queues: [Queue; 2],
     session: Option<Session>,
+    welcomes: u64,
+    /// How many of them the engine has acted on.
+    welcomes_handled: u64,
     reports: Vec<Report>,
-}
-
-struct Read {
-    /// `None` for a dummy.
-    ticket: Option<ReadTicket>,
-    key: CellKey,
 }
 
 struct Session {
     channel: Channel,
     parameters: Parameters,
+    lanes: Lanes,
     stage: Stage,
     unanswered: VecDeque<Sent>,
     /// Rounds are failing. Real writes wait, since each try would burn a slot.
@@ -52,26 +50,46 @@ struct Session {
 
 enum Stage {
     Opening(Opening),
-    /// With the highest slot announced at each place.
-    Open(Vec<u32>),
+    Open(Progress),
+}
+
+struct Progress {
+    /// The highest slot announced at each place.
+    slots: PerLane<Vec<u32>>,
+    /// Where the next write goes.
+    positions: PerLane<u32>,
+    /// The lowest counter in the welcome.
+    welcome_counter: u32,
+    /// The catch-up reads that are in no frame.
+    catch_up_reads: u32,
 }
 
 struct Sent {
-    /// The real writes, which come first in their frame.
-    writes: Vec<WriteTicket>,
-    reads: Vec<Read>,
+    text: queue::Sent,
+    files: Option<queue::Sent>,
+    catch_up: u32,
+}
+
+impl Sent {
+    fn into_lanes(self) -> impl Iterator<Item = (Lane, queue::Sent)> {
+        let files = self.files.map(|sent| (Lane::Files, sent));
+        [(Lane::Text, self.text)].into_iter().chain(files)
+    }
 }
 
 impl Line {
     /// A line with no session yet.
     pub fn new(opening: Opening) -> Self {
+        let mut queues = [Lane::Text, Lane::Files].map(Queue::new);
+        for &(lane, position) in &opening.pinned {
+            queues[lane as usize].held.insert(position);
+        }
         Self {
             opening,
-            writes: VecDeque::new(),
-            reads: VecDeque::new(),
-            reminder: None,
-            repeats: VecDeque::new(),
+            queues,
             session: None,
+            welcomes: 0,
+            welcomes_handled: 0,
             reports: Vec::new(),
         }
     }
@@ -82,9 +100,19 @@ impl Line {
             self.opening = opening;
         }
         self.opening.counter = supply.counter;
-        self.writes.extend(supply.writes);
-        self.reads.extend(supply.reads);
-        self.reminder = supply.reminder.or(self.reminder);
+        self.welcomes_handled = supply.session;
+        for (lane, position) in supply.released {
+            self.queues[lane as usize].held.remove(&position);
+        }
+        for write in supply.writes {
+            (self.queues[write.ticket.lane as usize].writes).push_back(write);
+        }
+        for (ticket, read) in supply.reads {
+            (self.queues[ticket.lane as usize].reads).push_back((ticket, read));
+        }
+        for (ticket, reminder) in supply.reminders {
+            self.queues[ticket.lane as usize].reminder = Some((ticket, reminder));
+        }
     }
 
     /// Starts a session on a channel to an attested entry, and returns its first frame.
@@ -94,15 +122,19 @@ impl Line {
         profile: &Profile,
     ) -> Result<Vec<u8>, ConnectionError> {
         let parameters = profile.admit(channel.peer_parameters())?;
-        let sign_up_token = self.opening.sign_up_token.as_deref();
-        let frame = channel.seal(&self.opening.open.encode(sign_up_token));
+        let mut opening = self.opening.clone();
+        let file_marks = &mut opening.open.marks.files;
+        file_marks.take_if(|_| parameters.files.is_none());
+        let lanes = parameters.lanes().for_account(file_marks.is_some());
+        let frame = channel.seal(&opening.open.encode(opening.sign_up_token.as_deref()));
         self.close();
         let attested = Attested::of(&channel, profile);
         self.reports.extend(attested.map(Report::Attested));
         self.session = Some(Session {
             channel,
             parameters,
-            stage: Stage::Opening(self.opening.clone()),
+            lanes,
+            stage: Stage::Opening(opening),
             unanswered: VecDeque::new(),
             failing: false,
         });
@@ -124,54 +156,48 @@ impl Line {
 
     /// This round's frame. `None` before the welcome, and while the entry is too far behind.
     pub fn frame(&mut self, rng: &mut impl CryptoRng) -> Option<Vec<u8>> {
-        self.parameters()?;
-        let session = self
-            .session
-            .as_mut()
-            .filter(|s| s.unanswered.len() < WINDOW)?;
-        let (write_count, read_count) = (session.parameters.writes, session.parameters.reads);
-
-        let real = if session.failing {
-            0
-        } else {
-            self.writes.len().min(write_count as usize)
+        let session = (self.session.as_mut()).filter(|it| it.unanswered.len() < WINDOW)?;
+        let Stage::Open(progress) = &mut session.stage else {
+            return None;
         };
-        let (tickets, mut writes): (Vec<_>, Vec<_>) = (self.writes.drain(..real))
-            .map(|(ticket, write, notification)| (ticket, (Some(write), Some(notification))))
-            .unzip();
-        writes.resize_with(write_count as usize, || (None, self.reminder.take()));
+        // The welcome's counter is the only sign of a lost ring. It must stand until the engine
+        // has that on disk, or a crash now would leave pins on cells that are gone.
+        let is_handled = self.welcomes_handled == self.welcomes;
+        let counter = match is_handled {
+            true => self.opening.counter,
+            false => progress.welcome_counter,
+        };
+        let catch_up = progress.catch_up_reads.min(CATCH_UP_PER_REQUEST);
+        progress.catch_up_reads -= catch_up;
 
-        let supplied = self.reads.len();
-        let next_read = || {
-            let dummy = Read {
-                ticket: None,
-                key: rng.random(),
+        let filled = session.lanes.map(|lane, &sizes| {
+            let order = Order {
+                sizes,
+                position: progress.positions[lane],
+                counter,
+                reads: session.lanes.reads(lane, catch_up),
+                allows_real_writes: is_handled && !session.failing,
             };
-            let fresh = |(ticket, key)| Read {
-                ticket: Some(ticket),
-                key,
-            };
-            (self.repeats.pop_front())
-                .or_else(|| self.reads.pop_front().map(fresh))
-                .unwrap_or(dummy)
-        };
-        let reads: Vec<Read> = iter::repeat_with(next_read)
-            .take(read_count as usize)
-            .collect();
-
-        let request = Request {
-            counter: self.opening.counter,
-            writes: &writes,
-            reads: &reads.iter().map(|read| read.key).collect::<Vec<_>>(),
-        };
-        let frame = session.channel.seal(&request.encode(&session.parameters));
-        session.unanswered.push_back(Sent {
-            writes: tickets,
-            reads,
+            self.queues[lane as usize].fill(&order, rng, &mut self.reports)
         });
+        let request = Request {
+            counter,
+            lanes: filled.map(|_, it| LaneRequest {
+                writes: &it.writes,
+                reads: &it.reads,
+            }),
+        };
+        let frame = session.channel.seal(&request.encode(&session.lanes));
+
+        progress.positions = filled.map(|_, it| it.taken.next_position);
         self.reports.push(Report::Taken {
-            writes: real,
-            reads: supplied - self.reads.len(),
+            lanes: filled.map(|_, it| it.taken),
+            catch_up_reads: progress.catch_up_reads,
+        });
+        session.unanswered.push_back(Sent {
+            text: filled.text.sent,
+            files: filled.files.map(|it| it.sent),
+            catch_up,
         });
         Some(frame)
     }
@@ -180,11 +206,19 @@ impl Line {
     pub fn receive(&mut self, sealed: &[u8]) -> Result<(), ConnectionError> {
         let session = self.session.as_mut().ok_or(OUT_OF_TURN)?;
         let plain = session.channel.open(sealed)?;
-        match FromEntry::decode(&session.parameters, &plain)? {
-            FromEntry::Welcome(welcome) => self.reports.push(session.welcome(welcome)?),
-            FromEntry::Reply(reply) => session.reply(&reply, &mut self.reports)?,
+        let catch_up = session.unanswered.front().map_or(0, |sent| sent.catch_up);
+        match FromEntry::decode(&session.lanes, catch_up, &plain)? {
+            FromEntry::Welcome(welcome) => {
+                let opened = session.welcome(welcome, self.welcomes + 1)?;
+                self.welcomes += 1;
+                self.reports.push(opened);
+            }
+            FromEntry::Reply(reply) => {
+                session.reply(&reply, &mut self.queues, &mut self.reports)?
+            }
             FromEntry::Failed => {
-                let sent = session.unanswered.pop_front().ok_or(OUT_OF_TURN)?;
+                let (progress, sent) = session.oldest_unanswered()?;
+                progress.catch_up_reads += sent.catch_up;
                 if !mem::replace(&mut session.failing, true) {
                     self.reports.push(Report::Setback);
                 }
@@ -220,57 +254,70 @@ impl Line {
     }
 
     fn give_up_on(&mut self, sent: Sent) {
-        self.reports.extend(
-            sent.writes
-                .into_iter()
-                .map(|ticket| Report::Written(ticket, false)),
-        );
-        self.repeats.extend(sent.reads);
+        for (lane, sent) in sent.into_lanes() {
+            self.queues[lane as usize].give_up_on(sent, &mut self.reports);
+        }
     }
 }
 
-const OUT_OF_TURN: Malformed = Malformed("it came out of turn");
-
 impl Session {
-    fn welcome(&mut self, welcome: Welcome) -> Result<Report, ConnectionError> {
+    fn welcome(&mut self, welcome: Welcome, number: u64) -> Result<Report, ConnectionError> {
         let Stage::Opening(opening) = &mut self.stage else {
             return Err(OUT_OF_TURN.into());
         };
-        if welcome.counter > opening.counter {
+        let counters = welcome.lanes.map(|_, lane| lane.counter);
+        if counters.iter().any(|(_, &seen)| seen > opening.counter) {
             return Err(ConnectionError::OldCopy);
         }
         let revoked = mem::take(&mut opening.revoked);
-        self.stage = Stage::Open(welcome.slots.clone());
+        let slots = welcome.lanes.map(|_, lane| lane.slots.clone());
+        let positions = welcome.lanes.map(|_, lane| lane.position);
+        self.stage = Stage::Open(Progress {
+            slots: slots.clone(),
+            positions,
+            welcome_counter: counters.text.min(counters.files.unwrap_or(u32::MAX)),
+            catch_up_reads: welcome.catch_up_reads,
+        });
         Ok(Report::Opened {
+            session: number,
             parameters: self.parameters.clone(),
-            budget: welcome.budget,
-            slots: welcome.slots,
+            rings: RingState {
+                lanes: self.lanes,
+                positions,
+                counters,
+            },
+            slots,
+            catch_up_reads: welcome.catch_up_reads,
             revoked,
         })
     }
 
-    fn reply(&mut self, reply: &Reply<'_>, reports: &mut Vec<Report>) -> Result<(), Malformed> {
-        let (Stage::Open(slots), Some(sent)) = (&mut self.stage, self.unanswered.pop_front())
-        else {
-            return Err(OUT_OF_TURN);
-        };
-        self.failing = false;
-        for (ticket, bit) in sent.writes.into_iter().zip(0..) {
-            reports.push(Report::Written(ticket, reply.stored >> bit & 1 == 1));
-        }
-        let cells = reply
-            .cells
-            .chunks_exact(self.parameters.cell_bytes as usize);
-        for (read, cell) in sent.reads.into_iter().zip(cells) {
-            reports.extend(
-                read.ticket
-                    .map(|ticket| Report::Read(ticket, cell.to_vec())),
-            );
+    fn reply(
+        &mut self,
+        reply: &Reply<'_>,
+        queues: &mut [Queue; 2],
+        reports: &mut Vec<Report>,
+    ) -> Result<(), Malformed> {
+        let lanes = self.lanes;
+        let in_later_frames: u32 = self.unanswered.iter().skip(1).map(|it| it.catch_up).sum();
+        let (progress, sent) = self.oldest_unanswered()?;
+        for (lane, sent) in sent.into_lanes() {
+            queues[lane as usize].answered(sent, &reply[lane], reports);
         }
         reports.push(Report::Served {
-            budget: reply.budget,
-            announced: apply_digest(&self.parameters, slots, reply.digest),
+            announced: lanes.map(|lane, sizes| {
+                apply_digest(sizes, &mut progress.slots[lane], reply[lane].digest)
+            }),
+            catch_up_reads: progress.catch_up_reads + in_later_frames,
         });
+        self.failing = false;
         Ok(())
+    }
+
+    fn oldest_unanswered(&mut self) -> Result<(&mut Progress, Sent), Malformed> {
+        match (&mut self.stage, self.unanswered.pop_front()) {
+            (Stage::Open(progress), Some(sent)) => Ok((progress, sent)),
+            _ => Err(OUT_OF_TURN),
+        }
     }
 }

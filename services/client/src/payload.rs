@@ -2,24 +2,28 @@
 
 use pingpong_protocol::{Malformed, Reader};
 
-use crate::{MAX_FILE_BYTES, MAX_GROUP_TEXT_BYTES, MAX_MEMBERS, engine::Content, names};
+use crate::{
+    MAX_FILE_BYTES, MAX_GROUP_TEXT_BYTES, MAX_MEMBERS,
+    engine::{Content, FileKey},
+    names,
+};
 
 /// Drawn at random by whoever sends a file or makes a group.
 pub(crate) type Tag = [u8; 8];
 
-/// The kind, the tag and the position that come before the bytes of a part.
-pub(crate) const PART_HEADER_BYTES: usize = 1 + size_of::<Tag>() + 4;
-
-pub(crate) const FILE_OFFER: u8 = 3;
-const FILE_PART: u8 = 4;
+/// Also the kind of a file's line in the history.
+pub(crate) const INLINE_OFFER: u8 = 3;
+/// Also the kind of the sending that stands for a file's bytes.
+pub(crate) const FILE_PART: u8 = 4;
 const FILE_WITHDRAWN: u8 = 5;
-const FILE_DECLINED: u8 = 6;
+pub(crate) const FILE_DECLINED: u8 = 6;
 const GROUP_WELCOME: u8 = 7;
 const GROUP_ROSTER: u8 = 8;
 const GROUP_RELAY: u8 = 9;
 const GROUP_END: u8 = 10;
 const GROUP_POST: u8 = 11;
 const GROUP_LEAVE: u8 = 12;
+const FILE_OFFER: u8 = 13;
 
 /// The owner of a group has this number, and no nickname.
 pub(crate) const OWNER: u32 = 0;
@@ -29,7 +33,9 @@ pub(crate) type Roster = Vec<(u32, String)>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Payload<'a> {
-    Offer {
+    Offer(Offer<'a>),
+    /// Offers a file whose parts follow as messages. Only a home of schema 1 has such files queued.
+    InlineOffer {
         size: u32,
         name: &'a str,
     },
@@ -43,6 +49,15 @@ pub(crate) enum Payload<'a> {
     Declined,
     FromOwner(FromOwner<'a>),
     ToOwner(ToOwner<'a>),
+}
+
+/// Announces a file whose bytes follow in chunks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Offer<'a> {
+    pub(crate) size: u32,
+    pub(crate) number: u32,
+    pub(crate) key: FileKey,
+    pub(crate) name: &'a str,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,7 +91,12 @@ impl<'a> Payload<'a> {
             kind
         };
         let kind = match self {
-            Self::Offer { size, name } => numbered(FILE_OFFER, size, name.as_bytes()),
+            Self::Offer(offer) => {
+                let number = offer.number.to_le_bytes();
+                let rest = [&number[..], &offer.key.0, offer.name.as_bytes()].concat();
+                numbered(FILE_OFFER, &offer.size, &rest)
+            }
+            Self::InlineOffer { size, name } => numbered(INLINE_OFFER, size, name.as_bytes()),
             Self::Part { position, bytes } => numbered(FILE_PART, position, bytes),
             Self::Withdrawn => FILE_WITHDRAWN,
             Self::Declined => FILE_DECLINED,
@@ -108,16 +128,20 @@ impl<'a> Payload<'a> {
 
     /// `None` for a text, and for a kind that this version does not know.
     pub(crate) fn decode(content: &'a Content) -> Result<Option<(Tag, Self)>, Malformed> {
-        if !(FILE_OFFER..=GROUP_LEAVE).contains(&content.kind) {
+        if !(INLINE_OFFER..=FILE_OFFER).contains(&content.kind) {
             return Ok(None);
         }
         let mut reader = Reader::new(&content.body);
         let tag = reader.array()?;
         let payload = match content.kind {
-            FILE_OFFER => Self::Offer {
-                size: Some(reader.u32()?)
-                    .filter(|&size| size as usize <= MAX_FILE_BYTES)
-                    .ok_or(Malformed("the file is too large"))?,
+            FILE_OFFER => Self::Offer(Offer {
+                size: file_size(&mut reader)?,
+                number: reader.u32()?,
+                key: FileKey(reader.array()?),
+                name: utf8(reader.rest())?,
+            }),
+            INLINE_OFFER => Self::InlineOffer {
+                size: file_size(&mut reader)?,
                 name: utf8(reader.rest())?,
             },
             FILE_PART => Self::Part {
@@ -145,6 +169,12 @@ impl<'a> Payload<'a> {
         };
         Ok(Some((tag, payload)))
     }
+}
+
+fn file_size(reader: &mut Reader<'_>) -> Result<u32, Malformed> {
+    Some(reader.u32()?)
+        .filter(|&size| size as usize <= MAX_FILE_BYTES)
+        .ok_or(Malformed("the file is too large"))
 }
 
 fn put_member(number: u32, name: &str, out: &mut Vec<u8>) {
@@ -196,6 +226,15 @@ mod tests {
 
     const TAG: Tag = *b"\x01\x02\x03\x04\x05\x06\x07\x08";
 
+    fn offer(size: u32) -> Payload<'static> {
+        Payload::Offer(Offer {
+            size,
+            number: 2,
+            key: FileKey([7; 32]),
+            name: "a",
+        })
+    }
+
     #[test]
     fn every_payload_keeps_its_bytes_and_reads_back() {
         let roster = vec![(2, "é".to_owned())];
@@ -213,7 +252,12 @@ mod tests {
             bytes: b"\xff",
         };
         for (payload, kind, after_tag) in [
-            (Payload::Offer { size: 9, name: "a" }, 3, "0900000061"),
+            (
+                offer(9),
+                13,
+                &*format!("0900000002000000{}61", "07".repeat(32)),
+            ),
+            (Payload::InlineOffer { size: 9, name: "a" }, 3, "0900000061"),
             (part, 4, "01000000ff"),
             (Payload::Withdrawn, 5, ""),
             (Payload::Declined, 6, ""),
@@ -245,7 +289,8 @@ mod tests {
         let crowd = (1..=MAX_MEMBERS as u32).map(|number| (number, "a".into()));
         let long = "x".repeat(MAX_GROUP_TEXT_BYTES + 1);
         for payload in [
-            Payload::Offer { size, name: "a" },
+            offer(size),
+            Payload::InlineOffer { size, name: "a" },
             Payload::FromOwner(FromOwner::Roster(crowd.collect())),
             Payload::FromOwner(FromOwner::Roster(vec![(1, "\u{1b}[2J".into())])),
             Payload::FromOwner(FromOwner::Roster(vec![(OWNER, "a".into())])),

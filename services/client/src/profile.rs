@@ -1,13 +1,13 @@
 //! What a client needs to know and trust about a cluster.
 
 use pingpong_attest::Policy;
-use pingpong_protocol::{ParameterError, Parameters};
+use pingpong_protocol::{FileLane, ParameterError, Parameters, Routing};
 use serde::{Deserialize, Serialize};
 use tonic::transport::Uri;
 
-use crate::ConnectionError;
+use crate::{ConnectionError, bytes_per_day};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// A cluster's addresses, its fixed sizes, and the enclaves that may serve it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,8 +28,17 @@ pub struct Profile {
     pub cell_bytes: u32,
     /// Places in a mailbox.
     pub friends: u32,
-    /// The most partitions that the client accepts.
-    pub partitions: u32,
+    /// The weakest routing that the client accepts.
+    pub routing: Routing,
+    /// The length of a round, in milliseconds. This and the next three only let a program state the
+    /// traffic before it connects. The quote has the real values, and they may differ.
+    pub round_ms: u32,
+    /// Writes in the text lane of a frame.
+    pub writes: u32,
+    /// Reads in the text lane of a frame.
+    pub reads: u32,
+    /// The size of a cell in the file lane, or zero if the cluster has none.
+    pub file_cell_bytes: u32,
     /// The enclaves that the client talks to.
     pub attestation: Policy,
 }
@@ -48,7 +57,9 @@ pub enum ProfileError {
     Syntax(String),
     #[error("the profile cannot be used: {0}")]
     Field(String),
-    #[error("the profile has version {0}, and this program reads version {FORMAT}; upgrade it")]
+    #[error(
+        "the profile has version {0}, and this program reads versions 1 to {FORMAT}; upgrade it"
+    )]
     Version(u32),
     #[error("the profile lists no addresses")]
     NoAddress,
@@ -87,7 +98,11 @@ impl Profile {
             tls_server_name: None,
             cell_bytes: parameters.cell_bytes,
             friends: parameters.friends,
-            partitions: parameters.partitions,
+            routing: parameters.routing,
+            round_ms: parameters.round_ms,
+            writes: parameters.writes,
+            reads: parameters.reads,
+            file_cell_bytes: parameters.files.map_or(0, |files| files.cell_bytes),
             attestation,
         }
     }
@@ -103,10 +118,33 @@ impl Profile {
         }
         let (json, ..) = encoding_rs::UTF_8.decode(json);
         let profile: Self = match serde_json::from_str::<Versioned>(&json)?.version {
+            1 => serde_json::from_str::<Version1>(&json)?.into(),
             FORMAT => serde_json::from_str(&json)?,
             other => return Err(ProfileError::Version(other)),
         };
         profile.validate().map(|()| profile)
+    }
+
+    /// The bytes that a day online takes, as [`bytes_per_day`] counts them.
+    pub fn bytes_per_day(&self, file_lane: bool) -> u64 {
+        bytes_per_day(&self.parameters(), file_lane)
+    }
+
+    /// The cluster's parameters as far as the profile has them, and otherwise the defaults.
+    pub(crate) fn parameters(&self) -> Parameters {
+        Parameters {
+            cell_bytes: self.cell_bytes,
+            friends: self.friends,
+            routing: self.routing,
+            round_ms: self.round_ms,
+            writes: self.writes,
+            reads: self.reads,
+            files: (self.file_cell_bytes > 0).then_some(FileLane {
+                cell_bytes: self.file_cell_bytes,
+                ..FileLane::default()
+            }),
+            ..Parameters::new(&self.cluster)
+        }
     }
 
     /// The parameters in an entry's quote, if they are this cluster's.
@@ -115,8 +153,8 @@ impl Profile {
         let theirs = Self::new(&parameters, Vec::new(), self.attestation.clone());
         match self.difference(&theirs) {
             Some(name) => Err(ConnectionError::WrongCluster(name)),
-            None if parameters.partitions > self.partitions => {
-                Err(ConnectionError::WrongCluster("number of partitions"))
+            None if parameters.routing > self.routing => {
+                Err(ConnectionError::WrongCluster("routing"))
             }
             None => Ok(parameters),
         }
@@ -134,14 +172,9 @@ impl Profile {
     }
 
     pub(crate) fn validate(&self) -> Result<(), ProfileError> {
-        Parameters {
-            cell_bytes: self.cell_bytes,
-            friends: self.friends,
-            partitions: self.partitions,
-            ..Parameters::new(&self.cluster)
-        }
-        .validate()
-        .map_err(ProfileError::Parameters)?;
+        self.parameters()
+            .validate()
+            .map_err(ProfileError::Parameters)?;
         if self.addresses.is_empty() {
             return Err(ProfileError::NoAddress);
         }
@@ -157,5 +190,40 @@ impl Profile {
             return Err(ProfileError::Unpinned);
         }
         Ok(())
+    }
+}
+
+/// A profile of version 1, as users have it stored.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Version1 {
+    #[serde(rename = "version")]
+    _version: u32,
+    cluster: String,
+    addresses: Vec<String>,
+    tls_roots: Option<String>,
+    tls_server_name: Option<String>,
+    cell_bytes: u32,
+    friends: u32,
+    partitions: u32,
+    attestation: Policy,
+}
+
+impl From<Version1> for Profile {
+    fn from(old: Version1) -> Self {
+        let parameters = Parameters {
+            cell_bytes: old.cell_bytes,
+            friends: old.friends,
+            routing: match old.partitions {
+                0 | 1 => Routing::Broadcast,
+                _ => Routing::Padded,
+            },
+            ..Parameters::new(old.cluster)
+        };
+        Self {
+            tls_roots: old.tls_roots,
+            tls_server_name: old.tls_server_name,
+            ..Self::new(&parameters, old.addresses, old.attestation)
+        }
     }
 }

@@ -1,10 +1,10 @@
 //! How a client is doing, in a form that other processes can read.
 
 use pingpong_attest::Channel;
-use pingpong_protocol::Parameters;
+use pingpong_protocol::{Parameters, PerLane};
 use serde::{Deserialize, Serialize};
 
-use crate::Profile;
+use crate::{Profile, bytes_per_day};
 
 /// An account's link to its cluster.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,30 +39,58 @@ pub enum Connection {
 pub struct Session {
     /// The entry's enclave.
     pub attested: Attested,
-    /// Real writes left.
-    pub budget: u32,
-    /// The most that the budget can be.
-    pub budget_burst: u32,
-    /// Real writes regained in an hour.
-    pub budget_per_hour: u32,
     /// The length of a round, in milliseconds.
     pub round_ms: u32,
-    /// Writes in a round.
+    /// Writes in the text lane of a frame.
     pub writes: u32,
-    /// Reads in a round.
+    /// Reads in the text lane of a frame.
     pub reads: u32,
+    /// How long what is `sent` waits with its sender gone, in seconds.
+    pub retention_secs: u32,
+    /// The ring of the text lane.
+    pub ring: RingStatus,
+    /// The ring of the file lane, if the session has that lane.
+    pub file_ring: Option<RingStatus>,
+    /// The extra reads that an absence has earned and that are not spent yet.
+    pub catch_up_reads: u32,
+    /// From a welcome that grants such reads until [`Event::UpToDate`](crate::Event::UpToDate).
+    pub is_catching_up: bool,
+    /// What a day of this session sends and receives, as [`bytes_per_day`] counts it.
+    pub bytes_per_day: u64,
+}
+
+/// How full one of the account's rings is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RingStatus {
+    /// Its positions.
+    pub cells: u32,
+    /// The size of a cell.
+    pub cell_bytes: u32,
+    /// The cells that wait there for friends.
+    pub pinned: u32,
+    /// The most that can.
+    pub pin_limit: u32,
 }
 
 impl Session {
-    pub(crate) fn new(attested: Attested, parameters: &Parameters, budget: u32) -> Self {
+    pub(crate) fn new(
+        attested: Attested,
+        parameters: &Parameters,
+        rings: PerLane<RingStatus>,
+        catch_up_reads: u32,
+    ) -> Self {
         Self {
             attested,
-            budget,
-            budget_burst: parameters.budget_burst,
-            budget_per_hour: parameters.budget_per_hour,
             round_ms: parameters.round_ms,
             writes: parameters.writes,
             reads: parameters.reads,
+            retention_secs: parameters.retention_secs,
+            ring: rings.text,
+            file_ring: rings.files,
+            catch_up_reads,
+            is_catching_up: catch_up_reads > 0,
+            bytes_per_day: bytes_per_day(parameters, rings.files.is_some()),
         }
     }
 }

@@ -1,42 +1,89 @@
-//! What friends put inside a cell, and inside the ratchet.
+//! What friends put inside a cell.
 
-use pingpong_protocol::{Malformed, Reader, Token};
+use pingpong_protocol::{Malformed, Reader};
 
-use super::lane::TAG_BYTES;
+use super::{FilePosition, keys::TAG_BYTES};
 
-const HEADER_BYTES: usize = 17;
+const PIECE_HEADER_BYTES: usize = 17;
+const RUN_HEADER_BYTES: usize = 6;
+const CHUNK_HEADER_BYTES: usize = 11;
 
 const ACK: u8 = 1;
 const PIECE: u8 = 2;
 const LAST_PIECE: u8 = 3;
 const REFUSAL: u8 = 4;
+const CHUNK: u8 = 5;
+const RUN: u8 = 6;
+const LAST_RUN: u8 = 7;
+const KIND_MASK: u8 = 0x0f;
 
-/// How much of a message one cell carries.
+const HAS_FILE_LANE: u8 = 0x10;
+const IS_BEHIND: u8 = 0x20;
+const IS_PING: u8 = 0x40;
+
+/// How much of a message one cell of the text lane carries.
 pub(super) fn piece_bytes(cell_bytes: usize) -> usize {
-    cell_bytes - TAG_BYTES - HEADER_BYTES
+    cell_bytes - TAG_BYTES - PIECE_HEADER_BYTES
+}
+
+/// How many pieces one cell of the file lane carries.
+pub(super) fn run_pieces(text_cell_bytes: usize, file_cell_bytes: usize) -> usize {
+    (file_cell_bytes - TAG_BYTES - RUN_HEADER_BYTES) / (2 + piece_bytes(text_cell_bytes))
+}
+
+/// How much of a file one cell carries. A chunk is sealed twice: by the file's key and the slot's.
+pub(crate) fn chunk_bytes(cell_bytes: usize) -> usize {
+    cell_bytes - 2 * TAG_BYTES - CHUNK_HEADER_BYTES
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Cell {
-    /// Takes a slot but no sequence number, and is never acknowledged.
-    Ack(Ack),
+    /// Takes a slot but no sequence number. Only a ping is answered.
+    Ack {
+        ack: Ack,
+        files: FileAck,
+        is_ping: bool,
+    },
     Data {
         ack: Ack,
         sequence: u32,
         piece: Piece,
     },
+    /// Consecutive pieces of one message, from `first` on.
+    Run { first: u32, pieces: Vec<Piece> },
+    /// Bytes of a file, under that file's key.
+    Chunk {
+        position: FilePosition,
+        sealed: Vec<u8>,
+    },
     /// Tells a latecomer that the invitation has been used.
     Refusal,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Ack {
     /// Every sequence number below this one is on disk.
     pub(super) wanted: u32,
     /// How many sequence numbers, from `wanted` on, are missing for certain.
     pub(super) gap: u16,
-    /// Every slot up to this one has been read, hit or miss.
+    /// Every slot of the text lane up to this one has been read, hit or miss.
     pub(super) read: u32,
+    /// Its writer's session has the file lane.
+    pub(super) has_file_lane: bool,
+    /// Its writer has several of our file cells still to read.
+    pub(super) is_behind: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct FileAck {
+    /// Everything below this position is on disk, or belongs to a cancelled file.
+    pub(super) wanted: FilePosition,
+    /// Everything from `wanted` to here is missing for certain.
+    pub(super) missing_until: FilePosition,
+    /// Every slot of the file lane up to this one has been read, hit or miss.
+    pub(super) read: u32,
+    /// The pieces below this sequence number name every file that its writer has declined.
+    pub(super) declined_below: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,23 +95,43 @@ pub(crate) struct Piece {
 
 impl Cell {
     pub(super) fn encode(&self) -> Vec<u8> {
-        let with_ack = |kind: u8, ack: &Ack| {
-            let mut out = vec![kind];
-            out.extend(ack.wanted.to_le_bytes());
-            out.extend(ack.gap.to_le_bytes());
-            out.extend(ack.read.to_le_bytes());
-            out
-        };
         match self {
-            Self::Ack(ack) => with_ack(ACK, ack),
+            Self::Ack {
+                ack,
+                files,
+                is_ping,
+            } => {
+                let mut out = ack.encode(ACK | flag(*is_ping, IS_PING));
+                out.extend(files.wanted.to_le_bytes());
+                out.extend(files.missing_until.to_le_bytes());
+                out.extend(files.read.to_le_bytes());
+                out.extend(files.declined_below.to_le_bytes());
+                out
+            }
             Self::Data {
                 ack,
                 sequence,
                 piece,
             } => {
-                let mut out = with_ack(if piece.last { LAST_PIECE } else { PIECE }, ack);
+                let mut out = ack.encode(if piece.last { LAST_PIECE } else { PIECE });
                 out.extend(sequence.to_le_bytes());
                 put_sized(&piece.bytes, &mut out);
+                out
+            }
+            Self::Run { first, pieces } => {
+                let is_last = pieces.last().is_some_and(|piece| piece.last);
+                let mut out = vec![if is_last { LAST_RUN } else { RUN }];
+                out.extend(first.to_le_bytes());
+                out.push(u8::try_from(pieces.len()).expect("a cell holds at most 72 pieces"));
+                for piece in pieces {
+                    put_sized(&piece.bytes, &mut out);
+                }
+                out
+            }
+            Self::Chunk { position, sealed } => {
+                let mut out = vec![CHUNK];
+                out.extend(position.to_le_bytes());
+                put_sized(sealed, &mut out);
                 out
             }
             Self::Refusal => vec![REFUSAL],
@@ -74,33 +141,75 @@ impl Cell {
     /// Ignores the padding.
     pub(super) fn decode(bytes: &[u8]) -> Result<Self, Malformed> {
         let mut reader = Reader::new(bytes);
-        let kind = reader.u8()?;
-        if kind == REFUSAL {
-            return Ok(Self::Refusal);
-        }
-        let ack = Ack {
-            wanted: reader.u32()?,
-            gap: reader.u16()?,
-            read: reader.u32()?,
-        };
-        match kind {
-            ACK => Ok(Self::Ack(ack)),
-            PIECE | LAST_PIECE => Ok(Self::Data {
-                ack,
+        let head = reader.u8()?;
+        match head & KIND_MASK {
+            ACK => Ok(Self::Ack {
+                ack: Ack::decode(head, &mut reader)?,
+                files: FileAck {
+                    wanted: reader.u64()?,
+                    missing_until: reader.u64()?,
+                    read: reader.u32()?,
+                    declined_below: reader.u32()?,
+                },
+                is_ping: head & IS_PING != 0,
+            }),
+            kind @ (PIECE | LAST_PIECE) => Ok(Self::Data {
+                ack: Ack::decode(head, &mut reader)?,
                 sequence: reader.u32()?,
                 piece: Piece {
                     bytes: sized(&mut reader)?.to_vec(),
                     last: kind == LAST_PIECE,
                 },
             }),
+            kind @ (RUN | LAST_RUN) => {
+                let (first, count) = (reader.u32()?, reader.u8()?);
+                let piece = |number| {
+                    Ok(Piece {
+                        bytes: sized(&mut reader)?.to_vec(),
+                        last: kind == LAST_RUN && number == count,
+                    })
+                };
+                let pieces = (1..=count).map(piece).collect::<Result<_, _>>()?;
+                Ok(Self::Run { first, pieces })
+            }
+            CHUNK => Ok(Self::Chunk {
+                position: reader.u64()?,
+                sealed: sized(&mut reader)?.to_vec(),
+            }),
+            REFUSAL => Ok(Self::Refusal),
             _ => Err(Malformed("its kind is unknown")),
         }
     }
 }
 
+impl Ack {
+    fn encode(&self, head: u8) -> Vec<u8> {
+        let flags = flag(self.has_file_lane, HAS_FILE_LANE) | flag(self.is_behind, IS_BEHIND);
+        let mut out = vec![head | flags];
+        out.extend(self.wanted.to_le_bytes());
+        out.extend(self.gap.to_le_bytes());
+        out.extend(self.read.to_le_bytes());
+        out
+    }
+
+    fn decode(head: u8, reader: &mut Reader<'_>) -> Result<Self, Malformed> {
+        Ok(Self {
+            wanted: reader.u32()?,
+            gap: reader.u16()?,
+            read: reader.u32()?,
+            has_file_lane: head & HAS_FILE_LANE != 0,
+            is_behind: head & IS_BEHIND != 0,
+        })
+    }
+}
+
+fn flag(is_set: bool, bit: u8) -> u8 {
+    if is_set { bit } else { 0 }
+}
+
 /// Appends `bytes` behind their length, so that padding can follow.
 pub(super) fn put_sized(bytes: &[u8], out: &mut Vec<u8>) {
-    let length = u16::try_from(bytes.len()).expect("a cell is at most 4096 bytes");
+    let length = u16::try_from(bytes.len()).expect("a cell is at most 16 KiB");
     out.extend(length.to_le_bytes());
     out.extend(bytes);
 }
@@ -110,75 +219,53 @@ pub(super) fn sized<'a>(reader: &mut Reader<'a>) -> Result<&'a [u8], Malformed> 
     reader.bytes(length.into())
 }
 
-/// The plaintext of one ratchet message: a kind, then a body.
-///
-/// A kind that this version does not know is stored whole, for a later one to show.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Content {
-    pub(crate) kind: u8,
-    pub(crate) body: Vec<u8>,
-}
-
-impl Content {
-    /// Stands in for a message that the ratchet would not open.
-    pub(crate) const UNREADABLE: u8 = 0;
-    /// The inviter's first message: the token for the invitee's lasting place.
-    pub(crate) const ANSWER: u8 = 1;
-    /// UTF-8. The kinds that follow are [`Payload`](crate::payload::Payload)s.
-    pub(crate) const TEXT: u8 = 2;
-
-    pub(crate) fn text(text: &str) -> Self {
-        Self {
-            kind: Self::TEXT,
-            body: text.into(),
-        }
-    }
-
-    pub(super) fn answer(token: &Token) -> Self {
-        let mut body = Vec::new();
-        token.encode(&mut body);
-        Self {
-            kind: Self::ANSWER,
-            body,
-        }
-    }
-
-    pub(super) fn encode(&self) -> Vec<u8> {
-        [&[self.kind], &self.body[..]].concat()
-    }
-
-    pub(super) fn decode(plain: &[u8]) -> Self {
-        let (&kind, body) = plain.split_first().unwrap_or((&Self::UNREADABLE, &[]));
-        Self {
-            kind,
-            body: body.to_vec(),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn a_full_piece_exactly_fills_a_cell_and_reads_back() {
-        let cell = Cell::Data {
-            ack: Ack {
-                wanted: 3,
-                gap: 2,
-                read: 9,
-            },
-            sequence: 70_000,
-            piece: Piece {
-                bytes: vec![0xab; piece_bytes(256)],
-                last: true,
-            },
+    fn every_kind_of_cell_fits_when_it_is_full_and_reads_back() {
+        let ack = Ack {
+            wanted: 3,
+            gap: 2,
+            read: 9,
+            has_file_lane: true,
+            is_behind: false,
         };
-        let bytes = cell.encode();
-        assert_eq!(bytes.len() + TAG_BYTES, 256);
-        for cut in 0..bytes.len() {
-            assert!(Cell::decode(&bytes[..cut]).is_err());
+        let piece = |last| Piece {
+            bytes: vec![0xab; piece_bytes(256)],
+            last,
+        };
+        let data = Cell::Data {
+            ack,
+            sequence: 70_000,
+            piece: piece(true),
+        };
+        let run = Cell::Run {
+            first: 70_000,
+            pieces: (0..run_pieces(256, 4096)).map(|n| piece(n == 17)).collect(),
+        };
+        let chunk = Cell::Chunk {
+            position: 5 << 32 | 7,
+            sealed: vec![1; chunk_bytes(4096) + TAG_BYTES],
+        };
+        let ping = Cell::Ack {
+            ack,
+            files: FileAck {
+                wanted: 1 << 40,
+                missing_until: 1 << 41,
+                read: 4,
+                declined_below: 5,
+            },
+            is_ping: true,
+        };
+        for (cell, size) in [(data, 256), (run, 4072), (chunk, 4096), (ping, 51)] {
+            let bytes = cell.encode();
+            assert_eq!(bytes.len() + TAG_BYTES, size);
+            for cut in 0..bytes.len() {
+                assert!(Cell::decode(&bytes[..cut]).is_err());
+            }
+            assert_eq!(Cell::decode(&bytes), Ok(cell));
         }
-        assert_eq!(Cell::decode(&bytes), Ok(cell));
     }
 }

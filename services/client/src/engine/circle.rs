@@ -5,22 +5,29 @@ use std::{
     ops::Bound::{Excluded, Included, Unbounded},
 };
 
-use super::{Clock, Friend, FriendId, Journal, Turn};
+use super::{Clock, Friend, FriendId, Journal, Rings, Turn};
 
 pub(super) struct Circle {
     pub(super) friends: BTreeMap<FriendId, Friend>,
     pub(super) journal: Journal,
     pub(super) clock: Clock,
-    pub(super) cell_bytes: usize,
+    pub(super) rings: Rings,
 }
 
 impl Circle {
     /// Lets one friend act, and notes that its record has changed.
     pub(super) fn with(&mut self, id: FriendId, act: impl FnOnce(&mut Friend, &mut Turn<'_>)) {
+        self.visit(id, |friend, turn| {
+            turn.touch();
+            act(friend, turn);
+        });
+    }
+
+    /// Lets one friend act, who may change nothing.
+    pub(super) fn visit(&mut self, id: FriendId, act: impl FnOnce(&mut Friend, &mut Turn<'_>)) {
         let (friends, mut turn) = self.split();
         if let Some(friend) = friends.get_mut(&id) {
             turn.friend = id;
-            turn.touch();
             act(friend, &mut turn);
         }
     }
@@ -57,7 +64,7 @@ impl Circle {
         let turn = Turn {
             friend: FriendId::default(),
             clock: self.clock,
-            cell_bytes: self.cell_bytes,
+            rings: &mut self.rings,
             journal: &mut self.journal,
         };
         (&mut self.friends, turn)

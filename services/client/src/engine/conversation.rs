@@ -1,82 +1,89 @@
-//! Two friends' reliable, ordered exchange over a pair of lanes.
+//! Two friends' reliable, ordered exchange.
+
+mod receiving;
+mod sending;
+mod upkeep;
 
 use std::collections::BTreeMap;
 
-use pingpong_protocol::{Notification, Place, Reader, Token};
+use pingpong_protocol::{Lane, MailboxId, Place, Token};
 use serde::{Deserialize, Serialize};
 
+pub(super) use self::receiving::Heard;
+use self::receiving::Misses;
+pub(crate) use self::upkeep::Obstacles;
 use super::{
-    Change, SendingId, Turn, WriteKind,
-    backoff::Backoff,
-    cell::{Ack, Cell, Content, Piece},
-    lane::Lane,
-    outbox::{Outbox, Outgoing},
+    Content, FilePosition, IncomingFile, Outgoing, OutgoingFile, Piece, Rings, SendingId, Turn,
+    acks::Acks,
+    cell::FileAck,
+    files::{IncomingFiles, OutgoingFiles},
+    introduction::Hello,
+    keys::KeySchedule,
+    outbox::Outbox,
+    peer::Peer,
     ratchet::Ratchet,
     reassembly::Reassembly,
-    slots::{ReadSlots, Transmission, WriteSlots},
+    slots::{ReadSlots, WriteSlots},
 };
+use crate::payload::FILE_DECLINED;
 
-/// While more is coming, one acknowledgement covers this many rounds. Each one costs a write.
-const ACK_DELAY_ROUNDS: u64 = 32;
-const FIRST_MISS_REPORT_ROUNDS: u64 = 16;
-
+/// A field with a default is one that a record of schema 1 lacks.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Conversation {
     ratchet: Ratchet,
     pub(super) reading: ReadSlots,
     writing: Writing,
-    pub(super) outbox: Outbox,
+    outbox: Outbox,
     reassembly: Reassembly,
-    ack_owed_since_ms: Option<u64>,
     /// Set from a miss until the next hit.
     misses: Option<Misses>,
-}
-
-/// Announcing empty slots costs a friend nothing, so a run of misses is reported on a backoff.
-/// Otherwise one notification could spend our whole budget.
-#[derive(Serialize, Deserialize)]
-struct Misses {
-    backoff: Backoff,
-    unreported: bool,
+    #[serde(default)]
+    acks: Acks,
+    #[serde(default)]
+    peer: Peer,
+    #[serde(default)]
+    outgoing_files: OutgoingFiles,
+    #[serde(default)]
+    incoming_files: IncomingFiles,
+    /// The sequence number after our newest refusal of a file.
+    #[serde(default)]
+    declined_below: u32,
+    #[serde(default)]
+    obstacles: Obstacles,
+    /// An acknowledgement of files, with the text slots read, that waits for such a refusal.
+    #[serde(skip)]
+    early_file_ack: Option<(FileAck, u32)>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Writing {
-    /// The invitee knows its lane, but has no token until the answer comes.
-    AwaitingAnswer(Lane),
+    /// The invitee knows its keys, but has no token until the answer comes.
+    AwaitingAnswer(KeySchedule),
     Open(WriteSlots),
 }
 
-/// What a read means for an invitation that is not answered yet.
-#[derive(PartialEq, Eq)]
-pub(super) enum Heard {
-    Nothing,
-    FirstMiss,
-    Refusal,
+/// The parts of a conversation that are rows of their own on disk.
+pub(crate) struct Rows {
+    pub(crate) outgoing_pieces: BTreeMap<u32, Outgoing>,
+    pub(crate) incoming_pieces: BTreeMap<u32, Piece>,
+    pub(crate) incoming_files: Vec<IncomingFile>,
+    pub(crate) incoming_chunks: BTreeMap<FilePosition, Vec<u8>>,
 }
 
 impl Conversation {
     pub(super) fn as_invitee(ratchet: Ratchet, pair_key: &[u8; 32], place: Place) -> Self {
-        let reading = ReadSlots::new(Lane::from_inviter(pair_key), place);
-        Self::new(
-            ratchet,
-            reading,
-            Writing::AwaitingAnswer(Lane::from_invitee(pair_key)),
-        )
+        let reading = ReadSlots::new(KeySchedule::from_inviter(pair_key), place);
+        let writing = Writing::AwaitingAnswer(KeySchedule::from_invitee(pair_key));
+        Self::new(ratchet, reading, writing)
     }
 
-    /// Starts with the answer, which hands `ours` to the holder of `theirs`.
-    pub(super) fn as_inviter(
-        ratchet: Ratchet,
-        pair_key: &[u8; 32],
-        ours: &Token,
-        theirs: Token,
-        turn: &mut Turn<'_>,
-    ) -> Option<Self> {
-        let reading = ReadSlots::new(Lane::from_invitee(pair_key), ours.place);
-        let writing = WriteSlots::new(Lane::from_inviter(pair_key), theirs, 0);
-        let mut conversation = Self::new(ratchet, reading, Writing::Open(writing));
+    /// Starts with the answer, which hands `ours` to whoever sent `hello`.
+    pub(super) fn as_inviter(hello: Hello, ours: &Token, turn: &mut Turn<'_>) -> Option<Self> {
+        let reading = ReadSlots::new(KeySchedule::from_invitee(&hello.pair_key), ours.place);
+        let writing = WriteSlots::new(KeySchedule::from_inviter(&hello.pair_key), hello.token, 0);
+        let mut conversation = Self::new(hello.ratchet, reading, Writing::Open(writing));
+        conversation.peer.has_file_lane = hello.has_file_lane;
         conversation
             .queue(None, &Content::answer(ours), turn)
             .then_some(conversation)
@@ -89,20 +96,23 @@ impl Conversation {
             writing,
             outbox: Outbox::default(),
             reassembly: Reassembly::default(),
-            ack_owed_since_ms: None,
             misses: None,
+            acks: Acks::default(),
+            peer: Peer::default(),
+            outgoing_files: OutgoingFiles::default(),
+            incoming_files: IncomingFiles::default(),
+            declined_below: 0,
+            obstacles: Obstacles::default(),
+            early_file_ack: None,
         }
     }
 
-    pub(super) fn restore(
-        &mut self,
-        outgoing: BTreeMap<u32, Outgoing>,
-        held: BTreeMap<u32, Piece>,
-    ) {
-        self.outbox.restore(outgoing);
-        self.reassembly.restore(held);
+    pub(super) fn restore(&mut self, rows: Rows) {
+        self.outbox.restore(rows.outgoing_pieces);
+        self.reassembly.restore(rows.incoming_pieces);
+        (self.incoming_files).restore(rows.incoming_files, rows.incoming_chunks);
         if self.reading.recover() {
-            self.ack_owed_since_ms = Some(0);
+            self.acks.owe_all();
         }
     }
 
@@ -111,7 +121,12 @@ impl Conversation {
     }
 
     pub(super) fn is_open(&self) -> bool {
-        matches!(self.writing, Writing::Open(_))
+        self.slots().is_some()
+    }
+
+    /// The friend's account, once they have given us a token.
+    pub(super) fn friend(&self) -> Option<MailboxId> {
+        self.slots().map(WriteSlots::recipient)
     }
 
     /// Whether the friend has acknowledged anything.
@@ -119,11 +134,18 @@ impl Conversation {
         self.outbox.oldest() > 0
     }
 
+    /// False while they have not answered the invitation.
+    pub(super) fn friend_lacks_file_lane(&self) -> bool {
+        self.is_open() && !self.peer.has_file_lane
+    }
+
     /// Whether nothing is left to write, read or wait for.
-    pub(super) fn is_idle(&self) -> bool {
-        let owes =
-            self.ack_owed_since_ms.is_some() || self.misses.as_ref().is_some_and(|m| m.unreported);
-        self.outbox.is_empty() && !owes && self.reading.is_drained()
+    pub(super) fn is_idle(&self, rings: &Rings) -> bool {
+        let owes = self.acks.is_owed()
+            || self.has_news(rings)
+            || self.misses.as_ref().is_some_and(Misses::is_unreported);
+        let is_drained = |(lane, _)| self.reading.unread(lane) == 0;
+        !owes && !self.has_unacknowledged() && rings.lanes().iter().all(is_drained)
     }
 
     /// Encrypts and cuts a message. False if it has to wait.
@@ -140,150 +162,72 @@ impl Conversation {
             return false;
         };
         self.outbox.push(id, &ciphertext, turn);
+        self.peer.is_resting = false;
+        if content.kind == FILE_DECLINED {
+            self.declined_below = self.outbox.next_sequence();
+        }
         true
     }
 
-    /// Something was lost, so an acknowledgement may never come.
-    pub(super) fn hasten(&mut self, turn: &mut Turn<'_>) {
-        if !self.outbox.is_empty() {
-            self.outbox.backoff.hasten(turn.clock);
+    pub(super) fn queue_file(&mut self, file: OutgoingFile) {
+        self.outgoing_files.push(file);
+    }
+
+    /// Drops the outgoing files that are cancelled.
+    pub(super) fn keep_outgoing_files(&mut self, keep: impl Fn(SendingId) -> bool) {
+        self.outgoing_files.retain(keep);
+    }
+
+    /// Drops the incoming files that are cancelled.
+    pub(super) fn keep_incoming_files(&mut self, keep: impl Fn(u32) -> bool, turn: &mut Turn<'_>) {
+        if self.incoming_files.retain(keep, turn) {
+            self.acks.owe_files();
             turn.touch();
         }
     }
 
-    pub(super) fn next_write(&mut self, turn: &mut Turn<'_>) -> Option<(WriteKind, Transmission)> {
-        let Writing::Open(slots) = &mut self.writing else {
-            return None;
-        };
-        let slot = slots.next()?;
-        if let Some(misses) = &mut self.misses
-            && misses.unreported
-            && misses.backoff.fire(turn.clock, FIRST_MISS_REPORT_ROUNDS)
-        {
-            misses.unreported = false;
-            self.ack_owed_since_ms = Some(0);
-        }
-        // The acknowledgement may be among the slots that we have not read yet.
-        if self.reading.is_drained() {
-            self.outbox.check_backoff(turn);
-        }
-        let due = self.outbox.take_due();
-        let ack = || Ack {
-            wanted: self.reassembly.wanted(),
-            gap: self.reassembly.gap(),
-            read: self.reading.settled(),
-        };
-        let (kind, cell) = match due {
-            Some((sequence, piece)) => (
-                WriteKind::Data { sequence, slot },
-                Cell::Data {
-                    ack: ack(),
-                    sequence,
-                    piece,
-                },
-            ),
-            None => {
-                let since = self.ack_owed_since_ms?;
-                let more_is_coming = !self.reading.is_drained() || self.reassembly.is_mid_message();
-                if more_is_coming && !turn.clock.rounds_have_passed(since, ACK_DELAY_ROUNDS) {
-                    return None;
-                }
-                (WriteKind::Ack, Cell::Ack(ack()))
-            }
-        };
-        self.ack_owed_since_ms = None;
-        Some((kind, slots.transmit(cell.encode(), turn.cell_bytes)?))
-    }
-
-    pub(super) fn written(&mut self, kind: WriteKind, stored: bool, turn: &mut Turn<'_>) {
-        if let Writing::Open(slots) = &mut self.writing {
-            slots.landed();
-        }
-        match kind {
-            WriteKind::Data { sequence, slot } => {
-                self.outbox.written(sequence, stored.then_some(slot), turn);
-            }
-            _ if !stored => self.owe_ack(turn),
-            _ => {}
-        }
-    }
-
-    /// With `everything`, also for acknowledgements, which are otherwise sent and forgotten.
-    pub(super) fn reminder(&self, everything: bool) -> Option<Notification> {
+    fn slots(&self) -> Option<&WriteSlots> {
         match &self.writing {
-            Writing::Open(slots) if everything || !self.outbox.is_empty() => {
-                slots.reminder(self.outbox.read_by_friend)
-            }
-            _ => None,
+            Writing::Open(slots) => Some(slots),
+            Writing::AwaitingAnswer(_) => None,
         }
     }
 
-    pub(super) fn read(&mut self, slot: u32, cell: &[u8], turn: &mut Turn<'_>) -> Heard {
-        let Some(content) = self.reading.settle(slot, cell) else {
-            return self.missed(turn);
-        };
-        if self.misses.take().is_some_and(|misses| misses.unreported) {
-            self.owe_ack(turn);
-        }
-        match Cell::decode(&content) {
-            Ok(Cell::Ack(ack)) => self.outbox.acknowledge(ack, turn),
-            Ok(Cell::Data {
-                ack,
-                sequence,
-                piece,
-            }) => {
-                self.outbox.acknowledge(ack, turn);
-                self.owe_ack(turn);
-                for message in self.reassembly.insert(sequence, piece, turn) {
-                    self.receive(&message, turn);
-                }
-            }
-            Ok(Cell::Refusal) => return Heard::Refusal,
-            Err(_) => {}
-        }
-        Heard::Nothing
-    }
-
-    /// The friend learns from our acknowledgement what to send again.
-    fn missed(&mut self, turn: &mut Turn<'_>) -> Heard {
-        if let Some(misses) = &mut self.misses {
-            misses.unreported = true;
-            return Heard::Nothing;
-        }
-        self.misses = Some(Misses {
-            backoff: Backoff::starting(turn.clock),
-            unreported: false,
-        });
-        self.owe_ack(turn);
-        self.hasten(turn);
-        Heard::FirstMiss
-    }
-
-    fn receive(&mut self, message: &[u8], turn: &mut Turn<'_>) {
-        let content = Content::decode(&self.ratchet.decrypt(message).unwrap_or_default());
-        if content.kind != Content::ANSWER {
-            return turn.record(Change::Received(content));
-        }
-        if let Writing::AwaitingAnswer(lane) = &self.writing
-            && let Ok(token) = Token::decode(&mut Reader::new(&content.body))
-        {
-            self.writing = Writing::Open(WriteSlots::new(lane.clone(), token, 0));
+    fn slots_mut(&mut self) -> Option<&mut WriteSlots> {
+        match &mut self.writing {
+            Writing::Open(slots) => Some(slots),
+            Writing::AwaitingAnswer(_) => None,
         }
     }
 
-    fn owe_ack(&mut self, turn: &mut Turn<'_>) {
-        self.ack_owed_since_ms.get_or_insert(turn.clock.now_ms);
-        turn.touch();
+    fn has_unacknowledged(&self) -> bool {
+        !self.outbox.is_empty() || !self.outgoing_files.is_empty()
+    }
+
+    /// Whether the friend should hear from us, though nothing has arrived.
+    fn has_news(&self, rings: &Rings) -> bool {
+        self.is_open()
+            && (self.peer.needs_ping || self.peer.was_told_of_file_lane != rings.has_file_lane())
+    }
+
+    /// The lane that files take.
+    fn file_lane(&self, rings: &Rings) -> Lane {
+        match rings.has_file_lane() && self.peer.has_file_lane {
+            true => Lane::Files,
+            false => Lane::Text,
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use pingpong_protocol::{Parameters, PerLane};
+
     use super::*;
-    use crate::engine::{Account, Clock, Journal, introduction::Door};
+    use crate::engine::{Account, Clock, Journal, Placement, introduction::Door};
 
     #[test]
-    fn endless_empty_slots_cost_a_few_writes_and_not_the_budget() {
+    fn endless_empty_slots_cost_only_a_few_writes() {
         let account = Account::new([1; 32], [2; 32]);
         let places = [0, 1].map(|index| Place {
             index,
@@ -298,21 +242,30 @@ mod tests {
         let turn = &mut Turn {
             friend: 1,
             clock,
-            cell_bytes: 256,
+            rings: &mut Rings::new(Parameters::new("test").lanes()),
             journal: &mut Journal::default(),
         };
         let token = account.token(places[0]);
-        let mut conversation =
-            Conversation::as_inviter(ratchet, &[3; 32], &token, token, turn).unwrap();
+        let hello = Hello {
+            ratchet,
+            token,
+            pair_key: [3; 32],
+            has_file_lane: true,
+        };
+        let mut conversation = Conversation::as_inviter(hello, &token, turn).unwrap();
 
         let mut writes = 0;
         for second in 1..=3600 {
             turn.clock.now_ms = u64::from(second) * 1000;
-            conversation.reading.hear(&[second]);
-            let (slot, _) = conversation.reading.issue().unwrap();
-            conversation.read(slot, &[0; 256], turn);
-            if let Some((kind, _)) = conversation.next_write(turn) {
-                conversation.written(kind, true, turn);
+            conversation.reading.hear(&PerLane::text_only(vec![second]));
+            let (slot, _) = conversation.reading.issue(Lane::Text).unwrap();
+            conversation.read(Lane::Text, slot, &[0; 256], turn);
+            if let Some(write) = conversation.next_text(turn) {
+                let placement = Placement {
+                    position: 4 * writes,
+                    counter: second,
+                };
+                conversation.written(write.ticket, Some(placement), turn);
                 writes += 1;
             }
         }

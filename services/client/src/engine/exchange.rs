@@ -1,19 +1,23 @@
 //! What passes between the engine, which may be slow, and the line, which must not wait for it.
 
-use pingpong_protocol::{CellKey, Notification, Open, Parameters, Place, Write};
+use pingpong_protocol::{Lane, Lanes, Notification, Open, Parameters, PerLane, Place, Read, Write};
 
-use super::FriendId;
+use super::{FilePosition, FriendId, Placement, slots::Sealed};
 use crate::Attested;
 
 /// Work for the next frames. All of it is on disk already.
 #[derive(Default)]
 pub struct Supply {
     pub(crate) counter: u32,
+    /// The newest session whose welcome the engine has acted on.
+    pub(crate) session: u64,
     pub(crate) opening: Option<Opening>,
-    pub(crate) writes: Vec<(WriteTicket, Write, Notification)>,
-    pub(crate) reads: Vec<(ReadTicket, CellKey)>,
+    pub(crate) writes: Vec<StagedWrite>,
+    pub(crate) reads: Vec<(ReadTicket, Read)>,
     /// To ride with a dummy write.
-    pub(crate) reminder: Option<Notification>,
+    pub(crate) reminders: Vec<(WriteTicket, Notification)>,
+    /// Positions that may be written again.
+    pub(crate) released: Vec<(Lane, u32)>,
 }
 
 impl Supply {
@@ -28,14 +32,48 @@ impl Supply {
     }
 }
 
+/// A real write that waits for a position.
+pub(crate) struct StagedWrite {
+    pub(crate) ticket: WriteTicket,
+    pub(crate) write: Write,
+    pub(crate) notification: Notification,
+    /// It lets a position pass that cannot be pinned, if one that can is close behind.
+    pub(crate) wants_pin: bool,
+}
+
+impl StagedWrite {
+    pub(super) fn new(
+        friend: FriendId,
+        lane: Lane,
+        cargo: Cargo,
+        sealed: Sealed,
+        wants_pin: bool,
+    ) -> Self {
+        Self {
+            ticket: WriteTicket {
+                friend,
+                lane,
+                slot: sealed.notification.slot,
+                cargo,
+            },
+            write: sealed.write,
+            notification: sealed.notification,
+            wants_pin,
+        }
+    }
+}
+
 /// What the next session starts with.
 #[derive(Clone)]
 pub struct Opening {
+    /// It asks for the file lane only if the cluster has one.
     pub(crate) open: Open,
     pub(crate) sign_up_token: Option<String>,
     pub(crate) counter: u32,
     /// Places that may be given out again once this upload has been taken.
     pub(crate) revoked: Vec<Place>,
+    /// The positions that a new line starts out holding.
+    pub(crate) pinned: Vec<(Lane, u32)>,
 }
 
 impl From<Open> for Opening {
@@ -46,6 +84,7 @@ impl From<Open> for Opening {
             sign_up_token: None,
             counter: 0,
             revoked: Vec::new(),
+            pinned: Vec::new(),
         }
     }
 }
@@ -56,32 +95,38 @@ pub enum Report {
     Attested(Attested),
     /// A session has begun.
     Opened {
+        /// Counts the line's sessions, from 1.
+        session: u64,
         /// From the entry's quote.
         parameters: Parameters,
-        /// Real writes left.
-        budget: u32,
+        /// The session's lanes, and how their rings stand.
+        rings: RingState,
         /// The highest slot announced at each place.
-        slots: Vec<u32>,
+        slots: PerLane<Vec<u32>>,
+        /// The extra reads that the account's absence has earned.
+        catch_up_reads: u32,
         /// Places whose revocation the mailbox now has.
         revoked: Vec<Place>,
     },
     /// A frame has taken the oldest supplies.
     Taken {
-        /// How many real writes.
-        writes: usize,
-        /// How many real reads.
-        reads: usize,
+        /// What it took in each lane.
+        lanes: PerLane<Taken>,
+        /// The extra reads that are left for later frames.
+        catch_up_reads: u32,
     },
-    /// A write was stored, or is not known to be.
-    Written(WriteTicket, bool),
+    /// A write was stored, and the line now holds its position. Or it is not known to be.
+    Written(WriteTicket, Option<Placement>),
+    /// The notification of a stored write, or a reminder, has reached a mailbox or found none.
+    Notified(WriteTicket, bool),
     /// A read has found this cell, which is zeros for a miss.
     Read(ReadTicket, Vec<u8>),
     /// A round was served.
     Served {
-        /// Real writes left.
-        budget: u32,
         /// The places that have a new highest slot.
-        announced: Vec<(u16, u32)>,
+        announced: PerLane<Vec<(u16, u32)>>,
+        /// The extra reads that have had no answer yet.
+        catch_up_reads: u32,
     },
     /// A backend has failed, and may have taken cells with it.
     Setback,
@@ -89,24 +134,69 @@ pub enum Report {
     Closed,
 }
 
+/// What a welcome says of the account's rings.
+pub struct RingState {
+    pub(crate) lanes: Lanes,
+    /// Where the first write goes.
+    pub(crate) positions: PerLane<u32>,
+    /// The highest counter that each ring has seen.
+    pub(crate) counters: PerLane<u32>,
+}
+
+impl RingState {
+    /// Whether the cluster knows nothing of the account's past.
+    pub(super) fn is_new(&self) -> bool {
+        self.counters.text == 0
+    }
+
+    /// Whether a write in `lane`, stored at `placement` or still on its way, is of no more use.
+    pub(super) fn has_lost(&self, lane: Lane, placement: Option<Placement>) -> bool {
+        let Some(sizes) = self.lanes.get(lane) else {
+            return true;
+        };
+        placement
+            .is_some_and(|it| it.counter > self.counters[lane] || it.position >= sizes.ring_cells)
+    }
+}
+
+/// What one frame took in one lane.
+#[derive(Clone, Copy)]
+pub struct Taken {
+    /// How many real writes.
+    pub(crate) writes: usize,
+    /// How many real reads.
+    pub(crate) reads: usize,
+    /// Where the next frame writes.
+    pub(crate) next_position: u32,
+}
+
 /// Names a write until its result is known.
 #[derive(Clone, Copy)]
 pub struct WriteTicket {
+    pub(crate) lane: Lane,
     pub(super) friend: FriendId,
-    pub(super) kind: WriteKind,
+    pub(super) slot: u32,
+    pub(super) cargo: Cargo,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum WriteKind {
+pub(super) enum Cargo {
     Hello,
     Refusal,
-    Ack,
-    Data { sequence: u32, slot: u32 },
+    Ack {
+        is_ping: bool,
+    },
+    /// From this sequence number on.
+    Pieces(u32),
+    Chunk(FilePosition),
+    /// Only a notification, beside a dummy write.
+    Reminder,
 }
 
 /// Names a read until its result is known.
 #[derive(Clone, Copy)]
 pub struct ReadTicket {
+    pub(crate) lane: Lane,
     pub(super) friend: FriendId,
     pub(super) source: Source,
     pub(super) slot: u32,

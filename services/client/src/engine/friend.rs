@@ -1,17 +1,17 @@
 //! Everything that a client keeps about one friend, at any stage of the friendship.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
-use pingpong_protocol::{CellKey, Notification, Place};
+use pingpong_protocol::{Lane, Notification, PerLane, Place, Read};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Account, Change, SendingId, Source, Turn, WriteKind,
-    cell::{Content, Piece},
+    Account, Change, Content, FriendId, Obstacles, OutgoingFile, Pin, Placement, ReadTicket,
+    RingState, Rings, Rows, SendingId, StagedWrite, Store, Turn, WriteTicket,
     conversation::{Conversation, Heard},
+    exchange::{Cargo, Source},
     introduction::{Door, Greeting},
-    outbox::Outgoing,
-    slots::{ReadSlots, Transmission},
+    slots::ReadSlots,
 };
 use crate::{InvitationError, Standing, invitation::Invitation};
 
@@ -19,10 +19,13 @@ use crate::{InvitationError, Standing, invitation::Invitation};
 pub(crate) struct Friend {
     door: Option<Door>,
     greeting: Option<Greeting>,
-    conversation: Option<Conversation>,
+    pub(super) conversation: Option<Conversation>,
     /// Messages that are not encrypted yet. They are rows of their own on disk.
     #[serde(skip)]
     pub(super) waiting: VecDeque<(SendingId, Content)>,
+    /// Files for a conversation that has not begun. They too are rows of their own.
+    #[serde(skip)]
+    pub(super) waiting_files: Vec<OutgoingFile>,
     /// Deferred sendings may be waiting on disk.
     #[serde(skip)]
     pub(super) has_deferred: bool,
@@ -59,16 +62,12 @@ impl Friend {
     }
 
     /// Completes a friend that was read from disk.
-    pub(crate) fn restore(
-        &mut self,
-        outgoing: BTreeMap<u32, Outgoing>,
-        held: BTreeMap<u32, Piece>,
-    ) {
+    pub(crate) fn restore(&mut self, rows: Rows) {
         if let Some(door) = &mut self.door {
             door.reading.recover();
         }
         if let Some(conversation) = &mut self.conversation {
-            conversation.restore(outgoing, held);
+            conversation.restore(rows);
         }
     }
 
@@ -90,89 +89,134 @@ impl Friend {
     /// Every place of our mailbox that this friend holds or is promised.
     pub(crate) fn places(&self) -> impl Iterator<Item = Place> {
         let promised = self.door.iter().map(|door| door.friend_token.place);
-        self.lanes().map(|lane| lane.place).chain(promised)
+        self.readings().map(|slots| slots.place).chain(promised)
     }
 
-    /// How many pieces are ready to be written, counting no further than `limit`.
-    pub(super) fn backlog(&self, limit: usize) -> usize {
+    pub(crate) fn lacks_file_lane(&self) -> bool {
+        (self.conversation.as_ref()).is_some_and(Conversation::friend_lacks_file_lane)
+    }
+
+    pub(crate) fn obstacles(&self) -> Obstacles {
         let conversation = self.conversation.as_ref();
-        conversation.map_or(0, |conversation| conversation.outbox.backlog(limit))
+        conversation.map_or_else(Obstacles::default, Conversation::obstacles)
     }
 
-    /// Whether a deferred sending may follow now, with `window` pieces unacknowledged at most.
-    pub(super) fn wants_deferred(&self, window: usize) -> bool {
-        let has_room = |c: &Conversation| c.is_open() && c.outbox.len() < window;
-        self.has_deferred
-            && self.waiting.is_empty()
-            && self.conversation.as_ref().is_some_and(has_room)
-    }
-
-    pub(super) fn encrypt_waiting(&mut self, turn: &mut Turn<'_>) {
-        while let Some(conversation) = &mut self.conversation
-            && let Some((id, content)) = self.waiting.front()
-            && conversation.queue(Some(*id), content, turn)
-        {
-            turn.record(Change::Encrypted(*id));
-            self.waiting.pop_front();
-        }
-    }
-
-    pub(super) fn is_idle(&self) -> bool {
+    pub(super) fn is_idle(&self, rings: &Rings) -> bool {
         let Some(conversation) = &self.conversation else {
             return true;
         };
         let has_queue = !self.waiting.is_empty() || self.has_deferred;
-        !has_queue && self.greeting.is_none() && conversation.is_idle()
+        !has_queue && self.greeting.is_none() && conversation.is_idle(rings)
     }
 
-    pub(super) fn lanes(&self) -> impl Iterator<Item = &ReadSlots> {
+    pub(super) fn readings(&self) -> impl Iterator<Item = &ReadSlots> {
         let door = self.door.iter().map(|door| &door.reading);
-        door.chain(
-            self.conversation
-                .iter()
-                .map(|conversation| &conversation.reading),
-        )
+        door.chain(self.conversation.iter().map(|it| &it.reading))
     }
 
-    pub(super) fn hear(&mut self, mailbox: &[u32], turn: &mut Turn<'_>) {
-        for source in [Source::Door, Source::Conversation] {
-            if self.lane(source).is_some_and(|lane| lane.hear(mailbox)) {
-                turn.touch();
-            }
+    pub(super) fn pins(&self, id: FriendId) -> impl Iterator<Item = (Lane, u32, Pin)> {
+        let hello = self.greeting.as_ref().and_then(|greeting| greeting.pin);
+        let others = (self.conversation.iter()).flat_map(move |it| it.pins(Pin::Spare(id)));
+        others.chain(hello.map(|pin| (Lane::Text, pin.position, Pin::Data)))
+    }
+
+    /// A session has begun.
+    pub(super) fn check_rings(&mut self, rings: &RingState, turn: &mut Turn<'_>) {
+        if let Some(greeting) = &mut self.greeting
+            && rings.has_lost(Lane::Text, greeting.pin)
+        {
+            greeting.pin = None;
+            turn.touch();
+        }
+        if let Some(conversation) = &mut self.conversation {
+            conversation.check_rings(rings, turn);
         }
     }
 
-    pub(super) fn enqueue(&mut self, id: SendingId, content: Content) {
-        self.waiting.push_back((id, content));
+    /// Takes in what is queued, and brings the pins and the messages' states up to date.
+    pub(super) fn upkeep(&mut self, is_online: bool, turn: &mut Turn<'_>) {
+        let Some(conversation) = &mut self.conversation else {
+            return;
+        };
+        for file in self.waiting_files.drain(..) {
+            conversation.queue_file(file);
+        }
+        if is_online {
+            conversation.expire(turn);
+            while let Some((id, content)) = self.waiting.front()
+                && conversation.queue(Some(*id), content, turn)
+            {
+                turn.record(Change::Encrypted(*id));
+                self.waiting.pop_front();
+            }
+        }
+        conversation.update_states(turn);
+    }
+
+    /// Takes the marks of a welcome, or those that have risen `during` the session.
+    pub(super) fn hear(
+        &mut self,
+        mailboxes: &PerLane<Vec<u32>>,
+        during: bool,
+        turn: &mut Turn<'_>,
+    ) {
+        if (self.door.as_mut()).is_some_and(|door| door.reading.hear(mailboxes)) {
+            turn.touch();
+        }
+        if let Some(conversation) = &mut self.conversation {
+            conversation.hear(mailboxes, during, turn);
+        }
     }
 
     /// A read from the conversation, or from an invitation that nobody has accepted yet.
-    pub(super) fn next_read(&mut self) -> Option<(Source, u32, CellKey)> {
-        let source = if self.conversation.is_some() {
-            Source::Conversation
-        } else {
-            Source::Door
+    pub(super) fn next_read(&mut self, lane: Lane, turn: &Turn<'_>) -> Option<(ReadTicket, Read)> {
+        let Some(conversation) = &mut self.conversation else {
+            return self.next_hello_read(lane, turn);
         };
-        self.issue(source)
+        let (slot, key) = conversation.next_read(lane)?;
+        let inviter = self.greeting.as_ref().map(Greeting::inviter);
+        let ticket = ReadTicket {
+            lane,
+            friend: turn.friend,
+            source: Source::Conversation,
+            slot,
+        };
+        let owner = conversation.friend().or(inviter);
+        Some((ticket, Read { key, owner }))
     }
 
-    pub(super) fn issue(&mut self, source: Source) -> Option<(Source, u32, CellKey)> {
-        let (slot, key) = self.lane(source)?.issue()?;
-        Some((source, slot, key))
+    pub(super) fn next_hello_read(
+        &mut self,
+        lane: Lane,
+        turn: &Turn<'_>,
+    ) -> Option<(ReadTicket, Read)> {
+        let door = self.door.as_mut().filter(|_| lane == Lane::Text)?;
+        let (slot, key) = door.reading.issue(lane)?;
+        let ticket = ReadTicket {
+            lane,
+            friend: turn.friend,
+            source: Source::Door,
+            slot,
+        };
+        Some((ticket, Read { key, owner: None }))
     }
 
-    pub(super) fn withdraw(&mut self, source: Source, slot: u32) {
-        if let Some(lane) = self.lane(source) {
-            lane.withdraw(slot);
+    pub(super) fn withdraw(&mut self, ticket: ReadTicket) {
+        let reading = match ticket.source {
+            Source::Door => self.door.as_mut().map(|door| &mut door.reading),
+            Source::Conversation => self.conversation.as_mut().map(|it| &mut it.reading),
+        };
+        if let Some(reading) = reading {
+            reading.withdraw(ticket.lane, ticket.slot);
         }
     }
 
-    pub(super) fn read(&mut self, source: Source, slot: u32, cell: &[u8], turn: &mut Turn<'_>) {
-        let before = self.standing();
-        match (source, &mut self.door, &mut self.conversation) {
+    pub(super) fn read(&mut self, ticket: ReadTicket, cell: &[u8], turn: &mut Turn<'_>) {
+        let (before, slot) = (self.standing(), ticket.slot);
+        match (ticket.source, &mut self.door, &mut self.conversation) {
             (Source::Door, Some(door), conversation) => door.read(slot, cell, conversation, turn),
             (Source::Conversation, _, Some(conversation)) => {
-                let heard = conversation.read(slot, cell, turn);
+                let heard = conversation.read(ticket.lane, slot, cell, turn);
                 if conversation.is_open() {
                     self.greeting = None;
                 } else if heard == Heard::Refusal {
@@ -189,36 +233,81 @@ impl Friend {
         }
     }
 
-    pub(super) fn next_write(&mut self, turn: &mut Turn<'_>) -> Option<(WriteKind, Transmission)> {
-        self.encrypt_waiting(turn);
-        let conversation = self.conversation.as_mut()?;
+    /// A hello, a piece, an acknowledgement or a refusal.
+    pub(super) fn next_text(&mut self, turn: &mut Turn<'_>) -> Option<StagedWrite> {
+        let (conversation, id) = (self.conversation.as_mut()?, turn.friend);
+        let stage = |cargo, sealed| StagedWrite::new(id, Lane::Text, cargo, sealed, true);
         if let Some(greeting) = &mut self.greeting {
             // The answer may be among the slots that we have not read yet.
-            let hello = conversation
-                .reading
-                .is_drained()
-                .then(|| greeting.next_write(turn))??;
-            return Some((WriteKind::Hello, hello));
+            let is_drained = conversation.reading.unread(Lane::Text) == 0;
+            let hello = is_drained.then(|| greeting.next_write(turn))??;
+            return Some(stage(Cargo::Hello, hello));
         }
-        let refusal = || Some((WriteKind::Refusal, self.door.as_mut()?.take_refusal()?));
-        conversation.next_write(turn).or_else(refusal)
+        let refusal = || Some(stage(Cargo::Refusal, self.door.as_mut()?.take_refusal()?));
+        conversation.next_text(turn).or_else(refusal)
     }
 
-    pub(super) fn written(&mut self, kind: WriteKind, stored: bool, turn: &mut Turn<'_>) {
-        match (kind, &mut self.greeting, &mut self.conversation) {
-            (WriteKind::Hello, Some(greeting), _) => greeting.written(stored, turn.clock),
-            (WriteKind::Ack | WriteKind::Data { .. }, _, Some(conversation)) => {
-                conversation.written(kind, stored, turn);
-            }
-            _ => {}
+    /// Cuts the next sending that takes only spare writes. A conversation delivers in order, so a
+    /// text waits for every piece that was cut before it, and these stay on disk until their turn.
+    pub(super) fn cut_deferred(&mut self, store: &mut impl Store, turn: &mut Turn<'_>) -> bool {
+        let Some(conversation) = &mut self.conversation else {
+            return false;
+        };
+        if !self.has_deferred
+            || !self.waiting.is_empty()
+            || !conversation.has_room_for_deferred(turn.rings)
+        {
+            return false;
+        }
+        let Some((id, content)) = store.next_deferred(turn.friend) else {
+            self.has_deferred = false;
+            return false;
+        };
+        let is_cut = conversation.queue(Some(id), &content, turn);
+        match is_cut {
+            true => turn.record(Change::Encrypted(id)),
+            false => self.waiting.push_back((id, content)),
+        }
+        is_cut
+    }
+
+    /// Takes the result of a write. Returns whether it keeps its position.
+    pub(super) fn written(
+        &mut self,
+        ticket: WriteTicket,
+        placement: Option<Placement>,
+        turn: &mut Turn<'_>,
+    ) -> bool {
+        match (ticket.cargo, &mut self.greeting, &mut self.conversation) {
+            (Cargo::Hello, Some(greeting), _) => greeting.written(placement, turn.clock),
+            (Cargo::Hello | Cargo::Refusal, ..) | (.., None) => false,
+            (.., Some(conversation)) => conversation.written(ticket, placement, turn),
         }
     }
 
-    pub(super) fn reminder(&self, everything: bool) -> Option<Notification> {
-        match &self.greeting {
-            Some(greeting) => greeting.reminder(),
-            None => self.conversation.as_ref()?.reminder(everything),
-        }
+    pub(super) fn reminder(
+        &self,
+        lane: Lane,
+        everything: bool,
+        turn: &Turn<'_>,
+    ) -> Option<(WriteTicket, Notification)> {
+        let (cargo, notification) = match &self.greeting {
+            Some(greeting) => (
+                Cargo::Hello,
+                greeting.reminder().filter(|_| lane == Lane::Text)?,
+            ),
+            None => (
+                Cargo::Reminder,
+                self.conversation.as_ref()?.reminder(lane, everything)?,
+            ),
+        };
+        let ticket = WriteTicket {
+            lane,
+            friend: turn.friend,
+            slot: notification.slot,
+            cargo,
+        };
+        Some((ticket, notification))
     }
 
     /// Something was lost, and perhaps what we are waiting on too.
@@ -245,13 +334,6 @@ impl Friend {
         let is_due = |door: &mut Door| spent && (at_once || door.has_lingered_enough(turn.clock));
         if let Some(door) = self.door.take_if(is_due) {
             turn.record(Change::Revoked(door.reading.place));
-        }
-    }
-
-    fn lane(&mut self, source: Source) -> Option<&mut ReadSlots> {
-        match source {
-            Source::Door => Some(&mut self.door.as_mut()?.reading),
-            Source::Conversation => Some(&mut self.conversation.as_mut()?.reading),
         }
     }
 }

@@ -1,16 +1,18 @@
 //! A friend who follows no rules, for the fuzz targets. It holds a real conversation's keys, so what
 //! it sends gets past the ciphers and reaches the parsers.
 
-use pingpong_protocol::{MailboxId, MailboxKey, Parameters, Place};
+use pingpong_protocol::{Lane, MailboxId, MailboxKey, Parameters, PerLane, Place};
 
 use super::{
-    Report,
+    Placement, Report, RingState, Supply, Taken,
     cell::{Ack, Cell, Piece, piece_bytes, put_sized},
-    lane::{Lane, TAG_BYTES},
+    keys::{KeySchedule, TAG_BYTES},
     ratchet::Ratchet,
 };
 use crate::{Client, Error, Event, Home, invitation::Invitation};
 
+const HELLOS: usize = 0;
+const CONVERSATION: usize = 1;
 const PAIR_KEY: [u8; 32] = [7; 32];
 
 /// Stands in for both the friend and the cluster of one client.
@@ -24,8 +26,14 @@ pub struct HostileFriend {
     parameters: Parameters,
     ratchet: Ratchet,
     /// For hellos and for the conversation, each with the victim's place for it.
-    lanes: [(Lane, u16); 2],
-    slots: Vec<u32>,
+    keys: [(KeySchedule, u16); 2],
+    slots: PerLane<Vec<u32>>,
+    /// The victim's counter, as its rings have seen it.
+    counter: u32,
+    /// Where its next writes go.
+    positions: PerLane<u32>,
+    /// The slots of its text lane that have been read.
+    slots_read: u32,
     sent_pieces: u32,
     heard_pieces: u32,
     unfinished: Vec<u8>,
@@ -51,11 +59,14 @@ impl HostileFriend {
             events: Vec::new(),
             heard: Vec::new(),
             ratchet,
-            lanes: [
-                (Lane::hellos(&invitation.secret()), door),
-                (Lane::from_invitee(&PAIR_KEY), door + 1),
+            keys: [
+                (KeySchedule::hellos(&invitation.secret()), door),
+                (KeySchedule::from_invitee(&PAIR_KEY), door + 1),
             ],
-            slots: vec![0; parameters.friends as usize],
+            slots: (parameters.lanes()).map(|_, sizes| vec![0; sizes.friends as usize]),
+            counter: 0,
+            positions: parameters.lanes().map(|_, _| 0),
+            slots_read: 0,
             parameters,
             sent_pieces: 0,
             heard_pieces: 0,
@@ -70,12 +81,18 @@ impl HostileFriend {
 
     /// Sends any bytes as a cell to the invitation.
     pub fn send_hello(&mut self, content: &[u8]) -> Result<(), Error> {
-        self.write(0, content)
+        self.write(HELLOS, Lane::Text, content)
     }
 
     /// Sends any bytes as a cell of the conversation.
     pub fn send_cell(&mut self, content: &[u8]) -> Result<(), Error> {
-        self.write(1, content)
+        self.write(CONVERSATION, Lane::Text, content)
+    }
+
+    /// Sends any bytes as a cell of the file lane, or of the text lane if the cluster has no other.
+    pub fn send_file_cell(&mut self, content: &[u8]) -> Result<(), Error> {
+        let lane = self.parameters.files.map_or(Lane::Text, |_| Lane::Files);
+        self.write(CONVERSATION, lane, content)
     }
 
     /// Sends any bytes through the ratchet, in well-formed cells.
@@ -86,8 +103,8 @@ impl HostileFriend {
             let cell = Cell::Data {
                 ack: Ack {
                     wanted: self.heard_pieces,
-                    gap: 0,
-                    read: 0,
+                    read: self.slots_read,
+                    ..Ack::default()
                 },
                 sequence: self.sent_pieces,
                 piece: Piece {
@@ -114,24 +131,37 @@ impl HostileFriend {
     }
 
     fn open_session(&mut self) -> Result<(), Error> {
+        let lanes = self.parameters.lanes();
         let opened = Report::Opened {
+            session: 1,
             parameters: self.parameters.clone(),
-            budget: self.parameters.budget_burst,
+            rings: RingState {
+                lanes,
+                positions: self.positions,
+                counters: lanes.map(|_, _| self.counter),
+            },
             slots: self.slots.clone(),
+            catch_up_reads: 0,
             revoked: Vec::new(),
         };
         self.serve(vec![opened], &[])
     }
 
-    fn write(&mut self, lane: usize, content: &[u8]) -> Result<(), Error> {
-        let ((lane, place), cell_bytes) = (&self.lanes[lane], self.parameters.cell_bytes as usize);
-        let slot = &mut self.slots[usize::from(*place)];
+    fn write(&mut self, keys: usize, lane: Lane, content: &[u8]) -> Result<(), Error> {
+        let (keys, place) = &self.keys[keys];
+        let cell_bytes = self.parameters.lanes()[lane].cell_bytes as usize;
+        let slot = &mut self.slots[lane][usize::from(*place)];
         *slot += 1;
         let fitting = &content[..content.len().min(cell_bytes - TAG_BYTES)];
-        let cell = lane.seal(*slot, fitting.into(), cell_bytes).cell;
+        let cell = keys
+            .of_lane(lane)
+            .seal(*slot, fitting.into(), cell_bytes)
+            .cell;
+        let mut announced = self.positions.map(|_, _| Vec::new());
+        announced[lane].push((*place, *slot));
         let news = Report::Served {
-            budget: self.parameters.budget_burst,
-            announced: vec![(*place, *slot)],
+            announced,
+            catch_up_reads: 0,
         };
         self.serve(vec![news], &cell)
     }
@@ -142,24 +172,46 @@ impl HostileFriend {
             self.now_ms += u64::from(self.parameters.round_ms);
             let (supply, events) = self.client.step(reports, self.now_ms)?;
             self.events.extend(events);
+            self.counter = supply.counter;
             if supply.is_empty() {
                 return Ok(());
             }
-            reports = vec![Report::Taken {
-                writes: supply.writes.len(),
-                reads: supply.reads.len(),
-            }];
-            for (ticket, write, notification) in supply.writes {
-                reports.push(Report::Written(ticket, true));
-                self.hear(notification.slot, &write.cell);
-            }
-            let found = |(ticket, _)| Report::Read(ticket, cell.into());
-            reports.extend(supply.reads.into_iter().map(found));
+            reports = self.round(supply, cell);
         }
     }
 
+    /// Stores every write at the next position. Nobody reads a ring here, so a pin is no obstacle.
+    fn round(&mut self, supply: Supply, cell: &[u8]) -> Vec<Report> {
+        let (lanes, mut results) = (self.parameters.lanes(), Vec::new());
+        for write in &supply.writes {
+            let lane = write.ticket.lane;
+            let placement = Placement {
+                position: self.positions[lane],
+                counter: self.counter,
+            };
+            self.positions[lane] = (placement.position + 1) % lanes[lane].ring_cells;
+            results.push(Report::Written(write.ticket, Some(placement)));
+            results.push(Report::Notified(write.ticket, true));
+            if lane == Lane::Text {
+                self.hear(write.notification.slot, &write.write.cell);
+            }
+        }
+        let found = |&(ticket, _)| Report::Read(ticket, cell.into());
+        results.extend(supply.reads.iter().map(found));
+        let taken = Report::Taken {
+            lanes: self.positions.map(|lane, &next_position| Taken {
+                writes: (supply.writes.iter().filter(|it| it.ticket.lane == lane)).count(),
+                reads: (supply.reads.iter().filter(|(it, _)| it.lane == lane)).count(),
+                next_position,
+            }),
+            catch_up_reads: 0,
+        };
+        [taken].into_iter().chain(results).collect()
+    }
+
     fn hear(&mut self, slot: u32, cell: &[u8]) {
-        let content = Lane::from_inviter(&PAIR_KEY).open(slot, cell);
+        self.slots_read = slot;
+        let content = KeySchedule::from_inviter(&PAIR_KEY).open(slot, cell);
         if let Ok(Cell::Data {
             sequence, piece, ..
         }) = Cell::decode(&content.unwrap_or_default())

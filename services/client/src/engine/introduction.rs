@@ -3,17 +3,17 @@
 //! The link's token is for a place of its own, which takes only hellos. The friend gets another
 //! place in the answer, so a link that has leaked gives no hold on the friendship.
 
-use pingpong_protocol::{Notification, Place, Reader, Token};
+use pingpong_protocol::{Lane, MailboxId, Notification, Place, Reader, Token};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Account, Clock, Turn,
+    Account, Clock, Placement, Turn,
     backoff::Backoff,
     cell::{Cell, put_sized, sized},
     conversation::Conversation,
-    lane::Lane,
+    keys::KeySchedule,
     ratchet::{InvitationKeys, Ratchet},
-    slots::{ReadSlots, Transmission, WriteSlots},
+    slots::{ReadSlots, Sealed, WriteSlots},
 };
 use crate::{InvitationError, invitation::Invitation};
 
@@ -32,7 +32,7 @@ pub(super) struct Door {
     used_ms: Option<u64>,
     refusals: u8,
     #[serde(skip)]
-    refusal: Option<Box<Transmission>>,
+    refusal: Option<Box<Sealed>>,
 }
 
 impl Door {
@@ -41,7 +41,7 @@ impl Door {
         let (keys, identity_key, prekey) = InvitationKeys::generate();
         let invitation = Invitation::new(cluster, account.token(hellos), identity_key, prekey);
         let door = Self {
-            reading: ReadSlots::new(Lane::hellos(&invitation.secret()), hellos),
+            reading: ReadSlots::new(KeySchedule::hellos(&invitation.secret()), hellos),
             keys,
             friend_token: account.token(friend),
             used_ms: None,
@@ -59,29 +59,31 @@ impl Door {
         conversation: &mut Option<Conversation>,
         turn: &mut Turn<'_>,
     ) {
-        let content = self.reading.settle(slot, cell);
-        let Some((ratchet, token, pair_key)) = content.and_then(|hello| self.open(&hello)) else {
+        let content = self.reading.settle(Lane::Text, slot, cell);
+        let Some(hello) = content.and_then(|hello| self.open(&hello)) else {
             return;
         };
         match conversation {
             None => {
-                *conversation =
-                    Conversation::as_inviter(ratchet, &pair_key, &self.friend_token, token, turn);
+                *conversation = Conversation::as_inviter(hello, &self.friend_token, turn);
                 self.used_ms = conversation.is_some().then_some(turn.clock.now_ms);
             }
-            Some(conversation) if conversation.id() == ratchet.id() => conversation.hasten(turn),
+            Some(conversation) if conversation.id() == hello.ratchet.id() => {
+                conversation.hasten(turn)
+            }
             Some(_) => {
+                let keys = KeySchedule::from_inviter(&hello.pair_key);
                 // Its slot is the hello's, so that each refusal has a new one with nothing stored.
-                let mut slots = WriteSlots::new(Lane::from_inviter(&pair_key), token, slot - 1);
+                let mut slots = WriteSlots::new(keys, hello.token, slot - 1);
                 self.refusal = slots
-                    .transmit(Cell::Refusal.encode(), turn.cell_bytes)
+                    .seal(Lane::Text, Cell::Refusal.encode(), turn)
                     .map(Box::new);
                 self.refusals = self.refusals.saturating_add(1);
             }
         }
     }
 
-    pub(super) fn take_refusal(&mut self) -> Option<Transmission> {
+    pub(super) fn take_refusal(&mut self) -> Option<Sealed> {
         self.refusal.take().map(|refusal| *refusal)
     }
 
@@ -93,15 +95,25 @@ impl Door {
                 .is_some_and(|used| clock.now_ms >= used + LINGER_MS)
     }
 
-    fn open(&mut self, hello: &[u8]) -> Option<(Ratchet, Token, [u8; 32])> {
-        let (ratchet, greeting) = self.keys.answer(sized(&mut Reader::new(hello)).ok()?)?;
-        let mut reader = Reader::new(&greeting);
-        Some((
+    fn open(&mut self, content: &[u8]) -> Option<Hello> {
+        let mut outer = Reader::new(content);
+        let (ratchet, greeting) = self.keys.answer(sized(&mut outer).ok()?)?;
+        let mut inner = Reader::new(&greeting);
+        Some(Hello {
             ratchet,
-            Token::decode(&mut reader).ok()?,
-            reader.array().ok()?,
-        ))
+            token: Token::decode(&mut inner).ok()?,
+            pair_key: inner.array().ok()?,
+            has_file_lane: outer.u8() == Ok(1),
+        })
     }
+}
+
+/// What an invitee has said.
+pub(super) struct Hello {
+    pub(super) ratchet: Ratchet,
+    pub(super) token: Token,
+    pub(super) pair_key: [u8; 32],
+    pub(super) has_file_lane: bool,
 }
 
 /// The invitee's side: sends the hello until it is answered.
@@ -112,6 +124,9 @@ pub(super) struct Greeting {
     hello: Vec<u8>,
     pub(super) backoff: Backoff,
     is_stored: bool,
+    /// Keeps the newest hello for an inviter who is away.
+    #[serde(default)]
+    pub(super) pin: Option<Placement>,
     #[serde(skip)]
     in_flight: bool,
 }
@@ -131,10 +146,15 @@ impl Greeting {
         let mut hello = Vec::new();
         put_sized(&message, &mut hello);
         let greeting = Self {
-            slots: WriteSlots::new(Lane::hellos(&invitation.secret()), invitation.token, 0),
+            slots: WriteSlots::new(
+                KeySchedule::hellos(&invitation.secret()),
+                invitation.token,
+                0,
+            ),
             hello,
             backoff: Backoff::default(),
             is_stored: false,
+            pin: None,
             in_flight: false,
         };
         Ok((
@@ -143,25 +163,37 @@ impl Greeting {
         ))
     }
 
-    pub(super) fn next_write(&mut self, turn: &mut Turn<'_>) -> Option<Transmission> {
-        if self.in_flight
-            || (self.is_stored && !self.backoff.fire(turn.clock, FIRST_HELLO_RESEND_ROUNDS))
-        {
+    pub(super) fn inviter(&self) -> MailboxId {
+        self.slots.recipient()
+    }
+
+    pub(super) fn next_write(&mut self, turn: &mut Turn<'_>) -> Option<Sealed> {
+        let is_due = !self.in_flight
+            && (!self.is_stored
+                || (self.pin.is_none() && turn.rings.can_pin_soon(Lane::Text))
+                || self.backoff.fire(turn.clock, FIRST_HELLO_RESEND_ROUNDS));
+        if !is_due {
             return None;
         }
         self.is_stored = false;
         self.in_flight = true;
-        self.slots.transmit(self.hello.clone(), turn.cell_bytes)
+        turn.rings.make_room();
+        let content = [&self.hello[..], &[turn.rings.has_file_lane().into()]].concat();
+        self.slots.seal(Lane::Text, content, turn)
     }
 
-    pub(super) fn written(&mut self, stored: bool, clock: Clock) {
-        self.slots.landed();
+    /// Returns whether the hello keeps its position.
+    pub(super) fn written(&mut self, placement: Option<Placement>, clock: Clock) -> bool {
+        self.slots.landed(Lane::Text);
         self.in_flight = false;
-        self.is_stored = stored;
+        self.is_stored = placement.is_some();
         self.backoff.stored(clock);
+        let pin = placement.filter(|placement| placement.is_pinnable(Lane::Text));
+        self.pin = pin.or(self.pin);
+        pin.is_some()
     }
 
     pub(super) fn reminder(&self) -> Option<Notification> {
-        self.slots.reminder(0)
+        self.slots.reminder(Lane::Text)
     }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use pingpong_protocol::Place;
 
-use super::{Content, Outgoing, Piece};
-use crate::{MessageState, Standing};
+use super::{Content, FilePosition, Outgoing, Piece, Rings};
+use crate::{MessageState, Standing, payload::Tag};
 
 pub(crate) type FriendId = i64;
 pub(crate) type SendingId = i64;
@@ -20,7 +20,7 @@ pub(crate) struct Journal {
 pub(crate) enum Change {
     /// A sending has become pieces in the outbox.
     Encrypted(SendingId),
-    /// The piece with this sequence number is new, or has a new slot.
+    /// The piece with this sequence number is new.
     Outgoing(u32, Outgoing),
     /// Outgoing pieces below this number have arrived.
     Acknowledged(u32),
@@ -29,6 +29,13 @@ pub(crate) enum Change {
     /// Incoming pieces below this number have become messages.
     Assembled(u32),
     Received(Content),
+    /// So many bytes of an outgoing file are pinned or acknowledged.
+    FileProgress(SendingId, u32),
+    /// The next bytes of an incoming file, and their offset.
+    FileData(Tag, u32, Vec<u8>),
+    /// A chunk has come before its offer, or before the bytes that precede it.
+    ChunkHeld(FilePosition, Vec<u8>),
+    ChunkDropped(FilePosition),
     Standing(Standing),
     Revoked(Place),
 }
@@ -49,6 +56,16 @@ impl Clock {
             .is_none_or(|elapsed| elapsed >= delay_ms)
     }
 
+    /// False if the clock has been set back, so that no promise ends early.
+    pub(super) fn is_past_retention(self, since_ms: u64) -> bool {
+        self.now_ms.saturating_sub(since_ms) >= self.retention_ms
+    }
+
+    /// Whether something has happened, and less than so many rounds ago.
+    pub(super) fn is_within(self, at_ms: Option<u64>, rounds: u64) -> bool {
+        at_ms.is_some_and(|at_ms| !self.rounds_have_passed(at_ms, rounds))
+    }
+
     pub(super) fn rounds_have_passed(self, since_ms: u64, rounds: u64) -> bool {
         self.has_passed(since_ms, rounds * self.round_ms)
     }
@@ -58,7 +75,7 @@ impl Clock {
 pub(super) struct Turn<'a> {
     pub(super) friend: FriendId,
     pub(super) clock: Clock,
-    pub(super) cell_bytes: usize,
+    pub(super) rings: &'a mut Rings,
     pub(super) journal: &'a mut Journal,
 }
 

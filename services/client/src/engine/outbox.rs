@@ -1,31 +1,29 @@
-//! The pieces that a friend has not acknowledged yet.
+//! The pieces that a friend has not acknowledged yet, and which messages that leaves `sent`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{collections::BTreeMap, ops::Range};
 
+use pingpong_protocol::Lane;
 use serde::{Deserialize, Serialize};
 
 use super::{
     Change, SendingId, Turn,
-    backoff::Backoff,
     cell::{Ack, Piece, piece_bytes},
     reassembly::WINDOW,
+    transmissions::Transmissions,
 };
 use crate::MessageState;
-
-/// Long enough for a busy friend to get round to us, since a needless resend makes them busier.
-const FIRST_RESEND_ROUNDS: u64 = 64;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Outbox {
     next_sequence: u32,
-    /// The highest slot that the friend has reported read.
-    pub(super) read_by_friend: u32,
-    pub(super) backoff: Backoff,
+    /// The messages that end below this piece are `sent` on disk, or delivered.
+    #[serde(default)]
+    sent_below: u32,
+    #[serde(default)]
+    pub(super) cells: Transmissions,
     /// Each is a row of its own on disk.
     #[serde(skip)]
     pieces: BTreeMap<u32, Outgoing>,
-    #[serde(skip)]
-    due: BTreeSet<u32>,
 }
 
 #[derive(Clone, Debug)]
@@ -33,16 +31,10 @@ pub(crate) struct Outgoing {
     /// `None` for the answer to a hello, which has no row on disk.
     pub(crate) sending: Option<SendingId>,
     pub(crate) piece: Piece,
-    /// Where its latest transmission is stored. `None` until one is known to be.
-    pub(crate) slot: Option<u32>,
 }
 
 impl Outbox {
     pub(super) fn restore(&mut self, pieces: BTreeMap<u32, Outgoing>) {
-        let unstored = pieces
-            .iter()
-            .filter(|(_, outgoing)| outgoing.slot.is_none());
-        self.due = unstored.map(|(&sequence, _)| sequence).collect();
         self.pieces = pieces;
     }
 
@@ -54,19 +46,14 @@ impl Outbox {
         self.pieces.len()
     }
 
-    /// How many pieces wait for nothing but a write, counting no further than `limit`.
-    pub(super) fn backlog(&self, limit: usize) -> usize {
-        let window = ..self.oldest().saturating_add(WINDOW);
-        self.due.range(window).take(limit).count()
-    }
-
     /// The friend has acknowledged everything below this.
     pub(super) fn oldest(&self) -> u32 {
-        self.pieces
-            .keys()
-            .next()
-            .copied()
-            .unwrap_or(self.next_sequence)
+        let oldest = self.pieces.keys().next();
+        oldest.copied().unwrap_or(self.next_sequence)
+    }
+
+    pub(super) fn next_sequence(&self) -> u32 {
+        self.next_sequence
     }
 
     /// Cuts a ratchet message into pieces.
@@ -76,110 +63,86 @@ impl Outbox {
         ciphertext: &[u8],
         turn: &mut Turn<'_>,
     ) {
-        let mut chunks = ciphertext.chunks(piece_bytes(turn.cell_bytes)).peekable();
+        let size = piece_bytes(turn.rings.cell_bytes(Lane::Text));
+        let mut chunks = ciphertext.chunks(size).peekable();
         while let Some(chunk) = chunks.next() {
             let piece = Piece {
                 bytes: chunk.to_vec(),
                 last: chunks.peek().is_none(),
             };
-            let outgoing = Outgoing {
-                sending,
-                piece,
-                slot: None,
-            };
+            let outgoing = Outgoing { sending, piece };
             turn.record(Change::Outgoing(self.next_sequence, outgoing.clone()));
             self.pieces.insert(self.next_sequence, outgoing);
-            self.due.insert(self.next_sequence);
             self.next_sequence += 1;
         }
     }
 
-    /// Marks the oldest piece as due, if it has gone unacknowledged for too long.
-    pub(super) fn check_backoff(&mut self, turn: &mut Turn<'_>) {
-        if let Some((&oldest, outgoing)) = self.pieces.first_key_value()
-            && outgoing.slot.is_some()
-            && self.backoff.fire(turn.clock, FIRST_RESEND_ROUNDS)
-        {
-            self.send_again(oldest, turn);
-        }
-    }
-
-    /// The oldest piece that is new or to be sent again.
-    pub(super) fn take_due(&mut self) -> Option<(u32, Piece)> {
+    /// The oldest consecutive pieces that no cell carries.
+    pub(super) fn due(&self) -> Option<Range<u32>> {
         let oldest = self.oldest();
-        let sequence = *self
-            .due
-            .first()
-            .filter(|&&sequence| sequence - oldest < WINDOW)?;
-        self.due.remove(&sequence);
-        Some((sequence, self.pieces.get(&sequence)?.piece.clone()))
+        let due = self.cells.first_due(oldest.into());
+        let end = self.next_sequence.min(oldest.saturating_add(WINDOW));
+        let end = due.end.min(end.into());
+        (due.start < end).then_some(due.start as u32..end as u32)
     }
 
-    /// Takes the result of a transmission: its slot, if it was stored.
-    pub(super) fn written(&mut self, sequence: u32, slot: Option<u32>, turn: &mut Turn<'_>) {
-        let Some(outgoing) = self.pieces.get_mut(&sequence) else {
-            return;
-        };
-        if slot.is_none() {
-            self.due.insert(sequence);
-            return;
-        }
-        outgoing.slot = slot;
-        let sending = outgoing.sending;
-        turn.record(Change::Outgoing(sequence, outgoing.clone()));
-        if sequence == self.oldest() {
-            self.backoff.stored(turn.clock);
-        }
-
-        let same_message = |outgoing: &&Outgoing| outgoing.sending == sending;
-        let later = self
-            .pieces
-            .range(sequence..)
-            .map(|(_, o)| o)
-            .take_while(same_message);
-        let earlier = self
-            .pieces
-            .range(..sequence)
-            .rev()
-            .map(|(_, o)| o)
-            .take_while(same_message);
-        if let Some(sending) = sending
-            && later.chain(earlier).all(|outgoing| outgoing.slot.is_some())
-        {
-            turn.record(Change::State(sending, MessageState::Sent));
-        }
+    /// The pieces in `range`, as far as they belong to one message.
+    pub(super) fn of_one_message(&self, range: Range<u32>) -> impl Iterator<Item = &Piece> {
+        let pieces = self.pieces.range(range).map(|(_, it)| &it.piece);
+        pieces.scan(false, |has_ended, piece| {
+            (!std::mem::replace(has_ended, piece.last)).then_some(piece)
+        })
     }
 
-    /// Drops what has arrived, and marks as due what the friend looked for and did not find.
-    pub(super) fn acknowledge(&mut self, ack: Ack, turn: &mut Turn<'_>) {
-        self.read_by_friend = self.read_by_friend.max(ack.read);
+    /// How many unacknowledged pieces before `sequence` have no pin.
+    pub(super) fn unpinned_before(&self, sequence: u32) -> usize {
+        let range = u64::from(self.oldest().min(sequence))..sequence.into();
+        (range.end - range.start - self.cells.pinned_within(range)) as usize
+    }
+
+    /// Drops what has arrived, and makes due what the friend looked for and did not find.
+    pub(super) fn acknowledge(&mut self, ack: Ack, file_slots_read: u32, turn: &mut Turn<'_>) {
         let kept = self.pieces.split_off(&ack.wanted);
         let arrived = std::mem::replace(&mut self.pieces, kept);
-        self.due = self.due.split_off(&ack.wanted);
         if !arrived.is_empty() {
             turn.record(Change::Acknowledged(ack.wanted));
-            self.backoff = Backoff::starting(turn.clock);
+            self.cells.progressed(turn.clock);
         }
-        let finished = arrived.values().filter(|outgoing| outgoing.piece.last);
-        for sending in finished.filter_map(|outgoing| outgoing.sending) {
-            turn.record(Change::State(sending, MessageState::Delivered));
-        }
+        record_state(arrived.values(), MessageState::Delivered, turn);
 
-        let missing = self
-            .pieces
-            .range(..ack.wanted.saturating_add(ack.gap.into()));
-        let lost =
-            missing.filter(|(_, outgoing)| outgoing.slot.is_some_and(|slot| slot <= ack.read));
-        for sequence in lost.map(|(&sequence, _)| sequence).collect::<Vec<_>>() {
-            self.send_again(sequence, turn);
-        }
+        let wanted = u64::from(ack.wanted);
+        let (missing, read) = (
+            wanted..wanted + u64::from(ack.gap),
+            [ack.read, file_slots_read],
+        );
+        self.cells.acknowledge(missing, read, turn.clock);
     }
 
-    fn send_again(&mut self, sequence: u32, turn: &mut Turn<'_>) {
-        if let Some(outgoing) = self.pieces.get_mut(&sequence) {
-            outgoing.slot = None;
-            turn.record(Change::Outgoing(sequence, outgoing.clone()));
-            self.due.insert(sequence);
+    /// Delivery is in order, so a message is `sent` only while its pieces and all earlier ones are
+    /// acknowledged, or pinned and announced.
+    pub(super) fn update_states(&mut self, announced: [u32; 2], turn: &mut Turn<'_>) {
+        let now = self.cells.first_unsent(self.oldest().into(), announced) as u32;
+        let before = std::mem::replace(&mut self.sent_below, now);
+        if now == before {
+            return;
         }
+        turn.touch();
+        let (changed, state) = match now > before {
+            true => (before..now, MessageState::Sent),
+            false => (now..before, MessageState::Queued),
+        };
+        record_state(self.pieces.range(changed).map(|(_, it)| it), state, turn);
+    }
+}
+
+/// Gives `state` to every message that ends among `pieces`.
+fn record_state<'a>(
+    pieces: impl Iterator<Item = &'a Outgoing>,
+    state: MessageState,
+    turn: &mut Turn<'_>,
+) {
+    let ends = pieces.filter(|outgoing| outgoing.piece.last);
+    for sending in ends.filter_map(|outgoing| outgoing.sending) {
+        turn.record(Change::State(sending, state));
     }
 }

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use pingpong_protocol::Lane;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Turn, cell::Piece};
+use super::{
+    Change, Turn,
+    cell::{Piece, piece_bytes},
+};
 
-/// How far past the oldest unacknowledged piece a sender may go: more than the default budget
-/// lets anyone write within the retention.
+/// How far past the oldest unacknowledged piece a sender may go.
 pub(super) const WINDOW: u32 = 16_384;
 
 /// The most pieces in a message. With the window, this bounds what a friend can make us hold.
@@ -41,9 +44,13 @@ impl Reassembly {
             .unwrap_or(u16::MAX)
     }
 
+    pub(super) fn has_gap(&self) -> bool {
+        self.gap() != u16::MAX
+    }
+
     /// Whether a message is arriving in good order, with more to come.
     pub(super) fn is_mid_message(&self) -> bool {
-        self.start < self.wanted && self.gap() == u16::MAX
+        self.start < self.wanted && !self.has_gap()
     }
 
     /// Takes a piece, and returns the messages that it completes.
@@ -54,7 +61,8 @@ impl Reassembly {
         turn: &mut Turn<'_>,
     ) -> Vec<Vec<u8>> {
         let expected = self.wanted..self.wanted.saturating_add(WINDOW);
-        if !expected.contains(&sequence) || self.held.contains_key(&sequence) {
+        let fits = piece.bytes.len() <= piece_bytes(turn.rings.cell_bytes(Lane::Text));
+        if !fits || !expected.contains(&sequence) || self.held.contains_key(&sequence) {
             return Vec::new();
         }
         turn.record(Change::Incoming(sequence, piece.clone()));

@@ -1,17 +1,26 @@
-//! Counts the slots of a lane, so that each is written once and read once.
+//! Counts the slots of one direction in both lanes, so that each is written once and read once.
 
 use std::collections::BTreeSet;
 
-use pingpong_protocol::{CellKey, Notification, Place, Token, Write};
+use pingpong_protocol::{CellKey, Lane, MailboxId, Notification, PerLane, Place, Token, Write};
 use serde::{Deserialize, Serialize};
 
-use super::lane::Lane;
+use super::{Turn, keys::KeySchedule};
 
-/// The reading end of a lane.
+/// The reading end.
 #[derive(Serialize, Deserialize)]
 pub(super) struct ReadSlots {
-    pub(super) lane: Lane,
+    #[serde(rename = "lane")]
+    keys: KeySchedule,
     pub(super) place: Place,
+    #[serde(flatten)]
+    text: ReadCounts,
+    #[serde(default)]
+    files: ReadCounts,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct ReadCounts {
     announced: u32,
     /// On disk before the read leaves, so that no crash repeats it.
     issued: u32,
@@ -22,127 +31,212 @@ pub(super) struct ReadSlots {
 }
 
 impl ReadSlots {
-    pub(super) fn new(lane: Lane, place: Place) -> Self {
+    pub(super) fn new(keys: KeySchedule, place: Place) -> Self {
         Self {
-            lane,
+            keys,
             place,
-            announced: 0,
-            issued: 0,
-            settled: 0,
-            pending: BTreeSet::new(),
+            text: ReadCounts::default(),
+            files: ReadCounts::default(),
         }
     }
 
     /// Gives up on reads that were in flight when the last run ended. True if there were any.
     pub(super) fn recover(&mut self) -> bool {
-        std::mem::replace(&mut self.settled, self.issued) < self.issued
+        let lost = [&mut self.text, &mut self.files]
+            .map(|counts| std::mem::replace(&mut counts.settled, counts.issued) < counts.issued);
+        lost.contains(&true)
     }
 
-    /// Takes this place's slot from the whole mailbox. True if that is news.
-    pub(super) fn hear(&mut self, mailbox: &[u32]) -> bool {
-        let slot = mailbox
-            .get(usize::from(self.place.index))
-            .copied()
-            .unwrap_or(0);
-        let is_news = slot > self.announced;
-        self.announced = self.announced.max(slot);
+    /// This place's slot in a whole mailbox.
+    pub(super) fn slot_in(&self, mailbox: &[u32]) -> u32 {
+        let slot = mailbox.get(usize::from(self.place.index));
+        slot.copied().unwrap_or(0)
+    }
+
+    /// Takes this place's slots from the mailboxes. True if any is news.
+    pub(super) fn hear(&mut self, mailboxes: &PerLane<Vec<u32>>) -> bool {
+        let mut is_news = false;
+        for (lane, mailbox) in mailboxes.iter() {
+            let slot = self.slot_in(mailbox);
+            let counts = self.counts_mut(lane);
+            is_news |= slot > counts.announced;
+            counts.announced = counts.announced.max(slot);
+        }
         is_news
     }
 
-    pub(super) fn announced(&self) -> u32 {
-        self.announced
+    pub(super) fn announced(&self, lane: Lane) -> u32 {
+        self.counts(lane).announced
     }
 
-    pub(super) fn settled(&self) -> u32 {
-        self.settled
+    pub(super) fn settled(&self, lane: Lane) -> u32 {
+        self.counts(lane).settled
     }
 
-    pub(super) fn is_drained(&self) -> bool {
-        self.settled == self.announced
+    /// How many announced slots have had no result yet.
+    pub(super) fn unread(&self, lane: Lane) -> u32 {
+        self.announced(lane) - self.settled(lane)
     }
 
-    pub(super) fn issue(&mut self) -> Option<(u32, CellKey)> {
-        (self.issued < self.announced).then(|| {
-            self.issued += 1;
-            self.pending.insert(self.issued);
-            (self.issued, self.lane.key(self.issued))
-        })
+    pub(super) fn issue(&mut self, lane: Lane) -> Option<(u32, CellKey)> {
+        let counts = self.counts_mut(lane);
+        if counts.issued >= counts.announced {
+            return None;
+        }
+        counts.issued += 1;
+        let slot = counts.issued;
+        counts.pending.insert(slot);
+        Some((slot, self.keys.of_lane(lane).key(slot)))
     }
 
     /// Takes back the newest read, which never left this machine.
-    pub(super) fn withdraw(&mut self, slot: u32) {
-        if slot == self.issued && self.pending.remove(&slot) {
-            self.issued -= 1;
+    pub(super) fn withdraw(&mut self, lane: Lane, slot: u32) {
+        let counts = self.counts_mut(lane);
+        if slot == counts.issued && counts.pending.remove(&slot) {
+            counts.issued -= 1;
         }
     }
 
     /// Ends a read. Returns the cell's content, or `None` for a miss.
-    pub(super) fn settle(&mut self, slot: u32, cell: &[u8]) -> Option<Vec<u8>> {
-        self.pending.remove(&slot);
-        self.settled = self
-            .pending
-            .first()
-            .map_or(self.issued, |oldest| oldest - 1);
-        self.lane.open(slot, cell)
+    pub(super) fn settle(&mut self, lane: Lane, slot: u32, cell: &[u8]) -> Option<Vec<u8>> {
+        let counts = self.counts_mut(lane);
+        counts.pending.remove(&slot);
+        counts.settled = (counts.pending.first()).map_or(counts.issued, |oldest| oldest - 1);
+        self.keys.of_lane(lane).open(slot, cell)
+    }
+
+    fn counts(&self, lane: Lane) -> &ReadCounts {
+        match lane {
+            Lane::Text => &self.text,
+            Lane::Files => &self.files,
+        }
+    }
+
+    fn counts_mut(&mut self, lane: Lane) -> &mut ReadCounts {
+        match lane {
+            Lane::Text => &mut self.text,
+            Lane::Files => &mut self.files,
+        }
     }
 }
 
-/// The writing end of a lane.
+/// The writing end.
 #[derive(Serialize, Deserialize)]
 pub(super) struct WriteSlots {
-    lane: Lane,
+    #[serde(rename = "lane")]
+    keys: KeySchedule,
     token: Token,
+    #[serde(flatten)]
+    text: WriteCounts,
+    #[serde(default)]
+    files: WriteCounts,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct WriteCounts {
     /// On disk before the write leaves.
     used: u32,
+    /// The highest slot that the friend has reported read.
+    #[serde(default)]
+    read: u32,
+    /// The highest slot that the friend's mailbox is known to have. One for a friend who has no
+    /// mailbox is dropped, and then nothing would tell them to read.
+    #[serde(default)]
+    announced: u32,
     /// The newest slots, whose writes may not have landed yet.
     #[serde(skip)]
     in_flight: u32,
 }
 
 /// A cell sealed for its slot, with the notification that announces it.
-pub(super) struct Transmission {
+pub(super) struct Sealed {
     pub(super) write: Write,
     pub(super) notification: Notification,
 }
 
 impl WriteSlots {
-    pub(super) fn new(lane: Lane, token: Token, used: u32) -> Self {
+    /// With `used` slots of the text lane behind it.
+    pub(super) fn new(keys: KeySchedule, token: Token, used: u32) -> Self {
         Self {
-            lane,
+            keys,
             token,
-            used,
-            in_flight: 0,
+            text: WriteCounts {
+                used,
+                ..WriteCounts::default()
+            },
+            files: WriteCounts::default(),
         }
     }
 
-    /// The slot of the next transmission. Slots never wrap, so in the end there is none.
-    pub(super) fn next(&self) -> Option<u32> {
-        self.used.checked_add(1)
+    pub(super) fn recipient(&self) -> MailboxId {
+        self.token.mailbox
     }
 
-    pub(super) fn transmit(&mut self, content: Vec<u8>, cell_bytes: usize) -> Option<Transmission> {
-        self.used = self.next()?;
-        self.in_flight += 1;
-        Some(Transmission {
-            write: self.lane.seal(self.used, content, cell_bytes),
+    /// For the text lane and the file lane.
+    pub(super) fn announced(&self) -> [u32; 2] {
+        [self.text.announced, self.files.announced]
+    }
+
+    /// A notification has reached the friend's mailbox, or found none. True if that is news.
+    pub(super) fn notified(&mut self, lane: Lane, slot: u32, has_arrived: bool) -> bool {
+        let counts = self.counts_mut(lane);
+        let now = if has_arrived {
+            counts.announced.max(slot)
+        } else {
+            0
+        };
+        std::mem::replace(&mut counts.announced, now) != now
+    }
+
+    /// Seals `content` for the next slot. Slots never wrap, so in the end there is none.
+    pub(super) fn seal(&mut self, lane: Lane, content: Vec<u8>, turn: &Turn<'_>) -> Option<Sealed> {
+        let counts = self.counts_mut(lane);
+        let slot = counts.used.checked_add(1)?;
+        counts.used = slot;
+        counts.in_flight += 1;
+        let keys = self.keys.of_lane(lane);
+        Some(Sealed {
+            write: keys.seal(slot, content, turn.rings.cell_bytes(lane)),
             notification: Notification {
                 token: self.token,
-                slot: self.used,
+                slot,
             },
         })
     }
 
-    /// The oldest transmission in flight has had its result.
-    pub(super) fn landed(&mut self) {
-        self.in_flight = self.in_flight.saturating_sub(1);
+    /// The oldest write in flight has had its result.
+    pub(super) fn landed(&mut self, lane: Lane) {
+        let counts = self.counts_mut(lane);
+        counts.in_flight = counts.in_flight.saturating_sub(1);
     }
 
-    /// Announces again what has been written beyond slot `read`, in case a mailbox missed it.
-    pub(super) fn reminder(&self, read: u32) -> Option<Notification> {
-        let slot = self.used - self.in_flight;
-        (slot > read).then_some(Notification {
+    /// The friend says that they have read as far as `slot`.
+    pub(super) fn was_read(&mut self, lane: Lane, slot: u32) {
+        let counts = self.counts_mut(lane);
+        counts.read = counts.read.max(slot);
+    }
+
+    /// Announces again what the friend is not known to have read, in case a mailbox missed it.
+    pub(super) fn reminder(&self, lane: Lane) -> Option<Notification> {
+        let counts = self.counts(lane);
+        let slot = counts.used - counts.in_flight;
+        (slot > counts.read).then_some(Notification {
             token: self.token,
             slot,
         })
+    }
+
+    fn counts(&self, lane: Lane) -> &WriteCounts {
+        match lane {
+            Lane::Text => &self.text,
+            Lane::Files => &self.files,
+        }
+    }
+
+    fn counts_mut(&mut self, lane: Lane) -> &mut WriteCounts {
+        match lane {
+            Lane::Text => &mut self.text,
+            Lane::Files => &mut self.files,
+        }
     }
 }

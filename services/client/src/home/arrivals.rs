@@ -11,15 +11,23 @@ pub(super) fn take(
     friend: ConversationId,
     content: &Content,
 ) -> rusqlite::Result<Option<MessageId>> {
-    let keep = |content| history::insert(database, friend, MessageState::Received, content, None);
+    let keep = |content: &Content| {
+        history::insert(database, friend, MessageState::Received, content, None)
+    };
     let (tag, payload) = match Payload::decode(content) {
         Ok(Some(decoded)) => decoded,
         Ok(None) => return keep(content).map(Some),
-        Err(_) => return keep(&UNREADABLE).map(Some),
+        Err(_) => return keep(&Content::unreadable()).map(Some),
     };
     let cancelled = |states| files::cancelled(database, friend, tag, states).map(|()| None);
     match payload {
-        Payload::Offer { size, name } => files::offered(database, friend, tag, size, name),
+        Payload::Offer(offer) => {
+            let stream = Some((offer.number, offer.key));
+            files::offered(database, friend, tag, offer.size, offer.name, stream)
+        }
+        Payload::InlineOffer { size, name } => {
+            files::offered(database, friend, tag, size, name, None)
+        }
         Payload::Part { position, bytes } => {
             files::part_arrived(database, friend, tag, position, bytes)
         }
@@ -34,8 +42,3 @@ pub(super) fn take(
         Payload::ToOwner(said) => groups::heard_from_member(database, friend, tag, said),
     }
 }
-
-static UNREADABLE: Content = Content {
-    kind: Content::UNREADABLE,
-    body: Vec::new(),
-};

@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 
 use super::{
-    Contact, Home, MessageId, Standing,
+    Contact, Home, MessageId, Standing, contents,
     database::{execute, row, rows},
     friends, groups,
     records::time,
@@ -61,6 +61,12 @@ impl Home {
     pub fn remove(&mut self, name: &str) -> Result<(), Error> {
         let transaction = self.begin()?;
         let id = end(&transaction, name)?;
+        // A cascade would keep a copy of every page in memory, in case it had to be undone.
+        let files =
+            "SELECT message FROM files JOIN messages ON id = message WHERE conversation = ?1";
+        for (file,) in rows(&transaction, files, [id])? {
+            contents::delete(&transaction, file)?;
+        }
         execute(
             &transaction,
             "DELETE FROM conversations WHERE id = ?1",

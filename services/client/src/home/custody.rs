@@ -188,7 +188,7 @@ impl Home {
 }
 
 /// A private file in `folder`, whole on disk, that is deleted unless it is given a name.
-pub(super) fn copy_into(folder: &Path, mut source: impl Read) -> io::Result<NamedTempFile> {
+fn copy_into(folder: &Path, mut source: impl Read) -> io::Result<NamedTempFile> {
     let mut file = NamedTempFile::new_in(folder)?;
     io::copy(&mut source, &mut file)?;
     file.as_file().sync_all()?;

@@ -17,7 +17,7 @@ use crate::{Error, error::file_failed};
 pub(super) const FILE_NAME: &str = "pingpong.db";
 
 /// Step `n` takes the schema from version `n` to `n + 1`.
-const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 
 /// Part of the format: ChaCha20-Poly1305 on every page, with a key from PBKDF2-HMAC-SHA256.
 const CIPHER: &str = "PRAGMA cipher = 'chacha20'; PRAGMA kdf_iter = 600000;";
@@ -138,9 +138,11 @@ where
 
 fn prepare(mut database: Connection, directory: &Path) -> Result<Connection, Error> {
     // FULL: a slot that a power cut forgot would be used twice. Secure delete: old ratchet keys.
+    // The limit gives the log's room back after a large file.
     database.execute_batch(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-         PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;",
+         PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;
+         PRAGMA journal_size_limit = 8388608;",
     )?;
     database.set_prepared_statement_cache_capacity(64);
     database.set_transaction_behavior(TransactionBehavior::Immediate);

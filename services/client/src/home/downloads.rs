@@ -2,14 +2,16 @@
 
 use std::{
     fs::File,
-    io,
+    io::{self, BufWriter},
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
+use rusqlite::{Transaction, TransactionBehavior};
+use tempfile::NamedTempFile;
+
 use super::{
-    Home, MessageId, MessageState,
-    custody::copy_into,
+    Home, MessageId, MessageState, contents,
     database::{execute, private_directory, rows},
 };
 use crate::{Error, error::file_failed, names};
@@ -24,10 +26,9 @@ impl Home {
         if state != MessageState::Received {
             return Err(Error::FileState(id, "saved", state));
         }
-        let query = "SELECT bytes FROM file_parts WHERE message = ?1 ORDER BY position";
-        let parts: Vec<(Vec<u8>,)> = rows(&self.database, query, [id])?;
-        let bytes: Vec<u8> = parts.into_iter().flat_map(|(part,)| part).collect();
-        if bytes.len() as u64 != file.size {
+        // One snapshot, since another process may be saving it too.
+        let snapshot = Transaction::new_unchecked(&self.database, TransactionBehavior::Deferred)?;
+        if u64::from(contents::size(&snapshot, id)?) != file.size {
             let path = self.message(id)?.and_then(|message| message.file?.path);
             return Err(Error::AlreadySaved(path.unwrap_or_default()));
         }
@@ -37,16 +38,15 @@ impl Home {
             None => self.download_folder()?.ok_or(Error::InMemory)?,
         };
         private_directory(&folder)?;
-        let path = write_new(&folder, &file.name, &bytes).map_err(file_failed(&folder))?;
+        let staged = NamedTempFile::new_in(&folder).map_err(file_failed(&folder))?;
+        contents::copy_out(&snapshot, id, BufWriter::new(staged.as_file()), &folder)?;
+        drop(snapshot);
+        let path = publish(staged, &folder, &file.name).map_err(file_failed(&folder))?;
         let transaction = self.write()?;
         let update = "UPDATE files SET path = ?2 WHERE message = ?1";
         execute(&transaction, update, (id, path.as_os_str().as_bytes()))?;
         if !self.is_encrypted() {
-            execute(
-                &transaction,
-                "DELETE FROM file_parts WHERE message = ?1",
-                [id],
-            )?;
+            contents::delete(&transaction, id)?;
         }
         transaction.commit()?;
         Ok(path)
@@ -67,9 +67,9 @@ impl Home {
 }
 
 /// The file appears whole or not at all, and replaces nothing, not even a dangling link.
-fn write_new(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<PathBuf> {
+fn publish(mut file: NamedTempFile, folder: &Path, name: &str) -> io::Result<PathBuf> {
     let folder = std::path::absolute(folder)?;
-    let mut file = copy_into(&folder, bytes)?;
+    file.as_file().sync_all()?;
     for name in names::numbered_files(&names::file_name(name)) {
         let path = folder.join(name);
         match file.persist_noclobber(&path) {

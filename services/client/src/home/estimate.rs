@@ -1,49 +1,85 @@
-//! How long a file still takes.
+//! Why a message is still queued, and how long a file still takes.
 
 use std::time::Duration;
 
-use super::{Home, Message, MessageState, database::rows};
-use crate::{
-    Error, Session,
-    engine::{PART_CELLS, budget_reserve, part_bytes},
+use super::{
+    Home, Message, MessageState, QueueReason, Standing,
+    database::{row, rows},
+    friends,
 };
+use crate::{Connection, Error, Session, engine::chunk_bytes, payload::FILE_PART};
 
 impl Home {
+    /// What a queued message is waiting for. `None` for a message in any other state.
+    pub fn queue_reason(&self, message: &Message) -> Result<Option<QueueReason>, Error> {
+        if message.state != MessageState::Queued {
+            return Ok(None);
+        }
+        // No other process can run an account that is in memory, so it has no lock to ask.
+        let status = match self.directory {
+            Some(_) => self.status()?,
+            None => self.noted_status()?,
+        };
+        if status.connection != Connection::Online {
+            return Ok(Some(QueueReason::Offline));
+        }
+        let query = "SELECT DISTINCT recipient, standing, kind = ?2 AND rank = 0
+                     FROM sendings JOIN conversations c ON c.id = recipient
+                     WHERE message = ?1 AND NOT is_stored ORDER BY 3";
+        for (friend, standing, is_contents) in rows(&self.database, query, (message.id, FILE_PART))?
+        {
+            let obstacles = friends::load(&self.database, friend)?.map(|it| it.obstacles());
+            let reason = match (standing, is_contents) {
+                (Standing::Friend, true) => obstacles.and_then(|it| it.files),
+                (Standing::Friend, false) => obstacles.and_then(|it| it.texts),
+                _ => Some(QueueReason::InvitationUnanswered),
+            };
+            if reason.is_some() {
+                return Ok(reason);
+            }
+        }
+        Ok(Some(QueueReason::InTurn))
+    }
+
     /// How long a file that is on its way still takes if both sides stay online. `None` for any
     /// other message, and until a session has told us the cluster's pace.
     pub fn time_left(&self, message: &Message) -> Result<Option<Duration>, Error> {
-        let (Some(file), Some(session)) = (&message.file, self.noted_status()?.session) else {
+        let is_under_way = message.file.is_some()
+            && matches!(
+                message.state,
+                MessageState::Queued | MessageState::Receiving
+            );
+        let Some(session) = self.noted_status()?.session.filter(|_| is_under_way) else {
             return Ok(None);
         };
-        let part_bytes = part_bytes(self.profile.cell_bytes) as u64;
-        let cells = |bytes: u64| (bytes * u64::from(PART_CELLS)).div_ceil(part_bytes);
-        let budget = match message.state {
-            MessageState::Queued => session.budget.into(),
-            // The friend's is unknown: take it that only this file has drawn on it.
-            MessageState::Receiving => {
-                u64::from(session.budget_burst).saturating_sub(cells(file.transferred))
-            }
-            _ => return Ok(None),
+        let query = "SELECT conversation FROM messages WHERE id = ?1";
+        let Some((friend,)) = row(&self.database, query, [message.id])? else {
+            return Ok(None);
         };
 
         // One friend's files go one after another, and friends take turns.
-        let query = "SELECT conversation = (SELECT conversation FROM messages WHERE id = ?1),
-                            sum(size - transferred), total((size - transferred) * (id <= ?1))
+        let query = "SELECT conversation = ?3, sum(size - transferred),
+                            sum((size - transferred) * (id <= ?1))
                      FROM files CROSS JOIN messages ON id = message
                      WHERE state = ?2 GROUP BY conversation";
-        let left: Vec<(bool, i64, f64)> = rows(&self.database, query, (message.id, message.state))?;
+        let left: Vec<(bool, i64, i64)> =
+            rows(&self.database, query, (message.id, message.state, friend))?;
         let ours = left.iter().find(|(is_ours, ..)| *is_ours);
-        let ours = ours.map_or(0, |&(.., up_to_this)| up_to_this as u64);
-        let shares = left.iter().map(|&(_, all, _)| all.unsigned_abs().min(ours));
-        Ok(Some(time_for(cells(shares.sum()), budget, &session)))
+        let ours = ours.map_or(0, |&(.., up_to_this)| up_to_this);
+        let bytes: i64 = left.iter().map(|&(_, all, _)| all.min(ours)).sum();
+
+        // Most accounts have the lane, so a friend who has not said is taken to have it.
+        let friend = friends::load(&self.database, friend)?;
+        let lacks_lane = friend.is_some_and(|it| it.lacks_file_lane());
+        Ok(Some(time_for(bytes.unsigned_abs(), lacks_lane, &session)))
     }
 }
 
-/// The rounds that the cells take, or the wait for the budget if that is longer.
-fn time_for(cells: u64, budget: u64, session: &Session) -> Duration {
-    let per_round = session.writes.min(session.reads).max(1);
-    let rounds_ms = cells.div_ceil(per_round.into()) * u64::from(session.round_ms);
-    let owed = (cells + u64::from(budget_reserve(session.budget_burst))).saturating_sub(budget);
-    let budget_ms = owed * 3_600_000 / u64::from(session.budget_per_hour.max(1));
-    Duration::from_millis(rounds_ms.max(budget_ms))
+fn time_for(bytes: u64, friend_lacks_lane: bool, session: &Session) -> Duration {
+    let (ring, cells_per_round) = match &session.file_ring {
+        Some(ring) if !friend_lacks_lane => (ring, 1),
+        _ => (&session.ring, session.writes.min(session.reads)),
+    };
+    let per_round = chunk_bytes(ring.cell_bytes as usize) as u64 * u64::from(cells_per_round);
+    Duration::from_millis(bytes.div_ceil(per_round) * u64::from(session.round_ms))
 }

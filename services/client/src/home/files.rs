@@ -1,38 +1,39 @@
-//! Files on their way. One is an offer and a row of parts, kept in the database at both ends.
+//! Files on their way. One is an offer and its contents, kept in the database at both ends.
 
-use std::{
-    fs::File,
-    io::{self, Read},
-    path::Path,
-};
+use std::{env, fs::File, io::Read, path::Path};
 
 use rusqlite::Connection;
 
 use super::{
-    Home, Message, MessageId, MessageState,
+    Home, Message, MessageId, MessageState, contents,
     conversations::{self, ConversationId},
     database::{execute, row, rows},
-    history,
-    sendings::{self, Rank},
+    history, sendings,
 };
 use crate::{
     Error,
-    engine::{Content, part_bytes},
+    engine::{Content, FileKey, MAX_OPEN_FILES, SendingId},
     error::file_failed,
     names,
-    payload::{FILE_OFFER, Payload, Tag},
+    payload::{FILE_PART, INLINE_OFFER, Offer, Payload, Tag},
 };
 
 /// The largest file.
-pub const MAX_FILE_BYTES: usize = 16 << 20;
+pub const MAX_FILE_BYTES: usize = 256 << 20;
 
 impl Home {
     /// Queues a copy of a file for a friend, who learns the last component of its path.
     pub fn send_file(&mut self, name: &str, path: &Path) -> Result<MessageId, Error> {
         conversations::find_friend(&self.database, name)?;
-        let bytes = read_at_most(path, MAX_FILE_BYTES + 1).map_err(file_failed(path))?;
         let file_name = path.file_name().unwrap_or_default().to_string_lossy();
-        self.send_bytes(name, &file_name, &bytes)
+        let file = File::open(path).map_err(file_failed(path))?;
+        let metadata = file.metadata().map_err(file_failed(path))?;
+        if metadata.is_file() {
+            return self.queue_file(name, &file_name, (file, metadata.len()), path);
+        }
+        let folder = self.directory.clone().unwrap_or_else(env::temp_dir);
+        let spooled = contents::spool(file, &folder).map_err(file_failed(path))?;
+        self.queue_file(name, &file_name, spooled, path)
     }
 
     /// Queues `bytes` as a file. The recipient makes `file_name` harmless, whatever it is.
@@ -42,7 +43,19 @@ impl Home {
         file_name: &str,
         bytes: &[u8],
     ) -> Result<MessageId, Error> {
-        if bytes.len() > MAX_FILE_BYTES {
+        let source = (bytes, bytes.len() as u64);
+        self.queue_file(name, file_name, source, file_name.as_ref())
+    }
+
+    /// The size beside `source` only lets a large one be refused early: a file may be growing.
+    fn queue_file(
+        &mut self,
+        name: &str,
+        file_name: &str,
+        (source, expected_size): (impl Read, u64),
+        shown: &Path,
+    ) -> Result<MessageId, Error> {
+        if expected_size > MAX_FILE_BYTES as u64 {
             return Err(Error::FileTooLarge);
         }
         if file_name.len() > 4096 {
@@ -50,30 +63,28 @@ impl Home {
         }
         let transaction = self.begin()?;
         let friend = conversations::find_friend(&transaction, name)?;
-        let (tag, size) = (rand::random(), bytes.len() as u32);
-        let id = insert(
-            &transaction,
-            friend,
-            MessageState::Queued,
-            tag,
-            size,
-            file_name,
-        )?;
-        let name = file_name;
-        let offer = Payload::Offer { size, name }.encode(tag);
-        sendings::queue(&transaction, friend, Some(id), &offer)?;
-        let mut position = 0;
-        for bytes in bytes.chunks(part_bytes(self.profile.cell_bytes)) {
-            let (part, length) = (Payload::Part { position, bytes }, bytes.len() as u32);
-            sendings::queue_as(
-                Rank::Part(length),
-                &transaction,
-                friend,
-                Some(id),
-                &part.encode(tag),
-            )?;
-            position += length;
+        let open = "SELECT count(*) FROM sendings WHERE recipient = ?1 AND kind = ?2 AND rank = 0";
+        if row(&transaction, open, (friend, FILE_PART))? >= Some((MAX_OPEN_FILES as u32,)) {
+            return Err(Error::TooManyFiles(name.into()));
         }
+        let next = "UPDATE conversations SET files_sent = files_sent + 1 WHERE id = ?1
+                    RETURNING files_sent - 1";
+        let (number,) = row(&transaction, next, [friend])?.unwrap_or_default();
+        let (tag, key) = (rand::random(), FileKey(rand::random()));
+        let (state, stream) = (MessageState::Queued, Some((number, key)));
+        let id = insert(&transaction, friend, state, tag, 0, file_name, stream)?;
+
+        let size = contents::copy_in(&transaction, id, source, shown)?;
+        let offer = Payload::Offer(Offer {
+            size,
+            number,
+            key,
+            name: file_name,
+        });
+        sendings::queue(&transaction, friend, Some(id), &offer.encode(tag))?;
+        let sending = (size > 0).then(|| sendings::queue_contents(&transaction, friend, id));
+        let update = "UPDATE files SET size = ?2, sending = ?3 WHERE message = ?1";
+        execute(&transaction, update, (id, size, sending.transpose()?))?;
         transaction.commit()?;
         Ok(id)
     }
@@ -85,17 +96,11 @@ impl Home {
                      WHERE id = ?1";
         let (friend, tag, state) = row(&transaction, query, [id])?.ok_or(Error::UnknownFile(id))?;
         let payload = match state {
-            MessageState::Queued => Payload::Withdrawn,
+            MessageState::Queued | MessageState::Sent => Payload::Withdrawn,
             MessageState::Receiving => Payload::Declined,
             state => return Err(Error::FileState(id, "cancelled", state)),
         };
         stop(&transaction, id)?;
-        // A running client may hold the offer, and with it the file's name.
-        execute(
-            &transaction,
-            "UPDATE account SET revision = revision + 1",
-            [],
-        )?;
         sendings::queue(&transaction, friend, None, &payload.encode(tag))?;
         Ok(transaction.commit()?)
     }
@@ -119,16 +124,18 @@ pub(super) fn offered(
     tag: Tag,
     size: u32,
     name: &str,
+    stream: Option<(u32, FileKey)>,
 ) -> rusqlite::Result<Option<MessageId>> {
     let state = match size {
         0 => MessageState::Received,
         _ => MessageState::Receiving,
     };
-    let id = insert(database, friend, state, tag, size, &names::file_name(name))?;
+    let name = names::file_name(name);
+    let id = insert(database, friend, state, tag, size, &name, stream)?;
     Ok((size == 0).then_some(id))
 }
 
-/// Takes a part. Returns the file's message if it was the last.
+/// Takes the next bytes of a file. Returns its message if they were the last.
 pub(super) fn part_arrived(
     database: &Connection,
     friend: ConversationId,
@@ -147,13 +154,13 @@ pub(super) fn part_arrived(
         sendings::queue(database, friend, None, &Payload::Declined.encode(tag))?;
         return Ok(None);
     }
-    let insert = "INSERT INTO file_parts VALUES (?1, ?2, ?3)";
-    execute(database, insert, (id, position, bytes))?;
-    count(database, id, bytes.len() as u32)?;
+    contents::append(database, id, position, bytes)?;
+    count(database, id, bytes.len() as i64)?;
     if bytes.len() < missing {
         return Ok(None);
     }
     history::set_state(database, id, MessageState::Received)?;
+    forget_key(database, id)?;
     Ok(Some(id))
 }
 
@@ -172,15 +179,45 @@ pub(super) fn cancelled(
     Ok(())
 }
 
-pub(super) fn count(database: &Connection, id: MessageId, bytes: u32) -> rusqlite::Result<()> {
+pub(super) fn count(database: &Connection, id: MessageId, bytes: i64) -> rusqlite::Result<()> {
     let update = "UPDATE files SET transferred = transferred + ?2 WHERE message = ?1";
     execute(database, update, (id, bytes)).map(drop)
 }
 
+/// So many bytes of the file that `sending` stands for are in the cluster or have arrived.
+pub(super) fn set_progress(
+    database: &Connection,
+    sending: SendingId,
+    bytes: u32,
+) -> rusqlite::Result<usize> {
+    let update = "UPDATE files SET transferred = ?2 WHERE sending = ?1";
+    execute(database, update, (sending, bytes))
+}
+
+/// Drops our copy of a file, if `sending` stands for one.
+pub(super) fn forget_contents(database: &Connection, sending: SendingId) -> rusqlite::Result<()> {
+    let query = "SELECT message FROM files WHERE sending = ?1";
+    row(database, query, [sending])?.map_or(Ok(()), |(id,)| discard(database, id))
+}
+
+/// Drops the contents and the key of a file, if this message is one.
+pub(super) fn discard(database: &Connection, id: MessageId) -> rusqlite::Result<()> {
+    contents::delete(database, id)?;
+    forget_key(database, id)
+}
+
 pub(super) fn stop(database: &Connection, id: MessageId) -> rusqlite::Result<()> {
     execute(database, "DELETE FROM sendings WHERE message = ?1", [id])?;
-    execute(database, "DELETE FROM file_parts WHERE message = ?1", [id])?;
+    discard(database, id)?;
+    // A running client may hold its pins, its key, or the offer and with it the file's name.
+    execute(database, "UPDATE account SET revision = revision + 1", [])?;
     history::set_state(database, id, MessageState::Cancelled)
+}
+
+/// With its key, a stolen home would open the chunks of a file that is long gone from it.
+fn forget_key(database: &Connection, id: MessageId) -> rusqlite::Result<()> {
+    let update = "UPDATE files SET key = NULL, sending = NULL WHERE message = ?1";
+    execute(database, update, [id]).map(drop)
 }
 
 /// A file's message, its size, and how much has been transferred.
@@ -202,21 +239,15 @@ fn insert(
     tag: Tag,
     size: u32,
     name: &str,
+    stream: Option<(u32, FileKey)>,
 ) -> rusqlite::Result<MessageId> {
     let content = Content {
-        kind: FILE_OFFER,
+        kind: INLINE_OFFER,
         body: name.into(),
     };
     let id = history::insert(database, friend, state, &content, None)?;
-    let insert = "INSERT INTO files (message, tag, size) VALUES (?1, ?2, ?3)";
-    execute(database, insert, (id, tag, size))?;
+    let (number, key) = stream.map(|(number, key)| (number, key.0)).unzip();
+    let insert = "INSERT INTO files (message, tag, size, number, key) VALUES (?1, ?2, ?3, ?4, ?5)";
+    execute(database, insert, (id, tag, size, number, key))?;
     Ok(id)
-}
-
-fn read_at_most(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path)?
-        .take(limit as u64)
-        .read_to_end(&mut bytes)?;
-    Ok(bytes)
 }

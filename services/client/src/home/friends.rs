@@ -86,7 +86,10 @@ pub(super) fn disconnect(database: &Connection, friend: ConversationId) -> Resul
     )?)
 }
 
-fn load(database: &Connection, conversation: ConversationId) -> Result<Option<Friend>, Error> {
+pub(super) fn load(
+    database: &Connection,
+    conversation: ConversationId,
+) -> Result<Option<Friend>, Error> {
     let query = "SELECT record FROM friends WHERE conversation = ?1";
     let record: Option<(String,)> = row(database, query, [conversation])?;
     let friend = record.map(|(record,)| serde_json::from_str(&record));

@@ -9,7 +9,7 @@ use super::{
     records::time,
     settings::stored_path,
 };
-use crate::{Error, clock::since_epoch, engine::Content, payload::FILE_OFFER};
+use crate::{Error, clock::since_epoch, engine::Content, payload::INLINE_OFFER};
 
 const SELECT: &str = "SELECT id, state, kind, body, author, time_ms, size, transferred, path,
                              is_incoming
@@ -144,7 +144,7 @@ fn insert_row(
 fn message(row: &Row<'_>) -> rusqlite::Result<Message> {
     let (kind, body): (Option<u8>, Vec<u8>) = (row.get("kind")?, row.get("body")?);
     let text = match kind {
-        None | Some(Content::TEXT | FILE_OFFER) => String::from_utf8_lossy(&body).into_owned(),
+        None | Some(Content::TEXT | INLINE_OFFER) => String::from_utf8_lossy(&body).into_owned(),
         Some(Content::UNREADABLE) => "[a message that could not be read]".into(),
         Some(_) => "[a message that needs a newer pingpong]".into(),
     };

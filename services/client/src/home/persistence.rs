@@ -11,18 +11,21 @@ use super::{
     Home, MessageId, arrivals,
     conversations::{self, ConversationId},
     database::{execute, row, rows},
-    history, places, sendings,
+    files, history, places, sendings,
 };
 use crate::{
     Error, Event, Status,
-    engine::{Change, Content, Engine, Friend, FriendId, Outgoing, Piece, SendingId},
+    engine::{
+        Change, Content, Engine, FileKey, Friend, FriendId, IncomingFile, Outgoing, OutgoingFile,
+        Piece, Rows, SendingId,
+    },
 };
 
 /// The newest rows that the engine has been given.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Cursor {
     friend: FriendId,
-    sending: SendingId,
+    pub(super) sending: SendingId,
     /// When this grows, something that the client has been given may be gone or changed.
     pub(crate) revision: i64,
 }
@@ -42,20 +45,12 @@ impl Home {
         let snapshot = Transaction::new_unchecked(&self.database, TransactionBehavior::Deferred)?;
         let newest = newest(&snapshot)?;
         if (newest.revision, newest.friend) != (cursor.revision, cursor.friend) {
-            let kept: Vec<(FriendId,)> = rows(&snapshot, "SELECT id FROM friends", [])?;
-            let kept: BTreeSet<_> = kept.into_iter().collect();
-            engine.keep_friends(|id| kept.contains(&(id,)));
-            let query = "SELECT id FROM sendings WHERE body IS NOT NULL";
-            let waiting: BTreeSet<(SendingId,)> = rows(&snapshot, query, [])?.into_iter().collect();
-            engine.keep_waiting(|id| waiting.contains(&(id,)));
+            drop_what_is_gone(&snapshot, engine)?;
         }
         let query = "SELECT id, record FROM friends WHERE id > ?1";
         for (id, record) in rows::<(_, String)>(&snapshot, query, [cursor.friend])? {
             let mut friend: Friend = serde_json::from_str(&record)?;
-            friend.restore(
-                outgoing_pieces(&snapshot, id)?,
-                incoming_pieces(&snapshot, id)?,
-            );
+            friend.restore(rows_of(&snapshot, id)?);
             engine.add_friend(id, friend);
         }
 
@@ -76,22 +71,24 @@ impl Home {
                 None => engine.expect_deferred(friend),
             }
         }
+        let query = "SELECT f.id, s.id, number, key, size, transferred
+                     FROM sendings s CROSS JOIN files ON sending = s.id
+                     CROSS JOIN friends f ON conversation = recipient
+                     WHERE s.id > ?1 AND (s.id > ?2 OR f.id > ?3)";
+        for (friend, sending, number, key, size, transferred) in
+            rows(&snapshot, query, (from, cursor.sending, cursor.friend))?
+        {
+            let file = OutgoingFile {
+                sending,
+                number,
+                key: FileKey(key),
+                size,
+                transferred,
+            };
+            engine.enqueue_file(friend, file);
+        }
         *cursor = newest;
         Ok(())
-    }
-
-    /// The first deferred sending for this friend that has not passed the ratchet.
-    pub(crate) fn next_deferred(
-        &self,
-        friend: FriendId,
-        cursor: Cursor,
-    ) -> Result<Option<(SendingId, Content)>, Error> {
-        // Not a part of a file whose offer the engine has yet to be given.
-        let query = "SELECT id, kind, body FROM sendings
-                     WHERE recipient = (SELECT conversation FROM friends WHERE id = ?1)
-                       AND body IS NOT NULL AND rank > 0 AND id <= ?2 ORDER BY rank, id LIMIT 1";
-        let next = row(&self.database, query, (friend, cursor.sending))?;
-        Ok(next.map(|(id, kind, body)| (id, Content { kind, body })))
     }
 
     /// Saves all that the engine has changed, and a new status, in one transaction.
@@ -121,7 +118,7 @@ impl Home {
         }
         for (friend, change) in journal.changes {
             if let Some(&conversation) = present.get(&friend) {
-                saved.has_arrivals |= matches!(change, Change::Received(_));
+                saved.has_arrivals |= matches!(change, Change::Received(_) | Change::FileData(..));
                 let event = apply(&transaction, friend, conversation, change)?;
                 saved.events.extend(event);
             }
@@ -150,17 +147,10 @@ fn apply(
             "UPDATE sendings SET body = NULL WHERE id = ?1",
             [sending],
         ),
-        Change::Outgoing(
-            sequence,
-            Outgoing {
-                sending,
-                piece,
-                slot,
-            },
-        ) => execute(
+        Change::Outgoing(sequence, Outgoing { sending, piece }) => execute(
             database,
-            "REPLACE INTO outgoing_pieces VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
-            (id, sequence, piece.bytes, piece.last, sending, slot),
+            "INSERT INTO outgoing_pieces VALUES (?1, ?2, ?3, ?4, ?5)",
+            (id, sequence, piece.bytes, piece.last, sending),
         ),
         Change::Acknowledged(below) => execute(
             database,
@@ -177,9 +167,24 @@ fn apply(
             "DELETE FROM incoming_pieces WHERE friend = ?1 AND sequence < ?2",
             (id, below),
         ),
+        Change::ChunkHeld(position, sealed) => execute(
+            database,
+            "INSERT INTO incoming_chunks VALUES (?1, ?2, ?3)",
+            (id, position.cast_signed(), sealed),
+        ),
+        Change::ChunkDropped(position) => execute(
+            database,
+            "DELETE FROM incoming_chunks WHERE friend = ?1 AND position = ?2",
+            (id, position.cast_signed()),
+        ),
+        Change::FileProgress(sending, bytes) => files::set_progress(database, sending, bytes),
+        Change::FileData(tag, position, bytes) => {
+            let message = files::part_arrived(database, conversation, tag, position, &bytes)?;
+            return message.map_or(Ok(None), |id| received(database, id));
+        }
         Change::Revoked(place) => places::revoke(database, place),
         Change::State(sending, state) => {
-            return sendings::advance(database, sending, state).map(|()| None);
+            return sendings::set_state(database, sending, state).map(|()| None);
         }
         Change::Received(content) => {
             let message = arrivals::take(database, conversation, &content)?;
@@ -213,38 +218,63 @@ fn newest(database: &Connection) -> rusqlite::Result<Cursor> {
     })
 }
 
-fn outgoing_pieces(
-    database: &Connection,
-    friend: FriendId,
-) -> rusqlite::Result<BTreeMap<u32, Outgoing>> {
-    let query =
-        "SELECT sequence, bytes, last, sending, slot FROM outgoing_pieces WHERE friend = ?1";
-    let outgoing = |row: &Row<'_>| {
-        let (sequence, piece) = numbered_piece(row)?;
-        Ok((
-            sequence,
-            Outgoing {
-                piece,
-                sending: row.get(3)?,
-                slot: row.get(4)?,
-            },
-        ))
-    };
-    database
-        .prepare_cached(query)?
-        .query_map([friend], outgoing)?
-        .collect()
+/// Another process, or a friend's message, may have removed friends and cancelled sendings or files.
+fn drop_what_is_gone(database: &Connection, engine: &mut Engine) -> rusqlite::Result<()> {
+    let ids = |query| rows::<(i64,)>(database, query, []).map(BTreeSet::from_iter);
+    let (friends, sendings) = (
+        ids("SELECT id FROM friends")?,
+        ids("SELECT id FROM sendings")?,
+    );
+    engine.keep_friends(|id| friends.contains(&(id,)));
+    engine.keep_sendings(|id| sendings.contains(&(id,)));
+    let query = format!("SELECT f.id, number {INCOMING_FILES}");
+    let files = BTreeSet::from_iter(rows::<(FriendId, u32)>(database, &query, [])?);
+    engine.keep_incoming_files(|friend, number| files.contains(&(friend, number)));
+    Ok(())
 }
 
-fn incoming_pieces(
-    database: &Connection,
-    friend: FriendId,
-) -> rusqlite::Result<BTreeMap<u32, Piece>> {
+const INCOMING_FILES: &str = "FROM friends f CROSS JOIN messages m INDEXED BY incoming_files
+                                  USING (conversation) CROSS JOIN files ON message = m.id
+                              WHERE state = 'receiving' AND key IS NOT NULL";
+
+fn rows_of(database: &Connection, friend: FriendId) -> rusqlite::Result<Rows> {
+    let query = "SELECT sequence, bytes, last, sending FROM outgoing_pieces WHERE friend = ?1";
+    let outgoing_pieces = collect(database, query, friend, |row| {
+        let ((sequence, piece), sending) = (numbered_piece(row)?, row.get(3)?);
+        Ok((sequence, Outgoing { sending, piece }))
+    })?;
     let query = "SELECT sequence, bytes, last FROM incoming_pieces WHERE friend = ?1";
-    database
-        .prepare_cached(query)?
-        .query_map([friend], numbered_piece)?
-        .collect()
+    let incoming_pieces = collect(database, query, friend, numbered_piece)?;
+    let query =
+        format!("SELECT tag, number, key, size, transferred {INCOMING_FILES} AND f.id = ?1");
+    let incoming_files = collect(database, &query, friend, |row| {
+        Ok(IncomingFile {
+            tag: row.get(0)?,
+            number: row.get(1)?,
+            key: FileKey(row.get(2)?),
+            size: row.get(3)?,
+            received: row.get(4)?,
+        })
+    })?;
+    let query = "SELECT position, sealed FROM incoming_chunks WHERE friend = ?1";
+    let incoming_chunks = collect(database, query, friend, |row| {
+        Ok((row.get::<_, i64>(0)?.cast_unsigned(), row.get(1)?))
+    })?;
+    Ok(Rows {
+        outgoing_pieces,
+        incoming_pieces,
+        incoming_files,
+        incoming_chunks,
+    })
+}
+
+fn collect<T, C: FromIterator<T>>(
+    database: &Connection,
+    query: &str,
+    friend: FriendId,
+    parse: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
+) -> rusqlite::Result<C> {
+    (database.prepare_cached(query)?.query_map([friend], parse)?).collect()
 }
 
 fn numbered_piece(row: &Row<'_>) -> rusqlite::Result<(u32, Piece)> {

@@ -68,7 +68,7 @@ pub struct Attachment {
     pub name: String,
     /// In bytes.
     pub size: u64,
-    /// The bytes that have reached the cluster, or of a file that we receive, this machine.
+    /// The bytes that wait in the cluster or have arrived. Of a file that we receive, those on disk.
     pub transferred: u64,
     /// Where a received file was saved.
     pub path: Option<PathBuf>,
@@ -81,8 +81,8 @@ pub(super) fn time(since_epoch_ms: i64) -> SystemTime {
 /// An enum whose variants have one name each: on disk, in JSON and on screen.
 macro_rules! named {
     ($(#[$doc:meta])* $type:ident { $($(#[$variant_doc:meta])* $variant:ident = $name:literal,)* }) => {
-        $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+        $(#[$doc])*
         pub enum $type {
             $($(#[$variant_doc])* #[serde(rename = $name)] $variant,)*
         }
@@ -140,9 +140,10 @@ impl Standing {
 named! {
     /// How far a message has come.
     MessageState {
-        /// On this machine only.
+        /// It needs this machine to be online again. [`Home::queue_reason`](crate::Home::queue_reason)
+        /// says why.
         Queued = "queued",
-        /// Stored in the cluster, and announced.
+        /// It waits in the cluster for the whole retention, with this machine gone.
         Sent = "sent",
         /// On the friend's disk.
         Delivered = "delivered",
@@ -152,6 +153,30 @@ named! {
         Received = "received",
         /// Given up: a file by either side, or anything because the friend was removed.
         Cancelled = "cancelled",
+    }
+}
+
+named! {
+    /// What a queued message is waiting for.
+    #[derive(serde::Deserialize)]
+    QueueReason {
+        /// The account is not online.
+        Offline = "offline",
+        /// The friend has not answered the invitation.
+        InvitationUnanswered = "invitation_unanswered",
+        /// The friend has no mailbox that will last: they have not been online for a month, or not
+        /// since the cluster was emptied.
+        FriendNotSeen = "friend_not_seen",
+        /// As much as may wait for one friend is waiting. The rest goes when they read.
+        ShareFull = "share_full",
+        /// What waits for friends who are away fills the ring. This goes once either they or its
+        /// own recipient are online.
+        RingFull = "ring_full",
+        /// It has waited for a whole retention. It goes again when the friend is heard from, or with
+        /// the next message to them.
+        Expired = "expired",
+        /// Only for its turn.
+        InTurn = "in_turn",
     }
 }
 

@@ -13,6 +13,7 @@ use super::{
 use crate::{
     Error,
     engine::{Content, SendingId},
+    payload::FILE_PART,
 };
 
 /// The longest text, in bytes of UTF-8.
@@ -47,14 +48,25 @@ pub(super) fn queue(
     queue_as(Rank::Text, database, recipient, message, content)
 }
 
+/// Adds the sending that stands for the bytes of a file. The engine fetches those as it needs them.
+pub(super) fn queue_contents(
+    database: &Connection,
+    recipient: ConversationId,
+    file: MessageId,
+) -> rusqlite::Result<SendingId> {
+    let insert = "INSERT INTO sendings (recipient, message, rank, file_bytes, kind)
+                  VALUES (?1, ?2, 0, 0, ?3)";
+    execute(database, insert, (recipient, file, FILE_PART))?;
+    Ok(database.last_insert_rowid())
+}
+
 /// The order in which sendings to one friend leave. All but the first take only spare writes.
+/// Rank 2 is for the parts of a file from schema 1, which alone have `file_bytes`.
 #[derive(Clone, Copy)]
 pub(super) enum Rank {
-    Text,
+    Text = 0,
     /// From the owner of a group. Its members decide how much of that there is.
-    Group,
-    /// With this many bytes of a file.
-    Part(u32),
+    Group = 1,
 }
 
 pub(super) fn queue_as(
@@ -64,25 +76,10 @@ pub(super) fn queue_as(
     message: Option<MessageId>,
     content: &Content,
 ) -> rusqlite::Result<()> {
-    let (rank, file_bytes) = match rank {
-        Rank::Text => (0, 0),
-        Rank::Group => (1, 0),
-        Rank::Part(bytes) => (2, bytes),
-    };
-    execute(
-        database,
-        "INSERT INTO sendings (recipient, message, rank, file_bytes, kind, body)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
-        (
-            recipient,
-            message,
-            rank,
-            file_bytes,
-            content.kind,
-            &content.body,
-        ),
-    )
-    .map(drop)
+    let insert = "INSERT INTO sendings (recipient, message, rank, file_bytes, kind, body)
+                  VALUES (?1, ?2, ?3, 0, ?4, ?5)";
+    let values = (recipient, message, rank as u8, content.kind, &content.body);
+    execute(database, insert, values).map(drop)
 }
 
 /// Drops the sendings that start as `content` does and have not passed the ratchet.
@@ -91,24 +88,29 @@ pub(super) fn drop_waiting(database: &Connection, content: &Content) -> rusqlite
     execute(database, delete, (content.kind, &content.body)).map(drop)
 }
 
-/// A sending has been stored in the cluster, or delivered. It may have been cancelled meanwhile.
-pub(super) fn advance(
+/// A sending is now `sent`, delivered, or queued again. It may have been cancelled meanwhile.
+pub(super) fn set_state(
     database: &Connection,
     id: SendingId,
     state: MessageState,
 ) -> rusqlite::Result<()> {
-    let query = "SELECT message, iif(is_stored, 0, file_bytes) FROM sendings WHERE id = ?1";
-    let found: Option<(Option<MessageId>, u32)> = row(database, query, [id])?;
-    let change = match state {
-        MessageState::Delivered => "DELETE FROM sendings WHERE id = ?1",
-        _ => "UPDATE sendings SET is_stored = 1 WHERE id = ?1",
-    };
-    execute(database, change, [id])?;
-    let Some((Some(message), newly_stored)) = found else {
+    let query = "SELECT message, is_stored, file_bytes FROM sendings WHERE id = ?1";
+    let found: Option<(Option<MessageId>, bool, i64)> = row(database, query, [id])?;
+    let is_stored = state != MessageState::Queued;
+    let update = "UPDATE sendings SET is_stored = ?2 WHERE id = ?1";
+    match state {
+        MessageState::Delivered => execute(database, "DELETE FROM sendings WHERE id = ?1", [id]),
+        _ => execute(database, update, (id, is_stored)),
+    }?;
+    let Some((Some(message), was_stored, file_bytes)) = found else {
         return Ok(());
     };
-    if newly_stored > 0 {
-        files::count(database, message, newly_stored)?;
+    let gained = file_bytes * (i64::from(is_stored) - i64::from(was_stored));
+    if gained != 0 {
+        files::count(database, message, gained)?;
+    }
+    if state == MessageState::Delivered {
+        files::forget_contents(database, id)?;
     }
     settle(database, message)
 }
@@ -133,6 +135,7 @@ pub(super) fn abandon(database: &Connection, friend: ConversationId) -> rusqlite
         [friend],
     )?;
     for (message,) in undelivered {
+        files::discard(database, message)?;
         // A post in our own group lives on while another member may still get it.
         let others = "SELECT 1 FROM messages m JOIN members USING (conversation)
                       WHERE m.id = ?1 AND friend IS NOT NULL";

@@ -49,6 +49,20 @@ impl Home {
         Ok(())
     }
 
+    /// Whether the account uses the file lane where the cluster has one.
+    pub fn wants_file_lane(&self) -> Result<bool, Error> {
+        let row = database::row(&self.database, "SELECT wants_file_lane FROM account", [])?;
+        Ok(row.is_some_and(|(wants,)| wants))
+    }
+
+    /// Gives up the file lane and its traffic, from the next session on. Files then travel as texts
+    /// do. There is no way back: two friends who switched it on for a transfer would be linked.
+    pub fn disable_file_lane(&mut self) -> Result<(), Error> {
+        let update = "UPDATE account SET wants_file_lane = 0, revision = revision + 1";
+        database::execute(&self.database, update, [])?;
+        Ok(())
+    }
+
     /// Where received files go: `downloads` in the home, unless another folder has been set.
     pub fn download_folder(&self) -> Result<Option<PathBuf>, Error> {
         let default = || Some(self.directory()?.join("downloads"));

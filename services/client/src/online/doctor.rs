@@ -21,6 +21,8 @@ pub struct Doctor {
     pub sign_up_token: Option<String>,
     /// How long each step may take, on top of the rounds that it needs.
     pub patience: Duration,
+    /// Whether to ask for the file lane, where the cluster has one.
+    pub file_lane: bool,
 }
 
 impl Doctor {

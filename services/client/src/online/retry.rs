@@ -36,7 +36,11 @@ mod tests {
 
     #[test]
     fn a_cluster_that_turns_us_away_is_asked_far_less_often_than_one_that_is_down() {
-        for cause in [Refusal::Full.into(), ConnectionError::SignUpToken] {
+        for cause in [
+            Refusal::Full.into(),
+            Refusal::NoRoomForAccount.into(),
+            ConnectionError::SignUpToken,
+        ] {
             let mut retry = Retry::default();
             let waits = [(); 7].map(|()| retry.after(&cause, false).as_secs());
             assert_eq!(waits, [8, 16, 32, 64, 128, 180, 180]);

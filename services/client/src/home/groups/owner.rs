@@ -84,7 +84,7 @@ impl Group<'_> {
         let Some(author) = self.number_of(friend)? else {
             return Ok(false);
         };
-        // Or a flood would go on spending our budget.
+        // Or a flood would go on taking our writes.
         let any_post = Payload::FromOwner(FromOwner::Relay { author, text: "" });
         sendings::drop_waiting(self.database, &any_post.encode(self.tag))?;
         self.dismiss(friend, "was removed").map(|()| true)

@@ -58,6 +58,7 @@ impl Visit {
         Ok(Session {
             stream,
             channel,
+            lanes: parameters.lanes().for_account(self.doctor.file_lane),
             parameters,
         })
     }
@@ -76,10 +77,16 @@ impl Visit {
 
 fn describe(parameters: &Parameters) -> Finding {
     Check::Cluster.passed(format_args!(
-        "{}: a round every {}, messages wait {}",
+        "{}: a round every {}, messages wait {}, rings of {} cells, {}, {} routing",
         parameters.cluster,
         span(parameters.round()),
-        span(Duration::from_secs(parameters.retention_secs.into())),
+        span(parameters.retention()),
+        parameters.ring_cells,
+        match parameters.files {
+            Some(_) => "a file lane",
+            None => "no file lane",
+        },
+        parameters.routing,
     ))
 }
 

@@ -3,7 +3,10 @@
 use std::{iter, time::Duration};
 
 use pingpong_attest::Channel;
-use pingpong_protocol::{CellKey, FromEntry, MailboxKey, Mark, Open, Parameters, Refusal, Request};
+use pingpong_protocol::{
+    FromEntry, LaneRequest, Lanes, MailboxId, MailboxKey, Mark, Open, Parameters, Read, Refusal,
+    Request,
+};
 use tokio::time::Instant;
 
 use super::{Check, Finding, Visit, span};
@@ -20,6 +23,7 @@ pub(super) struct Session {
     pub(super) stream: Stream,
     pub(super) channel: Channel,
     pub(super) parameters: Parameters,
+    pub(super) lanes: Lanes,
 }
 
 enum Answer {
@@ -34,7 +38,7 @@ impl Session {
         self.stream.send(self.channel.seal(frame));
         let sealed = self.stream.receive().await.map_err(|e| e.to_string())?;
         let plain = self.channel.open(&sealed).map_err(|e| e.to_string())?;
-        match FromEntry::decode(&self.parameters, &plain).map_err(|e| e.to_string())? {
+        match FromEntry::decode(&self.lanes, 0, &plain).map_err(|e| e.to_string())? {
             // Its counter means nothing: anybody may have used this account.
             FromEntry::Welcome(_) => Ok(Answer::Welcome),
             FromEntry::Reply(_) => Ok(Answer::Served),
@@ -44,13 +48,22 @@ impl Session {
     }
 
     fn dummy_request(&self) -> Vec<u8> {
-        let reads = iter::repeat_with(rand::random::<CellKey>);
+        let read = || Read {
+            key: rand::random(),
+            owner: Some(MailboxId::from_bytes(rand::random())),
+        };
+        let dummies = self.lanes.map(|_, sizes| {
+            let reads = iter::repeat_with(read).take(sizes.reads as usize);
+            (
+                vec![(None, None); sizes.writes as usize],
+                Vec::from_iter(reads),
+            )
+        });
         let request = Request {
             counter: 0,
-            writes: &vec![(None, None); self.parameters.writes as usize],
-            reads: &Vec::from_iter(reads.take(self.parameters.reads as usize)),
+            lanes: dummies.map(|_, (writes, reads)| LaneRequest { writes, reads }),
         };
-        request.encode(&self.parameters)
+        request.encode(&self.lanes)
     }
 }
 
@@ -58,7 +71,7 @@ impl Visit {
     pub(super) async fn open(&mut self, session: &mut Session) -> Result<(), Finding> {
         let open = Open {
             key: MailboxKey(rand::random()),
-            marks: vec![Mark::default(); session.parameters.friends as usize],
+            marks: (session.lanes).map(|_, sizes| vec![Mark::default(); sizes.friends as usize]),
         };
         let frame = open.encode(self.doctor.sign_up_token.as_deref());
         match self.ask(Check::Session, session, &frame).await? {
@@ -122,6 +135,10 @@ fn refusal_advice(refusal: Refusal) -> &'static str {
     match refusal {
         Refusal::SignUpTokenRefused => "Ask the cluster's operator for a current sign-up token.",
         Refusal::Full => "The cluster's operator must add entries or shards.",
+        Refusal::NoRoomForAccount => {
+            "The accounts that it already has go on. For new ones, the cluster's operator must add shards \
+             or give the backends more memory."
+        }
         Refusal::Unavailable => BACKENDS,
         _ => "Try again. If it stays so, tell the cluster's operator.",
     }

@@ -4,16 +4,16 @@ use aes_gcm_siv::{
     Aes256GcmSiv, Nonce,
     aead::{Aead, KeyInit},
 };
-use pingpong_protocol::{CellKey, Write};
+use pingpong_protocol::{CellKey, Lane, Write};
 use serde::{Deserialize, Serialize};
 
 /// What sealing adds to a cell's content.
 pub(super) const TAG_BYTES: usize = 16;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Lane(#[serde(with = "hex")] [u8; 32]);
+pub(super) struct KeySchedule(#[serde(with = "hex")] [u8; 32]);
 
-impl Lane {
+impl KeySchedule {
     /// Carries hellos, from any holder of an invitation.
     pub(super) fn hellos(invitation_secret: &[u8; 32]) -> Self {
         Self(blake3::derive_key(
@@ -36,6 +36,14 @@ impl Lane {
         ))
     }
 
+    /// The keys of the same direction in `lane`, whose slots are counted separately.
+    pub(super) fn of_lane(&self, lane: Lane) -> Self {
+        match lane {
+            Lane::Text => self.clone(),
+            Lane::Files => Self(blake3::derive_key("pingpong v2 file lane", &self.0)),
+        }
+    }
+
     pub(super) fn key(&self, slot: u32) -> CellKey {
         self.slot_keys(slot).0
     }
@@ -55,7 +63,7 @@ impl Lane {
         }
     }
 
-    /// `None` for a miss, and for a cell of any other lane or slot.
+    /// `None` for a miss, and for a cell of any other direction, lane or slot.
     pub(super) fn open(&self, slot: u32, cell: &[u8]) -> Option<Vec<u8>> {
         self.slot_keys(slot).1.decrypt(&Nonce::default(), cell).ok()
     }
@@ -78,8 +86,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_cell_opens_only_in_its_own_direction_and_slot() {
-        let (there, back) = (Lane::from_inviter(&[9; 32]), Lane::from_invitee(&[9; 32]));
+    fn a_cell_opens_only_in_its_own_direction_lane_and_slot() {
+        let (there, back) = (
+            KeySchedule::from_inviter(&[9; 32]),
+            KeySchedule::from_invitee(&[9; 32]),
+        );
         let write = there.seal(5, b"hello".to_vec(), 256);
 
         assert_eq!(write.cell.len(), 256);
@@ -90,5 +101,7 @@ mod tests {
         assert_eq!(write.key, there.key(5));
         assert_ne!(write.key, there.key(6));
         assert_ne!(write.key, back.key(5));
+        assert_ne!(write.key, there.of_lane(Lane::Files).key(5));
+        assert_eq!(there.of_lane(Lane::Files).open(5, &write.cell), None);
     }
 }

@@ -1,0 +1,320 @@
+//! Chooses the next cell for a friend, and decides whether it keeps its position.
+
+use std::ops::Range;
+
+use pingpong_protocol::{Lane, Notification};
+
+use super::Conversation;
+use crate::engine::{
+    Placement, Rings, StagedWrite, Store, Turn, WriteTicket,
+    cell::{Ack, Cell, FileAck, chunk_bytes, run_pieces},
+    exchange::Cargo,
+    transmissions::Transmissions,
+};
+
+/// Up to this many due pieces each wait for a position that can be pinned, since the friend may
+/// leave at any moment. A longer backlog to a friend who is answering takes every position.
+const SHORT_BACKLOG: usize = 4;
+/// Fewer pieces than this are not worth a cell of the file lane.
+const SHORTEST_RUN: usize = 3;
+/// A reader with no more than this many unread file cells is keeping up.
+const FEW_FILE_CELLS: usize = 4;
+/// The most that a reader who keeps up may have read and not yet acknowledged.
+const UNACKNOWLEDGED_FILE_CELLS: usize = 32;
+
+impl Conversation {
+    /// A piece or an acknowledgement, for the text lane.
+    pub(in crate::engine) fn next_text(&mut self, turn: &mut Turn<'_>) -> Option<StagedWrite> {
+        self.slots()?;
+        self.report_misses(turn);
+        self.ping_if_overdue(turn);
+        if self.acks.is_urgent(turn) {
+            return self.write_ack(turn);
+        }
+        if let Some(piece) = self.write_piece(turn) {
+            return Some(piece);
+        }
+        let is_flowing = self.acks.is_flowing(turn.clock);
+        let has_unread = self.reading.unread(Lane::Text) > 0;
+        let more_texts = has_unread || (is_flowing && self.reassembly.is_mid_message());
+        let more_files = has_unread
+            || self.unread_file_cells(turn.rings) > 0
+            || (is_flowing && !self.incoming_files.is_empty());
+        (self.acks.is_due(more_texts, more_files, turn)).then(|| self.write_ack(turn))?
+    }
+
+    /// An acknowledgement that nobody is waiting for: it brings news, or looks for a spare position.
+    pub(in crate::engine) fn next_news(&mut self, turn: &mut Turn<'_>) -> Option<StagedWrite> {
+        let finds_spare = self.acks.wants_spare() && turn.rings.can_pin_soon(Lane::Text);
+        (finds_spare || self.has_news(turn.rings)).then(|| self.write_ack(turn))?
+    }
+
+    /// Whether a deferred sending may follow. Those leave half of the share to the user's own texts.
+    pub(in crate::engine) fn has_room_for_deferred(&self, rings: &Rings) -> bool {
+        self.is_open() && self.outbox.len() < rings.share() / 2 && self.outbox.due().is_none()
+    }
+
+    /// Several pieces of a long message, for the file lane.
+    pub(in crate::engine) fn next_run(&mut self, turn: &mut Turn<'_>) -> Option<StagedWrite> {
+        let run = self.run_in(self.due_pieces()?, turn)?;
+        let cell = Cell::Run {
+            first: run.start,
+            pieces: self.outbox.of_one_message(run.clone()).cloned().collect(),
+        };
+        let write = self.seal(Lane::Files, &cell, Cargo::Pieces(run.start), false, turn)?;
+        let range = run.start.into()..run.end.into();
+        (self.outbox.cells).insert(range, Lane::Files, write.ticket.slot, turn.clock);
+        Some(write)
+    }
+
+    /// The next bytes of a file, if `lane` is the one that this friend's files take.
+    pub(in crate::engine) fn next_chunk(
+        &mut self,
+        lane: Lane,
+        store: &mut impl Store,
+        turn: &mut Turn<'_>,
+    ) -> Option<StagedWrite> {
+        if self.peer.is_resting || lane != self.file_lane(turn.rings) {
+            return None;
+        }
+        let due = self.outgoing_files.due()?;
+        if self.outgoing_files.cells.len() >= file_window(lane, turn.rings)
+            || !turn.rings.can_write_soon(lane)
+        {
+            return None;
+        }
+        let is_answering = self.peer.is_answering(turn.clock);
+        let can_pin = turn.rings.can_pin_soon(lane)
+            && self.may_pin(lane, self.outbox.next_sequence(), turn.rings);
+        if !(is_answering || can_pin || self.outgoing_files.cells.take_probe()) {
+            return None;
+        }
+
+        let size = chunk_bytes(turn.rings.cell_bytes(lane)) as u64;
+        let is_backlog = due.end - due.start > SHORT_BACKLOG as u64 * size;
+        let range = due.start..due.end.min(due.start + size);
+        let cell = Cell::Chunk {
+            position: range.start,
+            sealed: self.outgoing_files.seal(&range, store)?,
+        };
+        let wants_pin = can_pin && !(is_answering && is_backlog);
+        let write = self.seal(lane, &cell, Cargo::Chunk(range.start), wants_pin, turn)?;
+        (self.outgoing_files.cells).insert(range, lane, write.ticket.slot, turn.clock);
+        Some(write)
+    }
+
+    /// Takes the result of a write. Returns whether it keeps its position.
+    pub(in crate::engine) fn written(
+        &mut self,
+        ticket: WriteTicket,
+        placement: Option<Placement>,
+        turn: &mut Turn<'_>,
+    ) -> bool {
+        let WriteTicket { lane, slot, .. } = ticket;
+        if let Some(slots) = self.slots_mut() {
+            slots.landed(lane);
+        }
+        let (may_pin, start, cells): (_, _, &mut Transmissions) = match ticket.cargo {
+            Cargo::Pieces(first) => (
+                self.may_pin(lane, first, turn.rings),
+                first.into(),
+                &mut self.outbox.cells,
+            ),
+            Cargo::Chunk(start) => (
+                self.may_pin(lane, self.outbox.next_sequence(), turn.rings),
+                start,
+                &mut self.outgoing_files.cells,
+            ),
+            Cargo::Ack { is_ping } => return self.ack_written(slot, is_ping, placement, turn),
+            Cargo::Hello | Cargo::Refusal | Cargo::Reminder => return false,
+        };
+        let is_pinned = cells.written(start, (lane, slot), placement, may_pin, turn.clock);
+        if is_pinned {
+            self.peer.newest_pin_ms = turn.clock.now_ms;
+        }
+        is_pinned
+    }
+
+    /// Takes the result of a notification: whether it reached a mailbox.
+    pub(in crate::engine) fn notified(
+        &mut self,
+        ticket: WriteTicket,
+        has_arrived: bool,
+        turn: &mut Turn<'_>,
+    ) {
+        if let Some(slots) = self.slots_mut()
+            && !matches!(ticket.cargo, Cargo::Hello | Cargo::Refusal)
+            && slots.notified(ticket.lane, ticket.slot, has_arrived)
+        {
+            turn.touch();
+        }
+    }
+
+    /// With `everything`, also for acknowledgements, which are otherwise sent and forgotten.
+    pub(in crate::engine) fn reminder(&self, lane: Lane, everything: bool) -> Option<Notification> {
+        let is_wanted = match lane {
+            Lane::Text => everything || self.has_unacknowledged(),
+            Lane::Files => self.outbox.cells.len() + self.outgoing_files.cells.len() > 0,
+        };
+        self.slots().filter(|_| is_wanted)?.reminder(lane)
+    }
+
+    /// Whether there is room for one more pin. In the text lane the earlier pieces that have none
+    /// come first, since no later message is `sent` without them.
+    pub(super) fn may_pin(&self, lane: Lane, sequence: u32, rings: &Rings) -> bool {
+        if lane == Lane::Files {
+            return rings.has_file_lane() && !rings.is_full(lane);
+        }
+        let pins = self.data_pins().filter(|&(lane, _)| lane == Lane::Text);
+        pins.count() + self.outbox.unpinned_before(sequence) < rings.share()
+    }
+
+    fn due_pieces(&self) -> Option<Range<u32>> {
+        self.outbox.due().filter(|_| !self.peer.is_resting)
+    }
+
+    fn write_piece(&mut self, turn: &mut Turn<'_>) -> Option<StagedWrite> {
+        let due = self.due_pieces()?;
+        if self.is_window_full(turn.rings) || self.run_in(due.clone(), turn).is_some() {
+            return None;
+        }
+        let is_answering = self.peer.is_answering(turn.clock);
+        let can_pin = self.may_pin(Lane::Text, due.start, turn.rings) && turn.rings.make_room();
+        if !(is_answering || can_pin || self.outbox.cells.take_probe()) {
+            return None;
+        }
+
+        let wants_pin = can_pin && !(is_answering && due.len() > SHORT_BACKLOG);
+        let (sequence, piece) = (due.start, self.outbox.of_one_message(due).next()?.clone());
+        self.acks.take_texts(turn.clock);
+        let cell = Cell::Data {
+            ack: self.tell(turn.rings),
+            sequence,
+            piece,
+        };
+        let write = self.seal(Lane::Text, &cell, Cargo::Pieces(sequence), wants_pin, turn)?;
+        let range = sequence.into()..u64::from(sequence) + 1;
+        (self.outbox.cells).insert(range, Lane::Text, write.ticket.slot, turn.clock);
+        Some(write)
+    }
+
+    /// Cells with no pin last for a lap, so the friend must stay well within one.
+    fn is_window_full(&self, rings: &Rings) -> bool {
+        self.outbox.cells.count_in(Lane::Text) >= rings.lanes().text.ring_cells as usize / 2
+    }
+
+    /// The first of the `due` pieces, if they should go by the file lane. They do only if that is
+    /// quick: a position is free, and they will not be read behind a file.
+    fn run_in(&self, due: Range<u32>, turn: &Turn<'_>) -> Option<Range<u32>> {
+        let rings = &*turn.rings;
+        if self.file_lane(rings) != Lane::Files {
+            return None;
+        }
+        let most = run_pieces(rings.cell_bytes(Lane::Text), rings.cell_bytes(Lane::Files));
+        let count = self.outbox.of_one_message(due.clone()).take(most).count();
+        if count < SHORTEST_RUN {
+            return None;
+        }
+        let is_answering = self.peer.is_answering(turn.clock);
+        let chunks_allowed = match is_answering && !self.peer.is_behind {
+            true => UNACKNOWLEDGED_FILE_CELLS,
+            false => FEW_FILE_CELLS,
+        };
+        let is_quick = self.outgoing_files.cells.count_in(Lane::Files) <= chunks_allowed
+            && self.outbox.cells.count_in(Lane::Files) < rings.pin_limit(Lane::Files)
+            && rings.can_write_soon(Lane::Files)
+            && (is_answering || rings.can_pin_soon(Lane::Files));
+        is_quick.then_some(due.start..due.start + count as u32)
+    }
+
+    fn write_ack(&mut self, turn: &mut Turn<'_>) -> Option<StagedWrite> {
+        self.slots()?;
+        let missing = self.incoming_files.missing();
+        let is_ping = self.acks.take_all(turn.clock) | std::mem::take(&mut self.peer.needs_ping);
+        let cell = Cell::Ack {
+            ack: self.tell(turn.rings),
+            files: FileAck {
+                wanted: missing.start,
+                missing_until: missing.end,
+                read: self.reading.settled(Lane::Files),
+                declined_below: self.declined_below,
+            },
+            is_ping,
+        };
+        self.seal(Lane::Text, &cell, Cargo::Ack { is_ping }, true, turn)
+    }
+
+    fn ack_written(
+        &mut self,
+        slot: u32,
+        is_ping: bool,
+        placement: Option<Placement>,
+        turn: &Turn<'_>,
+    ) -> bool {
+        let Some(placement) = placement else {
+            self.acks.owe_all();
+            self.peer.needs_ping |= is_ping;
+            return false;
+        };
+        self.acks.stored(slot, placement, turn.clock)
+    }
+
+    /// Asks for an acknowledgement that has not come. The answer says what to send again.
+    fn ping_if_overdue(&mut self, turn: &mut Turn<'_>) {
+        // It may be among the slots that we have not read yet.
+        if self.reading.unread(Lane::Text) > 0 || self.peer.is_resting {
+            return;
+        }
+        for cells in [&mut self.outbox.cells, &mut self.outgoing_files.cells] {
+            if cells.is_time_to_ping(turn.clock) {
+                self.acks.owe_ping();
+            }
+        }
+    }
+
+    /// What every piece and acknowledgement tells the friend.
+    fn tell(&mut self, rings: &Rings) -> Ack {
+        self.peer.was_told_of_file_lane = rings.has_file_lane();
+        Ack {
+            wanted: self.reassembly.wanted(),
+            gap: self.reassembly.gap(),
+            read: self.reading.settled(Lane::Text),
+            has_file_lane: rings.has_file_lane(),
+            is_behind: self.unread_file_cells(rings) > FEW_FILE_CELLS,
+        }
+    }
+
+    fn unread_file_cells(&self, rings: &Rings) -> usize {
+        match rings.has_file_lane() {
+            true => self.reading.unread(Lane::Files) as usize,
+            false => 0,
+        }
+    }
+
+    fn seal(
+        &mut self,
+        lane: Lane,
+        cell: &Cell,
+        cargo: Cargo,
+        wants_pin: bool,
+        turn: &Turn<'_>,
+    ) -> Option<StagedWrite> {
+        let sealed = self.slots_mut()?.seal(lane, cell.encode(), turn)?;
+        Some(StagedWrite::new(
+            turn.friend,
+            lane,
+            cargo,
+            sealed,
+            wants_pin,
+        ))
+    }
+}
+
+/// The most unacknowledged chunks for one friend. In the text lane a text is read behind them, and
+/// they take its pins, so they get half of the share.
+pub(super) fn file_window(lane: Lane, rings: &Rings) -> usize {
+    match lane {
+        Lane::Text => rings.share() / 2,
+        Lane::Files => rings.pin_limit(lane),
+    }
+}

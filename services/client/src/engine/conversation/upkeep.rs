@@ -1,0 +1,147 @@
+//! Keeps a conversation's pins, and with them its messages' states, true.
+
+use pingpong_protocol::Lane;
+use serde::{Deserialize, Serialize};
+
+use super::{Conversation, sending::file_window};
+use crate::{
+    QueueReason,
+    engine::{
+        Pin, Placement, Rings, Turn, exchange::RingState, slots::WriteSlots,
+        transmissions::Transmissions,
+    },
+};
+
+/// What keeps a friend's messages from becoming `sent`, apart from their turn.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Obstacles {
+    pub(crate) texts: Option<QueueReason>,
+    pub(crate) files: Option<QueueReason>,
+}
+
+impl Conversation {
+    pub(in crate::engine) fn obstacles(&self) -> Obstacles {
+        self.obstacles
+    }
+
+    pub(in crate::engine) fn pins(&self, spare: Pin) -> impl Iterator<Item = (Lane, u32, Pin)> {
+        let data = self.data_pins().map(|(lane, at)| (lane, at, Pin::Data));
+        data.chain((self.acks.spare()).map(|it| (Lane::Text, it.position, spare)))
+    }
+
+    pub(super) fn data_pins(&self) -> impl Iterator<Item = (Lane, u32)> {
+        (self.outbox.cells.pins()).chain(self.outgoing_files.cells.pins())
+    }
+
+    pub(in crate::engine) fn lose_spare(&mut self) {
+        self.acks.lose_spare();
+    }
+
+    /// Something was lost, so an acknowledgement may never come.
+    pub(in crate::engine) fn hasten(&mut self, turn: &mut Turn<'_>) {
+        if self.has_unacknowledged() {
+            self.outbox.cells.hasten(turn.clock);
+            self.outgoing_files.cells.hasten(turn.clock);
+            turn.touch();
+        }
+    }
+
+    /// A session has begun: what the rings no longer have is due again.
+    pub(in crate::engine) fn check_rings(&mut self, rings: &RingState, turn: &mut Turn<'_>) {
+        let mut has_changed = self.void(|lane, placement| rings.has_lost(lane, placement));
+        let spare = self.acks.spare();
+        if spare.is_some() && rings.has_lost(Lane::Text, spare) {
+            self.acks.lose_spare();
+            has_changed = true;
+        }
+        if rings.is_new() && self.is_open() {
+            self.peer.needs_ping = true;
+            has_changed = true;
+        }
+        if has_changed {
+            turn.touch();
+        }
+    }
+
+    /// Forgets the cells that `is_void` picks. True if there were any.
+    pub(super) fn void(&mut self, is_void: impl Fn(Lane, Option<Placement>) -> bool) -> bool {
+        let streams = [&mut self.outbox.cells, &mut self.outgoing_files.cells];
+        let voided = streams.map(|cells| {
+            let before = cells.len();
+            cells.void(|_, lane, placement| is_void(lane, placement));
+            cells.len() < before
+        });
+        voided.contains(&true)
+    }
+
+    /// Acts on the time that has passed. It needs a session's round and retention.
+    pub(in crate::engine) fn expire(&mut self, turn: &mut Turn<'_>) {
+        let clock = turn.clock;
+        if self.acks.lapse(clock) {
+            turn.touch();
+        }
+        if !self.peer.is_answering(clock) {
+            self.outbox.cells.expire_unpinned(clock);
+            self.outgoing_files.cells.expire_unpinned(clock);
+        }
+        // A clock that was far ahead must not keep a pin for years.
+        self.peer.newest_pin_ms = self.peer.newest_pin_ms.min(clock.now_ms);
+        if clock.is_past_retention(self.peer.newest_pin_ms) && self.data_pins().next().is_some() {
+            self.void(|_, _| true);
+            self.peer.is_resting = true;
+            turn.touch();
+        }
+    }
+
+    /// Records which messages have become `sent`, and which have ceased to be.
+    pub(in crate::engine) fn update_states(&mut self, turn: &mut Turn<'_>) {
+        self.outbox.update_states(self.announced(), turn);
+        self.outgoing_files.update_states(self.announced(), turn);
+    }
+
+    pub(in crate::engine) fn update_obstacles(&mut self, turn: &mut Turn<'_>) {
+        let of_stream = |cells: &Transmissions| match self.peer.is_resting {
+            true => Some(QueueReason::Expired),
+            false => {
+                (cells.has_unannounced_pin(self.announced())).then_some(QueueReason::FriendNotSeen)
+            }
+        };
+        let now = Obstacles {
+            texts: of_stream(&self.outbox.cells).or_else(|| self.text_obstacle(turn.rings)),
+            files: of_stream(&self.outgoing_files.cells).or_else(|| self.file_obstacle(turn.rings)),
+        };
+        if std::mem::replace(&mut self.obstacles, now) != now {
+            turn.touch();
+        }
+    }
+
+    fn announced(&self) -> [u32; 2] {
+        self.slots().map_or([0; 2], WriteSlots::announced)
+    }
+
+    fn text_obstacle(&self, rings: &Rings) -> Option<QueueReason> {
+        if self.outbox.is_empty() {
+            return None;
+        }
+        let Some(due) = self.outbox.due() else {
+            // Deferred sendings stay on disk from here on.
+            return (!self.has_room_for_deferred(rings)).then_some(QueueReason::ShareFull);
+        };
+        match self.may_pin(Lane::Text, due.start, rings) {
+            true => rings.is_full(Lane::Text).then_some(QueueReason::RingFull),
+            false => Some(QueueReason::ShareFull),
+        }
+    }
+
+    fn file_obstacle(&self, rings: &Rings) -> Option<QueueReason> {
+        self.outgoing_files.due()?;
+        let lane = self.file_lane(rings);
+        let is_share_full = lane == Lane::Text
+            && (self.outgoing_files.cells.len() >= file_window(lane, rings)
+                || !self.may_pin(lane, self.outbox.next_sequence(), rings));
+        match is_share_full {
+            true => Some(QueueReason::ShareFull),
+            false => rings.is_full(lane).then_some(QueueReason::RingFull),
+        }
+    }
+}

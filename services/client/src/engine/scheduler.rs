@@ -1,0 +1,119 @@
+//! Fills the next frame: which friend gets each read and each write, and for what.
+
+use std::{collections::VecDeque, ops::Range};
+
+use pingpong_protocol::{Lane, Notification, Read};
+
+use super::{
+    Circle, Content, Friend, FriendId, ReadTicket, SendingId, StagedWrite, Turn, WriteTicket,
+};
+
+/// What stays on disk until its turn.
+pub(crate) trait Store {
+    /// The friend's next sending of those that take only spare writes. Each is returned once.
+    fn next_deferred(&mut self, friend: FriendId) -> Option<(SendingId, Content)>;
+
+    /// Bytes of an outgoing file. `None` if it has been cancelled.
+    fn file_bytes(&mut self, sending: SendingId, range: Range<u32>) -> Option<Vec<u8>>;
+}
+
+/// One lane's queue of reads, and who was served last for each kind of work.
+pub(super) struct Scheduler {
+    lane: Lane,
+    /// Supplied to the line, and in no frame yet.
+    pub(super) staged_reads: VecDeque<ReadTicket>,
+    /// A frame has left since the last reminder was supplied.
+    pub(super) wants_reminder: bool,
+    last_read: FriendId,
+    last_message: FriendId,
+    last_news: FriendId,
+    last_deferred: FriendId,
+    last_chunk: FriendId,
+    last_reminder: FriendId,
+}
+
+impl Scheduler {
+    pub(super) fn new(lane: Lane) -> Self {
+        Self {
+            lane,
+            staged_reads: VecDeque::new(),
+            wants_reminder: false,
+            last_read: 0,
+            last_message: 0,
+            last_news: 0,
+            last_deferred: 0,
+            last_chunk: 0,
+            last_reminder: 0,
+        }
+    }
+
+    /// The next read, while fewer than `wanted` are staged.
+    pub(super) fn next_read(
+        &mut self,
+        wanted: usize,
+        circle: &mut Circle,
+    ) -> Option<(ReadTicket, Read)> {
+        if self.staged_reads.len() >= wanted {
+            return None;
+        }
+        let (lane, last) = (self.lane, &mut self.last_read);
+        let (ticket, read) = (circle.next(last, |friend, turn| friend.next_read(lane, turn)))
+            // A spent invitation gets only the reads that nobody else wants.
+            .or_else(|| circle.next(last, |friend, turn| friend.next_hello_read(lane, turn)))?;
+        circle.journal.touched.insert(ticket.friend);
+        self.staged_reads.push_back(ticket);
+        Some((ticket, read))
+    }
+
+    /// The next write, while less than a frame's worth is staged. Files come last.
+    pub(super) fn next_write(
+        &mut self,
+        circle: &mut Circle,
+        store: &mut impl Store,
+    ) -> Option<StagedWrite> {
+        let lane = self.lane;
+        if !circle.rings.wants_write(lane) {
+            return None;
+        }
+        let message = match lane {
+            Lane::Text => self.next_text(circle, store),
+            Lane::Files => circle.next(&mut self.last_message, |friend, turn| {
+                friend.conversation.as_mut()?.next_run(turn)
+            }),
+        };
+        let write = message.or_else(|| {
+            circle.next(&mut self.last_chunk, |friend, turn| {
+                friend.conversation.as_mut()?.next_chunk(lane, store, turn)
+            })
+        })?;
+        circle.journal.touched.insert(write.ticket.friend);
+        circle.rings.supplied(lane);
+        Some(write)
+    }
+
+    /// One friend's last notification again, at most once a frame.
+    pub(super) fn next_reminder(
+        &mut self,
+        everything: bool,
+        circle: &mut Circle,
+    ) -> Option<(WriteTicket, Notification)> {
+        if circle.rings.has_staged(self.lane) || !std::mem::take(&mut self.wants_reminder) {
+            return None;
+        }
+        circle.next(&mut self.last_reminder, |friend, turn| {
+            friend.reminder(self.lane, everything, turn)
+        })
+    }
+
+    fn next_text(&mut self, circle: &mut Circle, store: &mut impl Store) -> Option<StagedWrite> {
+        let news = |friend: &mut Friend, turn: &mut Turn<'_>| {
+            friend.conversation.as_mut()?.next_news(turn)
+        };
+        let deferred = |friend: &mut Friend, turn: &mut Turn<'_>| {
+            (friend.cut_deferred(store, turn)).then(|| friend.next_text(turn))?
+        };
+        (circle.next(&mut self.last_message, Friend::next_text))
+            .or_else(|| circle.next(&mut self.last_news, news))
+            .or_else(|| circle.next(&mut self.last_deferred, deferred))
+    }
+}

@@ -1,0 +1,189 @@
+//! One lane of the line: the work that waits for a frame, and the ring positions that are held.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use pingpong_protocol::{Lane, LaneReply, LaneSizes, MailboxId, Notification, Read, Write};
+use rand::{CryptoRng, RngExt};
+
+use crate::{
+    Placement, ReadTicket, Report, Taken, WriteTicket,
+    engine::{StagedWrite, WAIT_FRAMES, is_pinnable},
+};
+
+pub(super) struct Queue {
+    lane: Lane,
+    pub(super) writes: VecDeque<StagedWrite>,
+    pub(super) reads: VecDeque<(ReadTicket, Read)>,
+    pub(super) reminder: Option<(WriteTicket, Notification)>,
+    /// Nothing is written to these. Each is pinned, or the engine has yet to say that it is not.
+    pub(super) held: BTreeSet<u32>,
+    /// To read again, dummies too: the host must not learn which ones we cared about.
+    repeats: VecDeque<SentRead>,
+}
+
+struct SentRead {
+    /// `None` for a dummy.
+    ticket: Option<ReadTicket>,
+    read: Read,
+}
+
+/// What a frame is to hold in one lane.
+pub(super) struct Order {
+    pub(super) sizes: LaneSizes,
+    /// Where its first write goes.
+    pub(super) position: u32,
+    pub(super) counter: u32,
+    pub(super) reads: usize,
+    pub(super) allows_real_writes: bool,
+}
+
+/// One lane of a frame.
+pub(super) struct Filled {
+    pub(super) writes: Vec<(Option<Write>, Option<Notification>)>,
+    pub(super) reads: Vec<Read>,
+    pub(super) taken: Taken,
+    pub(super) sent: Sent,
+}
+
+/// What is remembered of it until its reply.
+pub(super) struct Sent {
+    writes: Vec<SentWrite>,
+    reads: Vec<SentRead>,
+}
+
+enum SentWrite {
+    Real(WriteTicket, Placement),
+    /// Perhaps with a reminder.
+    Dummy(Option<WriteTicket>),
+}
+
+impl Queue {
+    pub(super) fn new(lane: Lane) -> Self {
+        Self {
+            lane,
+            writes: VecDeque::new(),
+            reads: VecDeque::new(),
+            reminder: None,
+            held: BTreeSet::new(),
+            repeats: VecDeque::new(),
+        }
+    }
+
+    pub(super) fn fill(
+        &mut self,
+        order: &Order,
+        rng: &mut impl CryptoRng,
+        reports: &mut Vec<Report>,
+    ) -> Filled {
+        let (staged_writes, staged_reads) = (self.writes.len(), self.reads.len());
+        let sizes = &order.sizes;
+        // Sealed for a cluster whose cells had another size.
+        while (self.writes.front())
+            .is_some_and(|it| it.write.cell.len() != sizes.cell_bytes as usize)
+            && let Some(misfit) = self.writes.pop_front()
+        {
+            reports.push(Report::Written(misfit.ticket, None));
+        }
+
+        let (mut writes, mut placed) = (Vec::new(), Vec::new());
+        for step in 0..sizes.writes {
+            let placement = Placement {
+                position: (order.position + step) % sizes.ring_cells,
+                counter: order.counter,
+            };
+            let real = (order.allows_real_writes).then(|| self.place(placement.position, sizes));
+            match real.flatten() {
+                Some(real) => {
+                    placed.push(SentWrite::Real(real.ticket, placement));
+                    writes.push((Some(real.write), Some(real.notification)));
+                }
+                None => {
+                    let (ticket, reminder) = self.reminder.take().unzip();
+                    placed.push(SentWrite::Dummy(ticket));
+                    writes.push((None, reminder));
+                }
+            }
+        }
+
+        let reads: Vec<_> = (0..order.reads).map(|_| self.next_read(rng)).collect();
+        Filled {
+            writes,
+            reads: reads.iter().map(|it| it.read).collect(),
+            taken: Taken {
+                writes: staged_writes - self.writes.len(),
+                reads: staged_reads - self.reads.len(),
+                next_position: (order.position + sizes.writes) % sizes.ring_cells,
+            },
+            sent: Sent {
+                writes: placed,
+                reads,
+            },
+        }
+    }
+
+    pub(super) fn answered(
+        &mut self,
+        sent: Sent,
+        reply: &LaneReply<'_>,
+        reports: &mut Vec<Report>,
+    ) {
+        for (write, bit) in sent.writes.into_iter().zip(0..) {
+            let notified = |ticket| Report::Notified(ticket, reply.announced >> bit & 1 == 1);
+            match write {
+                SentWrite::Real(ticket, placement) if reply.stored >> bit & 1 == 1 => {
+                    reports.extend([Report::Written(ticket, Some(placement)), notified(ticket)]);
+                }
+                SentWrite::Real(..) => self.unstored(&write, reports),
+                SentWrite::Dummy(reminder) => reports.extend(reminder.map(notified)),
+            }
+        }
+        let cells = reply
+            .cells
+            .chunks_exact(reply.cells.len() / sent.reads.len());
+        for (read, cell) in sent.reads.into_iter().zip(cells) {
+            reports.extend((read.ticket).map(|ticket| Report::Read(ticket, cell.to_vec())));
+        }
+    }
+
+    /// No reply will come.
+    pub(super) fn give_up_on(&mut self, sent: Sent, reports: &mut Vec<Report>) {
+        (sent.writes.iter()).for_each(|write| self.unstored(write, reports));
+        self.repeats.extend(sent.reads);
+    }
+
+    /// The oldest write, if it should go to `position`. None overtakes another, since slots are
+    /// announced in order.
+    fn place(&mut self, position: u32, sizes: &LaneSizes) -> Option<StagedWrite> {
+        let can_pin = |at: u32| is_pinnable(self.lane, at) && !self.held.contains(&at);
+        let mut ahead = (1..=WAIT_FRAMES * sizes.writes).map(|n| (position + n) % sizes.ring_cells);
+        let waits = self.writes.front()?.wants_pin && !can_pin(position) && ahead.any(can_pin);
+        if waits || !self.held.insert(position) {
+            return None;
+        }
+        self.writes.pop_front()
+    }
+
+    fn next_read(&mut self, rng: &mut impl CryptoRng) -> SentRead {
+        let dummy = SentRead {
+            ticket: None,
+            read: Read {
+                key: rng.random(),
+                owner: Some(MailboxId::from_bytes(rng.random())),
+            },
+        };
+        let fresh = |(ticket, read)| SentRead {
+            ticket: Some(ticket),
+            read,
+        };
+        (self.repeats.pop_front())
+            .or_else(|| self.reads.pop_front().map(fresh))
+            .unwrap_or(dummy)
+    }
+
+    fn unstored(&mut self, write: &SentWrite, reports: &mut Vec<Report>) {
+        if let &SentWrite::Real(ticket, placement) = write {
+            self.held.remove(&placement.position);
+            reports.push(Report::Written(ticket, None));
+        }
+    }
+}
