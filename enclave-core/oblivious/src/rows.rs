@@ -107,12 +107,12 @@ impl Rows {
 
     /// The memory that is held, which may be more than the rows take.
     pub fn capacity_bytes(&self) -> u64 {
-        size_of_val(self.buffer.words()) as u64
+        (self.buffer.len() * size_of::<Word>()) as u64
     }
 
     /// So many rows in the same memory, with whatever that held. `None` if it is too small.
     pub(crate) fn reshape(self, width: usize, len: usize) -> Option<Self> {
-        let fits = total_words(width, len) <= self.buffer.words().len();
+        let fits = total_words(width, len) <= self.buffer.len();
         fits.then_some(Self { width, len, ..self })
     }
 

@@ -20,6 +20,11 @@ impl Buffer {
         Self { allocation, start }
     }
 
+    /// The words that were asked for.
+    pub(crate) fn len(&self) -> usize {
+        self.allocation.len() + 1 - CACHE_LINE_WORDS
+    }
+
     /// At least as many words as were asked for.
     #[inline]
     pub(crate) fn words(&self) -> &[Word] {

@@ -13,6 +13,9 @@ const MAX_TIERS: usize = 8;
 /// Up to here, scanning every cell costs less than hashing to one more tier.
 const STASH_CELLS: usize = 48;
 
+/// Up to here, a sparse last tier would take more memory than all the others.
+const SMALL_TABLE_CELLS: usize = 1024;
+
 /// Sizes are rounded up to this many leading bits, at most 3% more, and solved once each.
 const CLASS_BITS: u32 = 6;
 const CLASSES: usize = (Shape::MAX_CELLS.ilog2() as usize) << CLASS_BITS;
@@ -87,9 +90,10 @@ impl Shape {
 /// A lookup's cost is the bytes that it fetches from main memory, so the large tiers get buckets of
 /// only two slots. Later tiers are small enough to be sparse, and to stay in the cache.
 fn solve(mut cells: usize) -> Vec<Tier> {
-    let mut tiers = Vec::new();
+    let (mut tiers, is_small) = (Vec::new(), cells <= SMALL_TABLE_CELLS);
     while cells > STASH_CELLS {
         let (count, slots) = match tiers.len() {
+            _ if cells <= 256 && is_small => (cells.div_ceil(3), 9),
             _ if cells <= 256 => (2 * cells, 4),
             0 => ((4 * cells).div_ceil(5), 2),
             1 => (cells, 2),

@@ -1,8 +1,8 @@
 use std::collections::BTreeMap;
 
 use pingpong_oblivious::*;
+use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
-use rand::{RngExt, SeedableRng};
 
 use crate::common::{on_both_paths, plain, plain_rows, secret, secret_rows};
 

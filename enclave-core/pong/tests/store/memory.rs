@@ -72,7 +72,7 @@ fn no_write_waits_for_a_rebuild_while_merges_keep_pace() {
             u64::from(online[account as usize])
         }
     };
-    for accounts in [1, 7, 200] {
+    for accounts in [1, 2, 7, 30, 200] {
         let everybody = run(accounts, 2, |_, _| 1);
         let half = run(accounts, 2, |account, _| (account + 1) % 2);
         let shifts = run(accounts, 2, |account, round| (account + round / 700) % 2);

@@ -85,6 +85,6 @@ fn play(seed: u64, real: f64) -> Vec<Stats> {
 #[test]
 fn every_position_is_readable_in_every_round_and_tables_show_nothing_of_what_was_real() {
     for seed in 0..20 {
-        assert_eq!(play(seed, 0.6), play(seed, 0.0), "seed {seed}");
+        assert!(play(seed, 0.6) == play(seed, 0.0), "seed {seed}");
     }
 }
