@@ -44,6 +44,14 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.accounts.used
+      name: Accounts
+      priority: 1
+      type: integer
+    - jsonPath: .status.accounts.limit
+      name: Capacity
+      priority: 1
+      type: integer
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
@@ -161,13 +169,13 @@ spec:
                 properties:
                   autoscaling:
                     description: |-
-                      Autoscaling makes the shards follow the number of connected clients. Leave it out to drive
+                      Autoscaling makes the shards follow accounts and connected clients. Leave it out to drive
                       `shards` by hand, by a HorizontalPodAutoscaler or by KEDA.
                     properties:
                       clientsPerShard:
-                        default: 4000
-                        description: ClientsPerShard is the number of connected clients
-                          that one shard should serve.
+                        description: |-
+                          ClientsPerShard is the number of connected clients that one shard should serve. The default
+                          is 80% of the accounts that the backends report room for.
                         format: int32
                         minimum: 1
                         type: integer
@@ -204,7 +212,7 @@ spec:
                   copies:
                     default: 2
                     description: |-
-                      Copies is the number of backends in each shard and partition. With one, a restart or an
+                      Copies is the number of backends in each shard. With one, a restart or an
                       eviction loses what it stores; an upgrade borrows a second.
                     format: int32
                     maximum: 5
@@ -283,16 +291,15 @@ spec:
                       labels.
                     type: object
                   partitions:
-                    default: 1
                     description: |-
-                      Partitions divides each shard by key, so that a backend handles only a part of every round.
-                      More than one weakens privacy against a host with many accounts. Immutable.
+                      Partitions is deprecated: replace it with routing. Its only effect is that more than one makes
+                      Padded the default routing. Immutable.
                     format: int32
                     maximum: 16
                     minimum: 1
                     type: integer
                     x-kubernetes-validations:
-                    - message: 'is immutable: clients'' profiles carry it'
+                    - message: 'is deprecated and immutable: set routing instead'
                       rule: self == oldSelf
                   priorityClassName:
                     description: PriorityClassName is the priority class of the role's
@@ -358,18 +365,29 @@ spec:
                           More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
                         type: object
                     type: object
+                  routing:
+                    description: |-
+                      Routing is Broadcast, which sends every read to every shard, or Padded, which sends each shard
+                      its share and weakens privacy against a host with many accounts. The default is Broadcast, or
+                      Padded if partitions is above 1. Changing it drops stored messages, and clients accept Padded
+                      only with a profile that says so.
+                    enum:
+                    - Broadcast
+                    - Padded
+                    type: string
                   shards:
                     default: 1
                     description: |-
                       Shards is the number of shards, and the scale subresource. Shards drain before they go, and
-                      stay if the others lack room. With autoscaling, it is only the number that a new cluster starts at.
+                      stay if the others lack room for their accounts. With autoscaling, it is only the number that a new cluster starts at.
                     format: int32
                     maximum: 64
                     minimum: 1
                     type: integer
                   storeMiB:
-                    description: StoreMiB is the memory for stored messages in each
-                      backend. The default is half of enclaveSize.
+                    description: |-
+                      StoreMiB is each backend's memory for accounts and their messages, and so decides how many
+                      accounts a shard holds. The default is half of enclaveSize.
                     format: int32
                     minimum: 16
                     type: integer
@@ -428,6 +446,12 @@ spec:
                   message: must be at most three quarters of enclaveSize
                   rule: '!has(self.storeMiB) || self.storeMiB <= (self.enclaveSize
                     == ''1Gi'' ? 768 : self.enclaveSize == ''4Gi'' ? 3072 : 12288)'
+                - fieldPath: .routing
+                  message: 'set it when you remove partitions: Padded keeps the cluster
+                    as it is, and Broadcast drops stored messages'
+                  reason: FieldValueRequired
+                  rule: has(self.routing) || has(self.partitions) || !has(oldSelf.partitions)
+                    || oldSelf.partitions == 1
               clusterId:
                 description: |-
                   ClusterID names this service to its clients. The default is NAME.NAMESPACE, so that it
@@ -663,6 +687,39 @@ spec:
                       type: object
                     type: array
                     x-kubernetes-list-type: atomic
+                type: object
+              files:
+                default: {}
+                description: |-
+                  Files configures the file lane, a second store with larger cells. Changing it restarts every
+                  node and drops stored messages, which senders then resend.
+                properties:
+                  cellBytes:
+                    default: 4096
+                    description: |-
+                      CellBytes is the size of the cell that each client with the lane writes, and of the one that
+                      it reads, in every round.
+                    format: int32
+                    maximum: 16384
+                    minimum: 1024
+                    multipleOf: 32
+                    type: integer
+                  enabled:
+                    default: true
+                    description: |-
+                      Enabled offers accounts the file lane. At the default sizes, an account that takes it needs
+                      about nine times the memory. Without it, files travel as slowly as texts.
+                    type: boolean
+                  ringCells:
+                    default: 256
+                    description: |-
+                      RingCells is the number of cells that each account has for files. Three quarters of them can
+                      wait for friends who are offline.
+                    format: int32
+                    maximum: 16384
+                    minimum: 64
+                    multipleOf: 64
+                    type: integer
                 type: object
               gateway:
                 default: {}
@@ -1048,24 +1105,18 @@ spec:
               protocol:
                 default: {}
                 description: |-
-                  Protocol sets the sizes of frames and mailboxes. Changing it restarts every node and drops
-                  stored messages.
+                  Protocol sets the sizes of frames, mailboxes and rings. Changing it restarts every node and
+                  drops stored messages, which senders then resend.
                 properties:
                   budgetBurst:
-                    default: 512
-                    description: BudgetBurst is the number of real cells that an idle
-                      account may write without a pause.
+                    description: 'BudgetBurst is deprecated and ignored: there is
+                      no write budget. Remove it.'
                     format: int32
-                    maximum: 65536
-                    minimum: 1
                     type: integer
                   budgetPerHour:
-                    default: 120
-                    description: BudgetPerHour is the number of real cells that an
-                      account's budget gains in an hour.
+                    description: 'BudgetPerHour is deprecated and ignored: there is
+                      no write budget. Remove it.'
                     format: int32
-                    maximum: 1000000
-                    minimum: 1
                     type: integer
                   cellBytes:
                     default: 256
@@ -1099,6 +1150,16 @@ spec:
                     maximum: 8
                     minimum: 1
                     type: integer
+                  ringCells:
+                    default: 512
+                    description: |-
+                      RingCells is the number of cells that each account has for texts that wait. An eighth of them
+                      can wait for any one friend. A larger ring means fewer accounts in the same memory.
+                    format: int32
+                    maximum: 16384
+                    minimum: 64
+                    multipleOf: 64
+                    type: integer
                   writes:
                     default: 1
                     description: Writes is the number of cells, real or dummy, that
@@ -1109,10 +1170,10 @@ spec:
                     type: integer
                 type: object
               retention:
-                default: 72h
+                default: 720h
                 description: |-
-                  Retention is how long backends keep a message for a recipient who is offline, from 1m to
-                  720h. Changing it restarts every node and drops stored messages.
+                  Retention is how long a sent message waits for its recipient after its sender has gone offline,
+                  from 1m to 720h. Changing it replaces the nodes one by one, and loses nothing.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -1123,7 +1184,7 @@ spec:
                 default: 1s
                 description: |-
                   RoundInterval is the time between two frames of a client, from 10ms to 60s. Changing it
-                  restarts every node and drops stored messages, which senders then resend.
+                  replaces the nodes one by one, and loses nothing.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -1171,6 +1232,23 @@ spec:
               observedGeneration: -1
             description: Status is what the operator last saw.
             properties:
+              accounts:
+                description: Accounts says how full the shards are. It is absent while
+                  accounts move, or a shard does not answer.
+                properties:
+                  limit:
+                    description: Limit is the number that fit, at the present mix
+                      of accounts with and without the file lane.
+                    format: int64
+                    type: integer
+                  used:
+                    description: Used is the number of accounts, online or not.
+                    format: int64
+                    type: integer
+                required:
+                - limit
+                - used
+                type: object
               address:
                 description: Address is the first address in the client profile.
                 type: string
@@ -1246,8 +1324,7 @@ spec:
                   resumes a move from it.
                 properties:
                   copies:
-                    description: Copies is the number of backends in each shard and
-                      partition.
+                    description: Copies is the number of backends in each shard.
                     format: int32
                     type: integer
                   epoch:
@@ -1258,14 +1335,6 @@ spec:
                     description: Move is the change of shards that is under way, if
                       one is.
                     properties:
-                      heirs:
-                        description: Heirs names, for each draining shard, the shard
-                          that takes its stored messages.
-                        items:
-                          format: int32
-                          type: integer
-                        type: array
-                        x-kubernetes-list-type: atomic
                       shards:
                         description: Shards is the number of moving shards.
                         format: int32
@@ -1327,6 +1396,12 @@ spec:
                   and serving.
                 format: int32
                 type: integer
+              routing:
+                description: Routing is the routing that the spec results in.
+                enum:
+                - Broadcast
+                - Padded
+                type: string
               selector:
                 description: Selector selects the backends' pods, for the scale subresource.
                 type: string
@@ -1348,9 +1423,6 @@ spec:
         - message: 'metadata.name must be at most 40 lower-case letters, digits and
             hyphens, starting with a letter: Services and pods are named after it'
           rule: self.metadata.name.matches('^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$')
-        - message: 'with partitions, metadata.name must be at most 37 characters:
-            pods are also named after their partition'
-          rule: self.spec.backend.partitions == 1 || size(self.metadata.name) <= 37
     served: true
     storage: true
     subresources:

@@ -6,13 +6,15 @@ metadata:
 spec:
   platform: SGX
   roundInterval: 1s
-  retention: 72h
+  retention: 720h
+  files: {enabled: true}
   entry:
     replicas: 2
   backend:
     shards: 2
     copies: 2
-    autoscaling: {minShards: 2, maxShards: 16, clientsPerShard: 4000}
+    storeMiB: 3072 # About 600 accounts a shard, or 5,400 without files.
+    autoscaling: {minShards: 2, maxShards: 16}
   attestation:
     # Replace with the signer published with the release. These zeros admit no enclave.
     mrSigner: "0000000000000000000000000000000000000000000000000000000000000000"

@@ -18,6 +18,9 @@ spec:
       metricType: AverageValue
       metadata:
         serverAddress: http://prometheus-operated.monitoring.svc:9090
-        query: sum(pingpong_connected_clients{namespace="chat", pingpong_dev_cluster="chat"})
-        threshold: "4000" # Clients for each shard.
-        ignoreNullValues: "false" # A missing count is an error, and not zero clients.
+        # The memory that accounts have reserved, counted in shards. It is absent while they move.
+        query: |-
+          max(pingpong_operator_accounts{namespace="chat", pingpong_dev_cluster="chat"}
+          / pingpong_operator_accounts_limit * pingpong_operator_shards)
+        threshold: "0.7" # How full the average shard should be.
+        ignoreNullValues: "false" # A missing count is an error, and not zero accounts.

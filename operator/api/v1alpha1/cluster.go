@@ -21,9 +21,10 @@ import (
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Accounts",type=integer,priority=1,JSONPath=`.status.accounts.used`
+// +kubebuilder:printcolumn:name="Capacity",type=integer,priority=1,JSONPath=`.status.accounts.limit`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$')",message="metadata.name must be at most 40 lower-case letters, digits and hyphens, starting with a letter: Services and pods are named after it"
-// +kubebuilder:validation:XValidation:rule="self.spec.backend.partitions == 1 || size(self.metadata.name) <= 37",message="with partitions, metadata.name must be at most 37 characters: pods are also named after their partition"
 type PingPongCluster struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -83,7 +84,7 @@ type ClusterSpec struct {
 	Suspend bool `json:"suspend,omitempty"`
 
 	// RoundInterval is the time between two frames of a client, from 10ms to 60s. Changing it
-	// restarts every node and drops stored messages, which senders then resend.
+	// replaces the nodes one by one, and loses nothing.
 	// +kubebuilder:default="1s"
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
@@ -91,20 +92,26 @@ type ClusterSpec struct {
 	// +optional
 	RoundInterval metav1.Duration `json:"roundInterval,omitzero"`
 
-	// Retention is how long backends keep a message for a recipient who is offline, from 1m to
-	// 720h. Changing it restarts every node and drops stored messages.
-	// +kubebuilder:default="72h"
+	// Retention is how long a sent message waits for its recipient after its sender has gone offline,
+	// from 1m to 720h. Changing it replaces the nodes one by one, and loses nothing.
+	// +kubebuilder:default="720h"
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}(ms|s|m|h))+$') && duration(self) >= duration('1m') && duration(self) <= duration('720h')",message="must be a duration from 1m to 720h; write days as hours"
 	// +optional
 	Retention metav1.Duration `json:"retention,omitzero"`
 
-	// Protocol sets the sizes of frames and mailboxes. Changing it restarts every node and drops
-	// stored messages.
+	// Protocol sets the sizes of frames, mailboxes and rings. Changing it restarts every node and
+	// drops stored messages, which senders then resend.
 	// +kubebuilder:default={}
 	// +optional
 	Protocol Protocol `json:"protocol,omitzero"`
+
+	// Files configures the file lane, a second store with larger cells. Changing it restarts every
+	// node and drops stored messages, which senders then resend.
+	// +kubebuilder:default={}
+	// +optional
+	Files Files `json:"files,omitzero"`
 
 	// Entry configures the enclaves that hold clients' sessions.
 	// +kubebuilder:default={}
@@ -178,20 +185,53 @@ type Protocol struct {
 	// +optional
 	Reads int32 `json:"reads,omitempty"`
 
-	// BudgetBurst is the number of real cells that an idle account may write without a pause.
+	// RingCells is the number of cells that each account has for texts that wait. An eighth of them
+	// can wait for any one friend. A larger ring means fewer accounts in the same memory.
 	// +kubebuilder:default=512
-	// +kubebuilder:validation:Minimum=1
-	// +kubebuilder:validation:Maximum=65536
+	// +kubebuilder:validation:Minimum=64
+	// +kubebuilder:validation:Maximum=16384
+	// +kubebuilder:validation:MultipleOf=64
+	// +optional
+	RingCells int32 `json:"ringCells,omitempty"`
+
+	// BudgetBurst is deprecated and ignored: there is no write budget. Remove it.
 	// +optional
 	BudgetBurst int32 `json:"budgetBurst,omitempty"`
 
-	// BudgetPerHour is the number of real cells that an account's budget gains in an hour.
-	// +kubebuilder:default=120
-	// +kubebuilder:validation:Minimum=1
-	// +kubebuilder:validation:Maximum=1000000
+	// BudgetPerHour is deprecated and ignored: there is no write budget. Remove it.
 	// +optional
 	BudgetPerHour int32 `json:"budgetPerHour,omitempty"`
 }
+
+// Files configures the file lane.
+type Files struct {
+	// Enabled offers accounts the file lane. At the default sizes, an account that takes it needs
+	// about nine times the memory. Without it, files travel as slowly as texts.
+	// +kubebuilder:default=true
+	// +optional
+	Enabled *bool `json:"enabled,omitempty"`
+
+	// CellBytes is the size of the cell that each client with the lane writes, and of the one that
+	// it reads, in every round.
+	// +kubebuilder:default=4096
+	// +kubebuilder:validation:Minimum=1024
+	// +kubebuilder:validation:Maximum=16384
+	// +kubebuilder:validation:MultipleOf=32
+	// +optional
+	CellBytes int32 `json:"cellBytes,omitempty"`
+
+	// RingCells is the number of cells that each account has for files. Three quarters of them can
+	// wait for friends who are offline.
+	// +kubebuilder:default=256
+	// +kubebuilder:validation:Minimum=64
+	// +kubebuilder:validation:Maximum=16384
+	// +kubebuilder:validation:MultipleOf=64
+	// +optional
+	RingCells int32 `json:"ringCells,omitempty"`
+}
+
+// On reports whether the cluster has the lane.
+func (f Files) On() bool { return f.Enabled == nil || *f.Enabled }
 
 // Measurement is a SHA-256 value in hexadecimal.
 //

@@ -11,7 +11,7 @@ type Layout struct {
 	// Shards is the number of shards that serve and are not moving.
 	Shards int32 `json:"shards"`
 
-	// Copies is the number of backends in each shard and partition.
+	// Copies is the number of backends in each shard.
 	Copies int32 `json:"copies"`
 
 	// Move is the change of shards that is under way, if one is.
@@ -26,11 +26,6 @@ type Move struct {
 
 	// Shards is the number of moving shards.
 	Shards int32 `json:"shards"`
-
-	// Heirs names, for each draining shard, the shard that takes its stored messages.
-	// +listType=atomic
-	// +optional
-	Heirs []int32 `json:"heirs,omitempty"`
 }
 
 // Stage is how far a move has come.

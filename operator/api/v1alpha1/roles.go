@@ -124,18 +124,19 @@ type SecretKey struct {
 // Backend configures the enclaves that hold mailboxes and messages.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.storeMiB) || self.storeMiB <= (self.enclaveSize == '1Gi' ? 768 : self.enclaveSize == '4Gi' ? 3072 : 12288)",fieldPath=".storeMiB",message="must be at most three quarters of enclaveSize"
+// +kubebuilder:validation:XValidation:rule="has(self.routing) || has(self.partitions) || !has(oldSelf.partitions) || oldSelf.partitions == 1",fieldPath=".routing",reason=FieldValueRequired,message="set it when you remove partitions: Padded keeps the cluster as it is, and Broadcast drops stored messages"
 type Backend struct {
 	Node `json:",inline"`
 
 	// Shards is the number of shards, and the scale subresource. Shards drain before they go, and
-	// stay if the others lack room. With autoscaling, it is only the number that a new cluster starts at.
+	// stay if the others lack room for their accounts. With autoscaling, it is only the number that a new cluster starts at.
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=64
 	// +optional
 	Shards int32 `json:"shards,omitempty"`
 
-	// Copies is the number of backends in each shard and partition. With one, a restart or an
+	// Copies is the number of backends in each shard. With one, a restart or an
 	// eviction loses what it stores; an upgrade borrows a second.
 	// +kubebuilder:default=2
 	// +kubebuilder:validation:Minimum=1
@@ -143,16 +144,22 @@ type Backend struct {
 	// +optional
 	Copies int32 `json:"copies,omitempty"`
 
-	// Partitions divides each shard by key, so that a backend handles only a part of every round.
-	// More than one weakens privacy against a host with many accounts. Immutable.
-	// +kubebuilder:default=1
+	// Routing is Broadcast, which sends every read to every shard, or Padded, which sends each shard
+	// its share and weakens privacy against a host with many accounts. The default is Broadcast, or
+	// Padded if partitions is above 1. Changing it drops stored messages, and clients accept Padded
+	// only with a profile that says so.
+	// +optional
+	Routing Routing `json:"routing,omitempty"`
+
+	// Partitions is deprecated: replace it with routing. Its only effect is that more than one makes
+	// Padded the default routing. Immutable.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=16
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable: clients' profiles carry it"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is deprecated and immutable: set routing instead"
 	// +optional
 	Partitions int32 `json:"partitions,omitempty"`
 
-	// Autoscaling makes the shards follow the number of connected clients. Leave it out to drive
+	// Autoscaling makes the shards follow accounts and connected clients. Leave it out to drive
 	// `shards` by hand, by a HorizontalPodAutoscaler or by KEDA.
 	// +optional
 	Autoscaling *Autoscaling `json:"autoscaling,omitempty"`
@@ -162,13 +169,37 @@ type Backend struct {
 	// +optional
 	EnclaveSize EnclaveSize `json:"enclaveSize,omitempty"`
 
-	// StoreMiB is the memory for stored messages in each backend. The default is half of enclaveSize.
+	// StoreMiB is each backend's memory for accounts and their messages, and so decides how many
+	// accounts a shard holds. The default is half of enclaveSize.
 	// +kubebuilder:validation:Minimum=16
 	// +optional
 	StoreMiB int32 `json:"storeMiB,omitempty"`
 }
 
-// Autoscaling makes the shards follow the number of connected clients.
+// Routing is how entries send reads and notifications to shards.
+//
+// +kubebuilder:validation:Enum=Broadcast;Padded
+type Routing string
+
+// The routings.
+const (
+	RoutingBroadcast Routing = "Broadcast"
+	RoutingPadded    Routing = "Padded"
+)
+
+// EffectiveRouting applies the default. The schema has none, because the API server would also write
+// it into a stored resource that has partitions.
+func (b Backend) EffectiveRouting() Routing {
+	switch {
+	case b.Routing != "":
+		return b.Routing
+	case b.Partitions > 1:
+		return RoutingPadded
+	}
+	return RoutingBroadcast
+}
+
+// Autoscaling makes the shards follow accounts and connected clients.
 //
 // +kubebuilder:validation:XValidation:rule="self.minShards <= self.maxShards",fieldPath=".maxShards",message="must be at least minShards"
 type Autoscaling struct {
@@ -184,8 +215,8 @@ type Autoscaling struct {
 	// +kubebuilder:validation:Maximum=64
 	MaxShards int32 `json:"maxShards"`
 
-	// ClientsPerShard is the number of connected clients that one shard should serve.
-	// +kubebuilder:default=4000
+	// ClientsPerShard is the number of connected clients that one shard should serve. The default
+	// is 80% of the accounts that the backends report room for.
 	// +kubebuilder:validation:Minimum=1
 	// +optional
 	ClientsPerShard int32 `json:"clientsPerShard,omitempty"`

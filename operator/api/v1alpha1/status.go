@@ -31,6 +31,14 @@ type ClusterStatus struct {
 	// +optional
 	Clients *int32 `json:"clients,omitempty"`
 
+	// Accounts says how full the shards are. It is absent while accounts move, or a shard does not answer.
+	// +optional
+	Accounts *Accounts `json:"accounts,omitempty"`
+
+	// Routing is the routing that the spec results in.
+	// +optional
+	Routing Routing `json:"routing,omitempty"`
+
 	// WantedShards is the number of shards that the spec or the autoscaler asks for.
 	// +optional
 	WantedShards int32 `json:"wantedShards,omitempty"`
@@ -55,6 +63,15 @@ type ClusterStatus struct {
 	// Layout is the layout that nodes are given. An operator resumes a move from it.
 	// +optional
 	Layout *Layout `json:"layout,omitempty"`
+}
+
+// Accounts says how full the shards are, all together.
+type Accounts struct {
+	// Used is the number of accounts, online or not.
+	Used int64 `json:"used"`
+
+	// Limit is the number that fit, at the present mix of accounts with and without the file lane.
+	Limit int64 `json:"limit"`
 }
 
 // Lull is a stretch of time in which fewer shards would have been enough.
@@ -99,6 +116,7 @@ const (
 	ReasonAsWanted            = "AsWanted"
 	ReasonWaitingForNodes     = "WaitingForNodes"
 	ReasonStorageNeedsShards  = "StorageNeedsShards"
+	ReasonNoRoomForAccounts   = "NoRoomForAccounts"
 	ReasonFollowingClients    = "FollowingClients"
 	ReasonClientsUnknown      = "ClientsUnknown"
 	ReasonAtMaximum           = "AtMaximum"

@@ -25,6 +25,9 @@ func (p *pass) announce(before v1alpha1.ClusterStatus, failed bool) {
 		cause := "the spec has changed"
 		if p.Cluster.Spec.Backend.Autoscaling != nil {
 			cause = fmt.Sprintf("%d clients are connected", p.Count.Clients)
+			if accounts := after.Accounts; accounts != nil {
+				cause += fmt.Sprintf(", and the shards hold %d accounts of %d", accounts.Used, accounts.Limit)
+			}
 		}
 		p.Events.Eventf(p.Cluster, nil, corev1.EventTypeNormal, "ShardsWanted", "Scale",
 			"the wanted shards go from %d to %d: %s", before.WantedShards, after.WantedShards, cause)

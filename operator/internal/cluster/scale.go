@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"pingpong.dev/operator/api/v1alpha1"
+	"pingpong.dev/operator/internal/manifests"
 	"pingpong.dev/operator/internal/pods"
 	"pingpong.dev/operator/internal/scaling"
 	"pingpong.dev/operator/internal/survey"
@@ -32,7 +33,10 @@ func (p *pass) askNodes(ctx context.Context) error {
 }
 
 func (p *pass) refreshFleet() {
-	p.fleet = p.memory.answers.Fleet(p.Cluster.Spec.Backend.Partitions, p.Pods, p.StatefulSets)
+	p.fleet = p.memory.answers.Fleet(manifests.StoreBytes(p.Cluster.Spec.Backend), p.Pods, p.StatefulSets)
+	if layout := p.Cluster.Status.Layout; layout != nil {
+		p.Load = p.fleet.Load(*layout)
+	}
 }
 
 // backendAt takes a place that the fleet has a backend for.
@@ -48,7 +52,7 @@ func (p *pass) backendAt(place scaling.Place) *corev1.Pod {
 // sizeBackends decides how many shards are wanted, and which pods the recorded layout needs.
 func (p *pass) sizeBackends(context.Context) error {
 	status, spec := &p.Cluster.Status, p.Cluster.Spec.Backend
-	demand := scaling.Follow(spec, scaling.Demand{Shards: status.WantedShards, Lull: status.Lull}, p.Count, time.Now())
+	demand := scaling.Follow(spec, scaling.Demand{Shards: status.WantedShards, Lull: status.Lull}, p.Count, p.Load, time.Now())
 	status.WantedShards, status.Lull = demand.Shards, demand.Lull
 	if status.Layout == nil {
 		status.Layout = new(scaling.First(scaling.Shape{Shards: demand.Shards, Copies: spec.Copies}, p.fleet))

@@ -15,8 +15,10 @@ import (
 )
 
 const (
-	version       = 1
-	nodeProductID = 1
+	policyVersion  = 1
+	layoutVersion  = 1
+	profileVersion = 2
+	nodeProductID  = 1
 )
 
 // simulatedSigner is the MRSIGNER that a simulated node states unless told otherwise.
@@ -34,7 +36,7 @@ func Policy(c *v1alpha1.PingPongCluster) []byte {
 		Platform  v1alpha1.Platform `json:"platform"`
 		ProductID int               `json:"productId"`
 		v1alpha1.Attestation
-	}{version, c.Spec.Platform, nodeProductID, attestation})
+	}{policyVersion, c.Spec.Platform, nodeProductID, attestation})
 }
 
 // PolicyDigest tells one policy from another.
@@ -49,48 +51,47 @@ func Digest(data []byte) string {
 // Layout tells nodes where the backends are, and what moves between them.
 func Layout(c *v1alpha1.PingPongCluster, layout v1alpha1.Layout, clusterDomain string) []byte {
 	type shard struct {
-		ID        int32    `json:"id"`
-		Partition int32    `json:"partition,omitempty"`
-		Copies    []string `json:"copies"`
-		Stage     string   `json:"stage,omitempty"`
-		Heir      *int32   `json:"heir,omitempty"`
+		ID     int32    `json:"id"`
+		Copies []string `json:"copies"`
+		Stage  string   `json:"stage,omitempty"`
 	}
 	var shards []shard
 	for id := range layout.AllShards() {
-		for partition := range c.Spec.Backend.Partitions {
-			item := shard{ID: id, Partition: partition}
-			for ordinal := range layout.Copies {
-				pod := fmt.Sprintf("%s-%d", names.Shard(c, id, partition), ordinal)
-				item.Copies = append(item.Copies, names.BackendAddress(c, pod, clusterDomain))
-			}
-			if moving := int(id - layout.Shards); moving >= 0 {
-				item.Stage = layout.Move.Stage.Lower()
-				if moving < len(layout.Move.Heirs) {
-					item.Heir = &layout.Move.Heirs[moving]
-				}
-			}
-			shards = append(shards, item)
+		item := shard{ID: id}
+		for ordinal := range layout.Copies {
+			pod := fmt.Sprintf("%s-%d", names.Shard(c, id), ordinal)
+			item.Copies = append(item.Copies, names.BackendAddress(c, pod, clusterDomain))
 		}
+		if id >= layout.Shards {
+			item.Stage = layout.Move.Stage.Lower()
+		}
+		shards = append(shards, item)
 	}
 	return encode(struct {
-		Version    int     `json:"version"`
-		Epoch      int64   `json:"epoch"`
-		Partitions int32   `json:"partitions"`
-		Shards     []shard `json:"shards"`
-	}{version, layout.Epoch, c.Spec.Backend.Partitions, shards})
+		Version int     `json:"version"`
+		Epoch   int64   `json:"epoch"`
+		Shards  []shard `json:"shards"`
+	}{layoutVersion, layout.Epoch, shards})
 }
 
 // Profile is what a client needs to know and trust about a cluster.
 type Profile struct {
-	Version       int             `json:"version"`
-	Cluster       string          `json:"cluster"`
-	Addresses     []string        `json:"addresses"`
-	TLSRoots      string          `json:"tlsRoots,omitempty"`
-	TLSServerName string          `json:"tlsServerName,omitempty"`
-	CellBytes     int32           `json:"cellBytes"`
-	Friends       int32           `json:"friends"`
-	Partitions    int32           `json:"partitions"`
-	Attestation   json.RawMessage `json:"attestation"`
+	Version       int      `json:"version"`
+	Cluster       string   `json:"cluster"`
+	Addresses     []string `json:"addresses"`
+	TLSRoots      string   `json:"tlsRoots,omitempty"`
+	TLSServerName string   `json:"tlsServerName,omitempty"`
+	CellBytes     int32    `json:"cellBytes"`
+	Friends       int32    `json:"friends"`
+	// Routing is the weakest that a client accepts.
+	Routing v1alpha1.Routing `json:"routing"`
+	// These four only let a client state its traffic before it connects. FileCellBytes is zero without the lane.
+	RoundMs       int64 `json:"roundMs"`
+	Writes        int32 `json:"writes"`
+	Reads         int32 `json:"reads"`
+	FileCellBytes int32 `json:"fileCellBytes"`
+
+	Attestation json.RawMessage `json:"attestation"`
 }
 
 // NewProfile describes a cluster whose gateway chains to tlsRoots, or to system roots if that is empty.
@@ -101,14 +102,20 @@ func NewProfile(c *v1alpha1.PingPongCluster, tlsRoots, clusterDomain string) Pro
 		port = gateway.Service.NodePort
 	}
 	profile := Profile{
-		Version:     version,
+		Version:     profileVersion,
 		Cluster:     ClusterID(c),
 		Addresses:   []string{fmt.Sprintf("https://%s:%d", host, port)},
 		TLSRoots:    tlsRoots,
 		CellBytes:   c.Spec.Protocol.CellBytes,
 		Friends:     c.Spec.Protocol.Friends,
-		Partitions:  c.Spec.Backend.Partitions,
+		Routing:     c.Spec.Backend.EffectiveRouting(),
+		RoundMs:     c.Spec.RoundInterval.Milliseconds(),
+		Writes:      c.Spec.Protocol.Writes,
+		Reads:       c.Spec.Protocol.Reads,
 		Attestation: Policy(c),
+	}
+	if c.Spec.Files.On() {
+		profile.FileCellBytes = c.Spec.Files.CellBytes
 	}
 	if len(gateway.Addresses) > 0 {
 		profile.Addresses, profile.TLSServerName = gateway.Addresses, host

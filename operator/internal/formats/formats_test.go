@@ -32,31 +32,44 @@ func TestASimulatedClusterThatPinsNothingPinsTheSimulatedSigner(t *testing.T) {
 }
 
 func TestTheLayoutNamesEveryCopyInFull(t *testing.T) {
-	layout := formats.Layout(cluster(t, "{backend: {partitions: 1}}"), v1alpha1.Layout{Epoch: 7, Shards: 2, Copies: 2}, "k8s.test")
-	assert.JSONEq(t, `{"version":1,"epoch":7,"partitions":1,"shards":[
+	layout := formats.Layout(cluster(t, "{}"), v1alpha1.Layout{Epoch: 7, Shards: 2, Copies: 2}, "k8s.test")
+	assert.JSONEq(t, `{"version":1,"epoch":7,"shards":[
 		{"id":0,"copies":["chat-backend-0-0.chat-backend.news.svc.k8s.test:7443","chat-backend-0-1.chat-backend.news.svc.k8s.test:7443"]},
 		{"id":1,"copies":["chat-backend-1-0.chat-backend.news.svc.k8s.test:7443","chat-backend-1-1.chat-backend.news.svc.k8s.test:7443"]}]}`,
 		string(layout))
 }
 
-func TestAMovingShardHasTheSameStageAndHeirInEveryPartition(t *testing.T) {
-	move := &v1alpha1.Move{Stage: v1alpha1.StageDraining, Shards: 1, Heirs: []int32{0}}
-	layout := formats.Layout(cluster(t, "{backend: {partitions: 2}}"), v1alpha1.Layout{Epoch: 7, Shards: 1, Copies: 1, Move: move}, "k8s.test")
-	assert.JSONEq(t, `{"version":1,"epoch":7,"partitions":2,"shards":[
-		{"id":0,"copies":["chat-backend-0-p0-0.chat-backend.news.svc.k8s.test:7443"]},
-		{"id":0,"partition":1,"copies":["chat-backend-0-p1-0.chat-backend.news.svc.k8s.test:7443"]},
-		{"id":1,"copies":["chat-backend-1-p0-0.chat-backend.news.svc.k8s.test:7443"],"stage":"draining","heir":0},
-		{"id":1,"partition":1,"copies":["chat-backend-1-p1-0.chat-backend.news.svc.k8s.test:7443"],"stage":"draining","heir":0}]}`,
+func TestOnlyAMovingShardHasAStage(t *testing.T) {
+	move := &v1alpha1.Move{Stage: v1alpha1.StageDraining, Shards: 1}
+	layout := formats.Layout(cluster(t, "{}"), v1alpha1.Layout{Epoch: 7, Shards: 1, Copies: 1, Move: move}, "k8s.test")
+	assert.JSONEq(t, `{"version":1,"epoch":7,"shards":[
+		{"id":0,"copies":["chat-backend-0-0.chat-backend.news.svc.k8s.test:7443"]},
+		{"id":1,"copies":["chat-backend-1-0.chat-backend.news.svc.k8s.test:7443"],"stage":"draining"}]}`,
 		string(layout))
 }
 
 func TestTheProfileCarriesWhatClientsMustAgreeOn(t *testing.T) {
-	c := cluster(t, `{platform: SGX, protocol: {cellBytes: 288, friends: 64}, backend: {partitions: 1},
+	c := cluster(t, `{platform: SGX, roundInterval: 2s, protocol: {cellBytes: 288, friends: 64, writes: 2, reads: 3}, files: {cellBytes: 2048},
 		attestation: {mrSigner: ab, minSvn: 2}, gateway: {host: chat.example.org, addresses: ["https://127.0.0.1:8443"]}}`)
-	assert.JSONEq(t, `{"version":1,"cluster":"chat.news","addresses":["https://127.0.0.1:8443"],"tlsRoots":"PEM",
-		"tlsServerName":"chat.example.org","cellBytes":288,"friends":64,"partitions":1,
+	assert.JSONEq(t, `{"version":2,"cluster":"chat.news","addresses":["https://127.0.0.1:8443"],"tlsRoots":"PEM",
+		"tlsServerName":"chat.example.org","cellBytes":288,"friends":64,"routing":"Broadcast",
+		"roundMs":2000,"writes":2,"reads":3,"fileCellBytes":2048,
 		"attestation":{"version":1,"platform":"SGX","productId":1,"mrSigner":"ab","minSvn":2}}`,
 		formats.NewProfile(c, "PEM", "cluster.local").JSON())
+}
+
+func TestAProfileWithoutTheFileLaneHasFileCellsOfNoSize(t *testing.T) {
+	profile := formats.NewProfile(cluster(t, "{files: {enabled: false, cellBytes: 4096}}"), "", "cluster.local")
+	assert.Contains(t, profile.JSON(), `"fileCellBytes": 0`)
+}
+
+func TestSeveralPartitionsMeanPaddedUnlessTheRoutingIsGiven(t *testing.T) {
+	for backend, routing := range map[string]v1alpha1.Routing{
+		"{}": "Broadcast", "{partitions: 1}": "Broadcast", "{partitions: 2}": "Padded",
+		"{partitions: 1, routing: Padded}": "Padded", "{partitions: 2, routing: Broadcast}": "Broadcast",
+	} {
+		assert.Equal(t, routing, formats.NewProfile(cluster(t, "{backend: "+backend+"}"), "", "cluster.local").Routing, backend)
+	}
 }
 
 func TestTheProfilesAddressFollowsTheService(t *testing.T) {

@@ -33,13 +33,15 @@ func (v *visit) offerLayout(ctx context.Context, held uint64) error {
 }
 
 // entriesGoFirst reports whether a backend must wait, since it would refuse the rounds of an entry
-// whose layout is older than its own. One that has no layout serves no rounds yet.
+// whose layout is older than its own. One that has no layout serves no rounds yet, and an entry with
+// other parameters sends it none.
 func (v *visit) entriesGoFirst(ctx context.Context, held uint64) (bool, error) {
 	if pods.Role(v.pod) != names.Backend || held == 0 {
 		return false, nil
 	}
 	members, err := v.members(ctx)
 	return slices.ContainsFunc(members, func(pod corev1.Pod) bool {
-		return pods.ActiveEntry(&pod) && pods.Epoch(&pod) < v.cluster.Status.Layout.Epoch
+		canLink := pod.Annotations[pods.AnnotationParameters] == v.pod.Annotations[pods.AnnotationParameters]
+		return canLink && pods.ActiveEntry(&pod) && pods.Epoch(&pod) < v.cluster.Status.Layout.Epoch
 	}), err
 }

@@ -27,6 +27,7 @@ type Observed struct {
 	// AwaitedCertificate says what cert-manager has yet to do for the gateway, if anything.
 	AwaitedCertificate string
 	Count              scaling.Count
+	Load               scaling.Load
 	// Plan is nil if the pass did not get as far as the layout.
 	Plan *scaling.Plan
 }

@@ -56,7 +56,7 @@ func (o Observed) Status(failure *Problem) v1alpha1.ClusterStatus {
 		return status
 	}
 	// Causes come before their effects.
-	conditions.summarise(cmp.Or(failure, sgx, o.quarantine(), refusal(attestation), o.rejectedPods(), o.failingPod(),
+	conditions.summarise(cmp.Or(failure, sgx, o.quarantine(), refusal(attestation), o.rejectedPods(), o.failingPod(), o.noRoom(),
 		o.awaitedCertificate(), o.awaitedGate(attestation), o.rollout(), o.unreadyPod(), o.awaitedLayout()), readyMessage(c))
 	return status
 }

@@ -77,7 +77,8 @@ type pod struct {
 	deaf, mute atomic.Bool
 	// A backend is serving and has nothing left to take, unless these say otherwise.
 	catchingUp, transferring atomic.Bool
-	clients, tablePercent    atomic.Uint64
+	// A backend has room for 100 accounts.
+	clients, accounts, leftOut atomic.Uint64
 }
 
 type layout struct {
@@ -152,7 +153,7 @@ func (p *pod) GetStatus(ctx context.Context, request *pb.GetStatusRequest) (*pb.
 	if p.role == "backend" {
 		reply.Backend = &pb.BackendStatus{
 			LayoutEpoch: reply.GetLayoutEpoch(), Serving: !p.catchingUp.Load(), LinkedEntries: 1,
-			TableBytes: p.tablePercent.Load(), TableBytesLimit: 100, MailboxesLimit: 100,
+			Mailboxes: p.accounts.Load(), MailboxesLimit: 100, MailboxesLeftOut: p.leftOut.Load(),
 		}
 		if p.transferring.Load() {
 			reply.Backend.MoveSources = 1

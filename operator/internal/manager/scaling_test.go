@@ -112,20 +112,20 @@ func TestAShardGoesOnlyOnceDrainedAndUnusedEvenAcrossOperators(t *testing.T) {
 	assert.Len(t, r.entry.heldLayout().Shards, 1)
 }
 
-func TestAClusterKeepsTheShardsThatItsMessagesNeedAndStaysReady(t *testing.T) {
+func TestAClusterKeepsTheShardsThatItsAccountsNeedAndStaysReady(t *testing.T) {
 	t.Parallel()
 	r, second := grown(t)
-	r.backend.tablePercent.Store(50)
-	second.tablePercent.Store(50)
+	r.backend.accounts.Store(50)
+	second.accounts.Store(50)
 	r.awaitSurveys()
 	r.scale(1)
-	assert.Contains(t, r.awaitReason("Scaled", "StorageNeedsShards").Message, "stored messages")
+	assert.Contains(t, r.awaitReason("Scaled", "StorageNeedsShards").Message, "the accounts would fill")
 	r.awaitReason("Ready", "Available")
 	r.awaitEvent("StorageNeedsShards")
 	status := r.cluster().Status
 	assert.Equal(t, []int32{1, 2}, []int32{status.WantedShards, status.Shards})
 
-	second.tablePercent.Store(20)
+	second.accounts.Store(20)
 	r.awaitGone("chat-backend-1", &appsv1.StatefulSet{})
 }
 
@@ -155,6 +155,69 @@ func TestTheWantedShardsFollowTheEntriesCountButNotItsAbsence(t *testing.T) {
 	r.change("{backend: {autoscaling: {scaleDownDelay: 10s}}}")
 	awaitWanted(1)
 	r.awaitGone("chat-backend-2", &appsv1.StatefulSet{})
+}
+
+func TestAccountsAddAShardThoughNoClientIsOnlineAndTheStoredTargetIsFarOff(t *testing.T) {
+	t.Parallel()
+	r := newRunning(t)
+	r.change("{backend: {autoscaling: {maxShards: 3}}}")
+	r.awaitReason("Autoscaling", "FollowingClients", "every 80 clients")
+
+	r.change("{backend: {autoscaling: {clientsPerShard: 4000}}}")
+	r.backend.accounts.Store(81)
+	second := r.runShard(1, 1)
+	r.backend.accounts.Store(41)
+	second.accounts.Store(40)
+	r.awaitStatus(func(c *assert.CollectT, status v1alpha1.ClusterStatus) {
+		assert.Equal(c, &v1alpha1.Accounts{Used: 81, Limit: 200}, status.Accounts)
+	})
+	r.awaitSurveys()
+	status := r.cluster().Status
+	assert.Equal(t, []int32{2, 2}, []int32{status.WantedShards, status.Shards})
+	assert.Nil(t, status.Lull)
+}
+
+func TestAMoveThatFindsNoRoomStallsTheClusterAndKeepsTheDrainingShard(t *testing.T) {
+	t.Parallel()
+	r, _ := grown(t)
+	r.backend.transferring.Store(true)
+	r.scale(1)
+	r.awaitMove("Draining 2->1 (0/1)")
+	r.backend.leftOut.Store(3)
+	r.awaitReason("Stalled", "NoRoomForAccounts", "copy 0 of shard 0", "storeMiB")
+	r.awaitEvent("NoRoomForAccounts")
+	assert.False(t, r.lacks("chat-backend-1", &appsv1.StatefulSet{}))
+
+	r.backend.transferring.Store(false)
+	r.awaitGone("chat-backend-1", &appsv1.StatefulSet{})
+}
+
+func TestLoweringTheMemoryBelowWhatTheAccountsNeedReplacesNoCopy(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, twoCopies)
+	w.issueGatewayCertificates()
+	r := running{w, w.runDeployment("chat-gateway", 0), w.runDeployment("chat-entry", 1), w.runCopy(0, 0, 1)}
+	second := r.runCopy(0, 1, 1)
+	r.backend.accounts.Store(30)
+	second.accounts.Store(30)
+	r.allowDisruptions(1)
+	r.awaitReason("Ready", "Available")
+
+	// Of 2048 MiB, a quarter holds 25 accounts and a half 50.
+	lowerTo := func(mebibytes int) {
+		before := await[appsv1.StatefulSet](w, "chat-backend-0").Generation
+		r.change(fmt.Sprintf("{backend: {storeMiB: %d}}", mebibytes))
+		set := await(w, "chat-backend-0", func(c *assert.CollectT, set *appsv1.StatefulSet) { assert.Greater(c, set.Generation, before) })
+		require.NoError(t, api.Status().Patch(t.Context(), set, r.merge(fmt.Sprintf(
+			"status: {observedGeneration: %d, updateRevision: store-%d}", set.Generation, mebibytes))))
+	}
+	lowerTo(512)
+	r.awaitReason("Stalled", "NoRoomForAccounts", "shard 0 has more accounts")
+	r.awaitSurveys()
+	assert.False(t, r.lacks(r.backend.name, &corev1.Pod{}) || r.lacks(second.name, &corev1.Pod{}))
+
+	lowerTo(1024)
+	r.awaitGone(second.name, &corev1.Pod{})
 }
 
 func TestTimeSpentSuspendedDoesNotCountTowardsAScaleDown(t *testing.T) {

@@ -5,12 +5,15 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
+
+	"pingpong.dev/operator/api/v1alpha1"
 )
 
 func TestTheSamplesApply(t *testing.T) {
@@ -26,9 +29,15 @@ func TestTheSamplesApply(t *testing.T) {
 	}
 }
 
-func TestTheFirstReleasesResourceIsStillTakenAndKeptAsItIs(t *testing.T) {
+func TestEveryReleasesResourceIsStillTakenAndKeptAsItIs(t *testing.T) {
 	t.Parallel()
-	document, err := os.ReadFile("testdata/frozen-v1alpha1.yaml")
+	for _, file := range []string{"frozen-v1alpha1.yaml", "frozen-v1alpha1-rings.yaml"} {
+		t.Run(file, func(t *testing.T) { assertKept(t, file) })
+	}
+}
+
+func assertKept(t *testing.T, file string) {
+	document, err := os.ReadFile(filepath.Join("testdata", file))
 	require.NoError(t, err)
 	w := newNamespace(t)
 	require.NoError(t, w.create(string(document)))
@@ -54,22 +63,50 @@ func assertHolds(t *testing.T, written, kept any, path string) {
 	}
 }
 
+func TestANewClusterKeepsTextsForThirtyDaysAndHasTheFileLane(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, smallest)
+	spec := w.cluster().Spec
+	assert.Equal(t, 30*24*time.Hour, spec.Retention.Duration)
+	assert.Equal(t, v1alpha1.Protocol{CellBytes: 256, Friends: 512, Writes: 1, Reads: 1, RingCells: 512}, spec.Protocol)
+	assert.Equal(t, v1alpha1.Files{Enabled: new(true), CellBytes: 4096, RingCells: 256}, spec.Files)
+	w.awaitStatus(func(c *assert.CollectT, status v1alpha1.ClusterStatus) {
+		assert.EqualValues(c, "Broadcast", status.Routing)
+	})
+}
+
+func TestRemovingPartitionsNeverChangesTheRoutingUnasked(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "{platform: Simulated, suspend: true, backend: {partitions: 2}}")
+	require.ErrorContains(t, w.tryChange("{backend: {partitions: 1}}"), "set routing instead")
+	require.ErrorContains(t, w.tryChange("{backend: {partitions: null}}"), "spec.backend.routing")
+	w.change("{backend: {partitions: null, routing: Padded}}")
+
+	newWorld(t, "{platform: Simulated, suspend: true, backend: {partitions: 1}}").change("{backend: {partitions: null}}")
+}
+
 func TestABadSpecIsRefusedWithTheFieldNamed(t *testing.T) {
 	t.Parallel()
 	w := newNamespace(t)
 	for fields, named := range map[string]string{
-		"roundInterval: 5ms":                                   "spec.roundInterval",
-		"roundInterval: soon":                                  "spec.roundInterval",
-		"retention: 3d":                                        "write days as hours",
-		"retention: 721h":                                      "spec.retention",
-		"clusterId: two words":                                 "spec.clusterId",
-		"protocol: {cellBytes: 300}":                           "spec.protocol.cellBytes",
-		"entry: {replicas: 0}":                                 "spec.entry.replicas",
-		"entry: {enclaveSize: 2Gi}":                            "spec.entry.enclaveSize",
-		"backend: {shards: 0}":                                 "spec.backend.shards",
-		"backend: {partitions: 17}":                            "spec.backend.partitions",
-		"backend: {storeMiB: 4000}":                            "spec.backend.storeMiB",
-		"backend: {autoscaling: {minShards: 3, maxShards: 2}}": "spec.backend.autoscaling.maxShards",
+		"roundInterval: 5ms":                                         "spec.roundInterval",
+		"roundInterval: soon":                                        "spec.roundInterval",
+		"retention: 3d":                                              "write days as hours",
+		"retention: 721h":                                            "spec.retention",
+		"clusterId: two words":                                       "spec.clusterId",
+		"protocol: {cellBytes: 300}":                                 "spec.protocol.cellBytes",
+		"protocol: {ringCells: 100}":                                 "spec.protocol.ringCells",
+		"protocol: {ringCells: 16448}":                               "spec.protocol.ringCells",
+		"files: {cellBytes: 992}":                                    "spec.files.cellBytes",
+		"files: {cellBytes: 16416}":                                  "spec.files.cellBytes",
+		"files: {ringCells: 0}":                                      "spec.files.ringCells",
+		"backend: {routing: padded}":                                 "spec.backend.routing",
+		"entry: {replicas: 0}":                                       "spec.entry.replicas",
+		"entry: {enclaveSize: 2Gi}":                                  "spec.entry.enclaveSize",
+		"backend: {shards: 0}":                                       "spec.backend.shards",
+		"backend: {partitions: 17}":                                  "spec.backend.partitions",
+		"backend: {storeMiB: 4000}":                                  "spec.backend.storeMiB",
+		"backend: {autoscaling: {minShards: 3, maxShards: 2}}":       "spec.backend.autoscaling.maxShards",
 		"backend: {autoscaling: {maxShards: 2, scaleDownDelay: 1s}}": "spec.backend.autoscaling.scaleDownDelay",
 		"entry: {signUpTokens: {name: A_B}}":                         "spec.entry.signUpTokens.name",
 		"attestation: {mrSigner: abc}":                               "spec.attestation.mrSigner",
@@ -87,9 +124,6 @@ func TestABadSpecIsRefusedWithTheFieldNamed(t *testing.T) {
 	for _, name := range []string{"a.b", "1chat", strings.Repeat("a", 41)} {
 		assert.ErrorContains(t, w.create(manifest(name, smallest), client.DryRunAll), "metadata.name")
 	}
-	const partitioned = "{platform: Simulated, backend: {partitions: 16}}"
-	require.NoError(t, w.create(manifest(strings.Repeat("a", 37), partitioned), client.DryRunAll))
-	assert.ErrorContains(t, w.create(manifest(strings.Repeat("a", 38), partitioned), client.DryRunAll), "at most 37")
 }
 
 func TestWhatProfilesCarryCannotChange(t *testing.T) {
@@ -99,7 +133,6 @@ func TestWhatProfilesCarryCannotChange(t *testing.T) {
 		"{platform: SGX}":              "spec.platform",
 		"{clusterId: other}":           "spec.clusterId",
 		"{protocol: {cellBytes: 512}}": "spec.protocol.cellBytes",
-		"{backend: {partitions: 2}}":   "spec.backend.partitions",
 		"{protocol: null}":             "spec.protocol.friends",
 	} {
 		assert.ErrorContains(t, w.tryChange(change), named)

@@ -10,26 +10,23 @@ import (
 	"pingpong.dev/operator/internal/names"
 )
 
-// allBackends gives each shard of each partition a StatefulSet of its own, so that disruption
+// allBackends gives each shard a StatefulSet of its own, so that disruption
 // budgets and spreading count the copies of the same messages.
 func (s Set) allBackends() []client.Object {
 	var objects []client.Object
 	for shard := range s.Shards {
-		for partition := range s.Cluster.Spec.Backend.Partitions {
-			set := s.backends(shard, partition)
-			// An unready copy may still be the only one with the messages.
-			objects = append(objects, set, s.disruptionBudget(set.Name, set.Spec.Selector, policyv1.IfHealthyBudget))
-		}
+		set := s.backends(shard)
+		// An unready copy may still be the only one with the messages.
+		objects = append(objects, set, s.disruptionBudget(set.Name, set.Spec.Selector, policyv1.IfHealthyBudget))
 	}
 	return objects
 }
 
-func (s Set) backends(shard, partition int32) *appsv1.StatefulSet {
+func (s Set) backends(shard int32) *appsv1.StatefulSet {
 	selector := s.selector(names.Backend)
 	selector.MatchLabels[names.LabelShard] = strconv.Itoa(int(shard))
-	selector.MatchLabels[names.LabelPartition] = strconv.Itoa(int(partition))
 	return &appsv1.StatefulSet{
-		ObjectMeta: s.meta(names.Shard(s.Cluster, shard, partition), selector.MatchLabels),
+		ObjectMeta: s.meta(names.Shard(s.Cluster, shard), selector.MatchLabels),
 		Spec: appsv1.StatefulSetSpec{
 			Replicas:    new(s.Copies),
 			Selector:    selector,

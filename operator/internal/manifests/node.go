@@ -36,6 +36,11 @@ type node struct {
 // EPC is the enclave memory that a node of that size needs.
 func EPC(size v1alpha1.EnclaveSize) resource.Quantity { return resource.MustParse(string(size)) }
 
+// StoreBytes is each backend's memory for accounts.
+func StoreBytes(backend v1alpha1.Backend) int64 {
+	return cmp.Or(int64(backend.StoreMiB)<<20, new(EPC(backend.EnclaveSize)).Value()/2)
+}
+
 func (s Set) entryNode() node {
 	entry := s.Cluster.Spec.Entry
 	settings := []corev1.EnvVar{env("PINGPONG_MAX_CLIENTS", entry.MaxClients)}
@@ -50,9 +55,8 @@ func (s Set) entryNode() node {
 
 func (s Set) backendNode() node {
 	backend := s.Cluster.Spec.Backend
-	enclave := EPC(backend.EnclaveSize)
 	return node{Node: backend.Node, role: names.Backend, size: backend.EnclaveSize, env: []corev1.EnvVar{
-		env("PINGPONG_MEMORY", cmp.Or(int64(backend.StoreMiB)<<20, enclave.Value()/2)),
+		env(names.EnvMemory, StoreBytes(backend)),
 		{Name: "POD_NAME", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}},
 		{Name: "PINGPONG_ADDRESS", Value: names.BackendAddress(s.Cluster, "$(POD_NAME)", s.ClusterDomain)},
 	}}
@@ -95,6 +99,8 @@ func (s Set) nodeEnv(n node) []corev1.EnvVar {
 		env("PINGPONG_GATE_OPERATOR", names.OperatorHost(s.Cluster)),
 		env("PINGPONG_EGRESS", fmt.Sprintf("127.0.0.1:%d", names.PortEgress)),
 		env("PINGPONG_THREADS", n.Threads),
+		env("PINGPONG_ROUND", milliseconds(s.Cluster.Spec.RoundInterval.Duration)),
+		env("PINGPONG_RETENTION", milliseconds(s.Cluster.Spec.Retention.Duration)),
 	}, s.parameters(), n.env)
 }
 
@@ -103,15 +109,15 @@ func (s Set) parameters() []corev1.EnvVar {
 	spec := s.Cluster.Spec
 	return []corev1.EnvVar{
 		env("PINGPONG_CLUSTER", formats.ClusterID(s.Cluster)),
-		env("PINGPONG_PARTITIONS", spec.Backend.Partitions),
-		env("PINGPONG_ROUND", milliseconds(spec.RoundInterval.Duration)),
-		env("PINGPONG_RETENTION", milliseconds(spec.Retention.Duration)),
 		env("PINGPONG_CELL_BYTES", spec.Protocol.CellBytes),
 		env("PINGPONG_FRIENDS", spec.Protocol.Friends),
 		env("PINGPONG_WRITES", spec.Protocol.Writes),
 		env("PINGPONG_READS", spec.Protocol.Reads),
-		env("PINGPONG_BUDGET_BURST", spec.Protocol.BudgetBurst),
-		env("PINGPONG_BUDGET_PER_HOUR", spec.Protocol.BudgetPerHour),
+		env("PINGPONG_RING_CELLS", spec.Protocol.RingCells),
+		env("PINGPONG_FILES", spec.Files.On()),
+		env("PINGPONG_FILE_CELL_BYTES", spec.Files.CellBytes),
+		env("PINGPONG_FILE_RING_CELLS", spec.Files.RingCells),
+		env("PINGPONG_ROUTING", spec.Backend.EffectiveRouting()),
 	}
 }
 

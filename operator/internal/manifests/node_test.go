@@ -31,7 +31,7 @@ func environment(container corev1.Container) map[string]string {
 
 func TestTheEnclaveSizePicksImageEPCAndStoreTogether(t *testing.T) {
 	s := set(t, "{platform: SGX, backend: {enclaveSize: 16Gi, resources: {requests: {cpu: 3}}}}")
-	node := s.backends(0, 0).Spec.Template.Spec.Containers[0]
+	node := s.backends(0).Spec.Template.Spec.Containers[0]
 	assert.Equal(t, "sgx-16g", node.Image)
 	assert.Equal(t, "8589934592", environment(node)["PINGPONG_MEMORY"])
 	assert.Equal(t, "3", node.Resources.Requests.Cpu().String())
@@ -45,7 +45,7 @@ func TestTheEnclaveSizePicksImageEPCAndStoreTogether(t *testing.T) {
 func TestOnlyEnclavesJoinTheDevicesGroup(t *testing.T) {
 	s := set(t, "{platform: SGX, sgx: {deviceGroup: 0}}")
 	assert.Equal(t, []int64{0}, s.entries().Spec.Template.Spec.SecurityContext.SupplementalGroups)
-	assert.Equal(t, []int64{0}, s.backends(0, 0).Spec.Template.Spec.SecurityContext.SupplementalGroups)
+	assert.Equal(t, []int64{0}, s.backends(0).Spec.Template.Spec.SecurityContext.SupplementalGroups)
 	assert.Empty(t, s.gatewayPod(s.entries().Spec.Selector).Spec.SecurityContext.SupplementalGroups)
 	assert.Empty(t, set(t, "{platform: SGX}").entries().Spec.Template.Spec.SecurityContext.SupplementalGroups)
 }
@@ -62,7 +62,7 @@ func TestPolicyLayoutAndLifetimeChangeWithoutRestartingANode(t *testing.T) {
 	before := set(t, "{backend: {shards: 1, copies: 1}}")
 	after := set(t, "{backend: {shards: 3, copies: 2}, attestation: {minSvn: 2}, mesh: {certificateLifetime: 1m}, gateway: {host: a.test}}")
 	assert.Equal(t, before.entries().Spec.Template, after.entries().Spec.Template)
-	assert.Equal(t, before.backends(0, 0).Spec.Template, after.backends(0, 0).Spec.Template)
+	assert.Equal(t, before.backends(0).Spec.Template, after.backends(0).Spec.Template)
 }
 
 func TestEachRoleTakesItsOwnPodSettingsAndNoAPIToken(t *testing.T) {
@@ -71,7 +71,7 @@ func TestEachRoleTakesItsOwnPodSettingsAndNoAPIToken(t *testing.T) {
 	}
 	s := set(t, "{gateway: "+settings("g")+", entry: "+settings("e")+", backend: "+settings("b")+"}")
 	for name, pod := range map[string]corev1.PodSpec{
-		"g": s.Gateways().Spec.Template.Spec, "e": s.entries().Spec.Template.Spec, "b": s.backends(0, 0).Spec.Template.Spec,
+		"g": s.Gateways().Spec.Template.Spec, "e": s.entries().Spec.Template.Spec, "b": s.backends(0).Spec.Template.Spec,
 	} {
 		assert.Equal(t, []string{name, name, name, name},
 			[]string{pod.Containers[0].Image, pod.ImagePullSecrets[0].Name, pod.NodeSelector["pool"], pod.Tolerations[0].Key})
@@ -81,11 +81,27 @@ func TestEachRoleTakesItsOwnPodSettingsAndNoAPIToken(t *testing.T) {
 
 func TestOnlyAChangeOfSharedParametersMakesARevisionIncompatible(t *testing.T) {
 	parameters := func(spec string) string {
-		return set(t, spec).backends(0, 0).Spec.Template.Annotations[pods.AnnotationParameters]
+		return set(t, spec).backends(0).Spec.Template.Annotations[pods.AnnotationParameters]
 	}
 	assert.Equal(t, parameters("{}"), parameters("{backend: {image: next, threads: 4, storeMiB: 64}}"))
-	for _, spec := range []string{"{roundInterval: 2s}", "{retention: 1h}", "{protocol: {reads: 2}}"} {
+	assert.Equal(t, parameters("{}"), parameters("{roundInterval: 2s, retention: 1h}"))
+	assert.Equal(t, parameters("{}"), parameters("{protocol: {budgetBurst: 9, budgetPerHour: 9}, backend: {partitions: 1}}"))
+	assert.Equal(t, parameters("{backend: {partitions: 4}}"), parameters("{backend: {routing: Padded}}"))
+	for _, spec := range []string{
+		"{protocol: {reads: 2}}", "{protocol: {ringCells: 64}}", "{backend: {routing: Padded}}",
+		"{files: {enabled: false}}", "{files: {cellBytes: 1024}}", "{files: {ringCells: 64}}",
+	} {
 		assert.NotEqual(t, parameters("{}"), parameters(spec), spec)
+	}
+}
+
+func TestEntriesAndBackendsAreGivenTheSameRingsAndRouting(t *testing.T) {
+	s := set(t, `{retention: 1h, protocol: {ringCells: 1024}, files: {enabled: false, cellBytes: 2048, ringCells: 128}, backend: {routing: Padded}}`)
+	for _, pod := range []corev1.PodSpec{s.entries().Spec.Template.Spec, s.backends(0).Spec.Template.Spec} {
+		assert.Subset(t, environment(pod.Containers[0]), map[string]string{
+			"PINGPONG_RETENTION": "3600000ms", "PINGPONG_RING_CELLS": "1024", "PINGPONG_ROUTING": "Padded",
+			"PINGPONG_FILES": "false", "PINGPONG_FILE_CELL_BYTES": "2048", "PINGPONG_FILE_RING_CELLS": "128",
+		})
 	}
 }
 
@@ -95,5 +111,5 @@ func TestOnlyEntriesAreGivenTheSignUpTokensAndOnlyByReference(t *testing.T) {
 	tokens := variables[len(variables)-1]
 	assert.Equal(t, []string{"PINGPONG_SIGN_UP_TOKENS", "", "invited", "list"},
 		[]string{tokens.Name, tokens.Value, tokens.ValueFrom.SecretKeyRef.Name, tokens.ValueFrom.SecretKeyRef.Key})
-	assert.NotContains(t, environment(s.backends(0, 0).Spec.Template.Spec.Containers[0]), tokens.Name)
+	assert.NotContains(t, environment(s.backends(0).Spec.Template.Spec.Containers[0]), tokens.Name)
 }

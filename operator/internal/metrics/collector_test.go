@@ -40,7 +40,6 @@ func meta(name string) metav1.ObjectMeta {
 func chat(t *testing.T, layout *v1alpha1.Layout) *v1alpha1.PingPongCluster {
 	cluster := &v1alpha1.PingPongCluster{ObjectMeta: meta("chat")}
 	cluster.UID = types.UID(t.Name())
-	cluster.Spec.Backend.Partitions = 1
 	cluster.Spec.Mesh.CertificateLifetime.Duration = time.Hour
 	cluster.Status.Layout = layout
 	return cluster
@@ -48,7 +47,7 @@ func chat(t *testing.T, layout *v1alpha1.Layout) *v1alpha1.PingPongCluster {
 
 func backend(shard, ordinal int, ready corev1.ConditionStatus) *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: meta(fmt.Sprintf("chat-backend-%d-%d", shard, ordinal))}
-	pod.Labels[names.LabelRole], pod.Labels[names.LabelShard], pod.Labels[names.LabelPartition] = "backend", fmt.Sprint(shard), "0"
+	pod.Labels[names.LabelRole], pod.Labels[names.LabelShard] = "backend", fmt.Sprint(shard)
 	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: ready}}
 	return pod
 }
@@ -83,8 +82,8 @@ func TestACopyServesOnlyIfItIsReadyAndInTheLayout(t *testing.T) {
 		backend(0, 0, "True"), backend(0, 1, "True"),
 		backend(1, 0, "True"), backend(1, 1, "False"), backend(1, 2, "True")))
 
-	assert.Equal(t, series{"0 0": 2, "0 1": 2, "0 2": 2}, got["copies_wanted"])
-	assert.Equal(t, series{"0 0": 2, "0 1": 1, "0 2": 0}, got["copies_serving"])
+	assert.Equal(t, series{"0": 2, "1": 2, "2": 2}, got["copies_wanted"])
+	assert.Equal(t, series{"0": 2, "1": 1, "2": 0}, got["copies_serving"])
 	assert.Equal(t, series{"": 4}, got["layout_epoch"])
 	assert.Equal(t, series{"backend": 4, "entry": 0, "gateway": 0}, got["pods_ready"])
 }
@@ -111,6 +110,15 @@ func TestAnUnknownNumberOfClientsIsAbsentAndNotZero(t *testing.T) {
 	got := scrape(t, store(t, cluster))
 	assert.Equal(t, []series{{"": 9000}, {"": 2}, {"": 2}}, []series{got["clients"], got["shards_wanted"], got["shards_max"]})
 	assert.Equal(t, series{"Autoscaling AtMaximum False": 1}, got["condition"])
+}
+
+func TestAnUnknownNumberOfAccountsIsAbsentAndNotZero(t *testing.T) {
+	cluster := chat(t, nil)
+	assert.NotContains(t, scrape(t, store(t, cluster)), "accounts")
+
+	cluster.Status.Accounts = &v1alpha1.Accounts{Used: 30, Limit: 200}
+	got := scrape(t, store(t, cluster))
+	assert.Equal(t, []series{{"": 30}, {"": 200}}, []series{got["accounts"], got["accounts_limit"]})
 }
 
 func TestOnlyIssuedCertificatesHaveAnExpiry(t *testing.T) {

@@ -20,7 +20,6 @@ const (
 	labelCluster   = "pingpong_dev_cluster"
 	labelRole      = "pingpong_dev_role"
 	labelShard     = "pingpong_dev_shard"
-	labelPartition = "pingpong_dev_partition"
 )
 
 // Register adds the metrics and the pods' scrape annotations to a manager.

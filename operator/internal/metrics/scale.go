@@ -6,7 +6,6 @@ import (
 	"pingpong.dev/operator/api/v1alpha1"
 	"pingpong.dev/operator/internal/names"
 	"pingpong.dev/operator/internal/pods"
-	"pingpong.dev/operator/internal/scaling"
 )
 
 var (
@@ -17,14 +16,17 @@ var (
 	clients    = describe("clients", "Connected clients. Absent while an entry does not answer.")
 	clientsMin = describe("clients_min", "The fewest clients that make a crowd to hide in.")
 
+	accounts      = describe("accounts", "Accounts, online or not. Absent while they move, or a shard does not answer.")
+	accountsLimit = describe("accounts_limit", "The accounts that all shards together can hold.")
+
 	shards       = describe("shards", "Shards that have a ready copy.")
 	shardsWanted = describe("shards_wanted", "Shards that the spec or the autoscaler asks for.")
 	shardsMax    = describe("shards_max", "The most shards that the spec allows.")
 
 	layoutEpoch   = describe("layout_epoch", "The epoch of the layout that nodes are given.")
 	movingShards  = describe("moving_shards", "Shards on their way into the layout or out of it.", "stage")
-	copiesWanted  = describe("copies_wanted", "Copies in the layout, for each shard that rounds need.", labelShard, labelPartition)
-	copiesServing = describe("copies_serving", "Those of them that are attested and serving.", labelShard, labelPartition)
+	copiesWanted  = describe("copies_wanted", "Copies in the layout, for each shard that rounds need.", labelShard)
+	copiesServing = describe("copies_serving", "Those of them that are attested and serving.", labelShard)
 )
 
 func (r report) status() {
@@ -34,6 +36,10 @@ func (r report) status() {
 	}
 	if status.Clients != nil {
 		r.gauge(clients, int64(*status.Clients))
+	}
+	if status.Accounts != nil {
+		r.gauge(accounts, status.Accounts.Used)
+		r.gauge(accountsLimit, status.Accounts.Limit)
 	}
 	if minimum := spec.Monitoring.MinClients; minimum != nil {
 		r.gauge(clientsMin, int64(*minimum))
@@ -51,7 +57,7 @@ func (r report) roles() {
 	spec := r.cluster.Spec
 	wanted := map[names.Role]int32{names.Gateway: spec.Gateway.Replicas, names.Entry: spec.Entry.Replicas}
 	if layout := r.cluster.Status.Layout; layout != nil {
-		wanted[names.Backend] = layout.AllShards() * spec.Backend.Partitions * layout.Copies
+		wanted[names.Backend] = layout.AllShards() * layout.Copies
 	}
 	ready := map[names.Role]int64{}
 	for i := range r.pods {
@@ -76,17 +82,14 @@ func (r report) layout(layout v1alpha1.Layout) {
 		r.gauge(movingShards, int64(count), stage.Lower())
 	}
 
-	serving := map[scaling.Group]int64{}
+	serving := map[int32]int64{}
 	for i := range r.pods {
 		if place, placed := pods.Place(&r.pods[i]); placed && place.Copy < layout.Copies && pods.Ready(&r.pods[i]) {
-			serving[place.Group]++
+			serving[place.Shard]++
 		}
 	}
 	for shard := range layout.AllShards() - moving[v1alpha1.StageJoining] {
-		for partition := range r.cluster.Spec.Backend.Partitions {
-			labels := []string{strconv.Itoa(int(shard)), strconv.Itoa(int(partition))}
-			r.gauge(copiesWanted, int64(layout.Copies), labels...)
-			r.gauge(copiesServing, serving[scaling.Group{Shard: shard, Partition: partition}], labels...)
-		}
+		r.gauge(copiesWanted, int64(layout.Copies), strconv.Itoa(int(shard)))
+		r.gauge(copiesServing, serving[shard], strconv.Itoa(int(shard)))
 	}
 }

@@ -28,6 +28,9 @@ const Manager = "pingpong-operator"
 // ContainerNode runs an entry or a backend.
 const ContainerNode = "node"
 
+// EnvMemory gives a backend its bytes for accounts.
+const EnvMemory = "PINGPONG_MEMORY"
+
 // Labels.
 const (
 	LabelName      = "app.kubernetes.io/name"
@@ -35,7 +38,6 @@ const (
 	LabelCluster   = "pingpong.dev/cluster"
 	LabelRole      = "pingpong.dev/role"
 	LabelShard     = "pingpong.dev/shard"
-	LabelPartition = "pingpong.dev/partition"
 	LabelPodUID    = "pingpong.dev/pod-uid"
 )
 
@@ -68,11 +70,8 @@ const (
 // Object names the workload, Service and policies of a role.
 func Object(c *v1alpha1.PingPongCluster, role Role) string { return c.Name + "-" + string(role) }
 
-// Shard names the StatefulSet of a shard in one partition.
-func Shard(c *v1alpha1.PingPongCluster, shard, partition int32) string {
-	if c.Spec.Backend.Partitions > 1 {
-		return fmt.Sprintf("%s-%d-p%d", Object(c, Backend), shard, partition)
-	}
+// Shard names the StatefulSet of a shard.
+func Shard(c *v1alpha1.PingPongCluster, shard int32) string {
 	return fmt.Sprintf("%s-%d", Object(c, Backend), shard)
 }
 

@@ -136,22 +136,20 @@ type BackendStatus struct {
 	LayoutEpoch uint64 `protobuf:"varint,1,opt,name=layout_epoch,json=layoutEpoch,proto3" json:"layout_epoch,omitempty"`
 	// It has every batch of its shard, and hears every entry that its other copies hear.
 	Serving bool `protobuf:"varint,2,opt,name=serving,proto3" json:"serving,omitempty"`
-	// The shards that this layout has it take mailboxes or tables from.
+	// The shards that this layout has it take accounts from.
 	MoveSources uint32 `protobuf:"varint,3,opt,name=move_sources,json=moveSources,proto3" json:"move_sources,omitempty"`
 	// Those of them that it has taken everything from.
 	MoveSourcesDone uint32 `protobuf:"varint,4,opt,name=move_sources_done,json=moveSourcesDone,proto3" json:"move_sources_done,omitempty"`
 	// The entries that it hears.
 	LinkedEntries uint32 `protobuf:"varint,5,opt,name=linked_entries,json=linkedEntries,proto3" json:"linked_entries,omitempty"`
-	// The memory of its tables.
-	TableBytes uint64 `protobuf:"varint,6,opt,name=table_bytes,json=tableBytes,proto3" json:"table_bytes,omitempty"`
-	// What tables may take before the oldest one is dropped.
-	TableBytesLimit uint64 `protobuf:"varint,7,opt,name=table_bytes_limit,json=tableBytesLimit,proto3" json:"table_bytes_limit,omitempty"`
-	// The mailboxes that it holds.
+	// The accounts that it holds.
 	Mailboxes uint64 `protobuf:"varint,8,opt,name=mailboxes,proto3" json:"mailboxes,omitempty"`
-	// The most mailboxes that it can hold.
+	// The accounts that fit, at the present mix of those with and without the file lane.
 	MailboxesLimit uint64 `protobuf:"varint,9,opt,name=mailboxes_limit,json=mailboxesLimit,proto3" json:"mailboxes_limit,omitempty"`
 	// All that it has received from other backends.
 	TransferredBytes uint64 `protobuf:"varint,10,opt,name=transferred_bytes,json=transferredBytes,proto3" json:"transferred_bytes,omitempty"`
+	// How often, since it started, an account from another backend found no room here.
+	MailboxesLeftOut uint64 `protobuf:"varint,11,opt,name=mailboxes_left_out,json=mailboxesLeftOut,proto3" json:"mailboxes_left_out,omitempty"`
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -221,20 +219,6 @@ func (x *BackendStatus) GetLinkedEntries() uint32 {
 	return 0
 }
 
-func (x *BackendStatus) GetTableBytes() uint64 {
-	if x != nil {
-		return x.TableBytes
-	}
-	return 0
-}
-
-func (x *BackendStatus) GetTableBytesLimit() uint64 {
-	if x != nil {
-		return x.TableBytesLimit
-	}
-	return 0
-}
-
 func (x *BackendStatus) GetMailboxes() uint64 {
 	if x != nil {
 		return x.Mailboxes
@@ -252,6 +236,13 @@ func (x *BackendStatus) GetMailboxesLimit() uint64 {
 func (x *BackendStatus) GetTransferredBytes() uint64 {
 	if x != nil {
 		return x.TransferredBytes
+	}
+	return 0
+}
+
+func (x *BackendStatus) GetMailboxesLeftOut() uint64 {
+	if x != nil {
+		return x.MailboxesLeftOut
 	}
 	return 0
 }
@@ -600,20 +591,18 @@ const file_pingpong_v1_control_proto_rawDesc = "" +
 	"\flayout_epoch\x18\x02 \x01(\x04H\x00R\vlayoutEpoch\x88\x01\x01\x12+\n" +
 	"\x11connected_clients\x18\x03 \x01(\x04R\x10connectedClients\x124\n" +
 	"\abackend\x18\x04 \x01(\v2\x1a.pingpong.v1.BackendStatusR\abackendB\x0f\n" +
-	"\r_layout_epoch\"\x83\x03\n" +
+	"\r_layout_epoch\"\x90\x03\n" +
 	"\rBackendStatus\x12!\n" +
 	"\flayout_epoch\x18\x01 \x01(\x04R\vlayoutEpoch\x12\x18\n" +
 	"\aserving\x18\x02 \x01(\bR\aserving\x12!\n" +
 	"\fmove_sources\x18\x03 \x01(\rR\vmoveSources\x12*\n" +
 	"\x11move_sources_done\x18\x04 \x01(\rR\x0fmoveSourcesDone\x12%\n" +
-	"\x0elinked_entries\x18\x05 \x01(\rR\rlinkedEntries\x12\x1f\n" +
-	"\vtable_bytes\x18\x06 \x01(\x04R\n" +
-	"tableBytes\x12*\n" +
-	"\x11table_bytes_limit\x18\a \x01(\x04R\x0ftableBytesLimit\x12\x1c\n" +
+	"\x0elinked_entries\x18\x05 \x01(\rR\rlinkedEntries\x12\x1c\n" +
 	"\tmailboxes\x18\b \x01(\x04R\tmailboxes\x12'\n" +
 	"\x0fmailboxes_limit\x18\t \x01(\x04R\x0emailboxesLimit\x12+\n" +
 	"\x11transferred_bytes\x18\n" +
-	" \x01(\x04R\x10transferredBytes\"(\n" +
+	" \x01(\x04R\x10transferredBytes\x12,\n" +
+	"\x12mailboxes_left_out\x18\v \x01(\x04R\x10mailboxesLeftOutJ\x04\b\x06\x10\aJ\x04\b\a\x10\bR\vtable_bytesR\x11table_bytes_limit\"(\n" +
 	"\x10ChallengeRequest\x12\x14\n" +
 	"\x05nonce\x18\x01 \x01(\fR\x05nonce\"A\n" +
 	"\x11ChallengeResponse\x12\x10\n" +

@@ -44,10 +44,23 @@ func Place(pod *corev1.Pod) (scaling.Place, bool) {
 		return int32(value)
 	}
 	place := scaling.Place{
-		Group: scaling.Group{Shard: number(pod.Labels[names.LabelShard]), Partition: number(pod.Labels[names.LabelPartition])},
+		Shard: number(pod.Labels[names.LabelShard]),
 		Copy:  number(strings.TrimPrefix(pod.Name, SetName(pod)+"-")),
 	}
 	return place, valid
+}
+
+// StoreBytes is the memory that a backend was started with, or zero.
+func StoreBytes(pod *corev1.Pod) int64 {
+	for _, container := range pod.Spec.Containers {
+		for _, variable := range container.Env {
+			if container.Name == names.ContainerNode && variable.Name == names.EnvMemory {
+				bytes, _ := strconv.ParseInt(variable.Value, 10, 64)
+				return bytes
+			}
+		}
+	}
+	return 0
 }
 
 // SetName names a backend's StatefulSet, which its other copies share.

@@ -9,23 +9,25 @@ import (
 // CopiesFor lends a cluster of single copies a second one while it is upgraded, to carry its
 // messages across.
 func CopiesFor(asked int32, f Fleet) int32 {
-	for _, backend := range f.Backends {
-		if backend.Outdated && backend.Holding {
-			return max(asked, 2)
-		}
+	if f.matching(Backend.outgrown) == nil && f.matching(func(b Backend) bool { return b.Outdated && b.Holding }) != nil {
+		return max(asked, 2)
 	}
 	return asked
 }
 
 // Replaceable returns the outdated backends that may go now: any that holds nothing, and of the
 // others one a shard. Until the new revision has served somewhere, only the first shard gives one up.
+// None does while the new revision has too little memory for some shard.
 func Replaceable(layout v1alpha1.Layout, f Fleet) []Place {
 	shards := layout.AllShards()
 	places := f.failing(0, shards, layout.Copies, func(b Backend) bool { return !b.Outdated || b.Holding })
+	if f.matching(Backend.outgrown) != nil {
+		return places
+	}
 	proven := f.failing(0, shards, layout.Copies, func(b Backend) bool { return b.Outdated || !b.serving() }) != nil
-	for group := range f.groups(0, shards) {
-		if ordinal, found := f.nextToReplace(f.copies(group, layout.Copies)); found {
-			places = append(places, Place{group, ordinal})
+	for shard := range shards {
+		if ordinal, found := f.nextToReplace(f.copies(shard, layout.Copies)); found {
+			places = append(places, Place{shard, ordinal})
 		}
 		if !proven {
 			break
@@ -57,8 +59,8 @@ func (f Fleet) nextToReplace(copies []Backend) (int32, bool) {
 // nobody serves: the fullest of each. A copy that is merely silent may hold everything, and is waited for.
 func Orphans(layout v1alpha1.Layout, f Fleet) []Place {
 	var places []Place
-	for group := range f.groups(0, layout.AllShards()) {
-		copies := f.copies(group, layout.Copies)
+	for shard := range layout.AllShards() {
+		copies := f.copies(shard, layout.Copies)
 		vacancy := slices.ContainsFunc(copies, func(b Backend) bool { return !b.Holding })
 		hope := slices.ContainsFunc(copies, func(b Backend) bool { return b.serving() || b.Holding && b.Report == nil })
 		if !vacancy || hope {
@@ -66,12 +68,12 @@ func Orphans(layout v1alpha1.Layout, f Fleet) []Place {
 		}
 		fullest := int32(-1)
 		for ordinal := range layout.Copies {
-			if report := copies[ordinal].Report; report != nil && (fullest < 0 || report.Tables.Used > copies[fullest].Report.Tables.Used) {
+			if report := copies[ordinal].Report; report != nil && (fullest < 0 || report.Accounts.Used > copies[fullest].Report.Accounts.Used) {
 				fullest = ordinal
 			}
 		}
 		if fullest >= 0 && copies[fullest].Report.Epoch > 0 {
-			places = append(places, Place{group, fullest})
+			places = append(places, Place{shard, fullest})
 		}
 	}
 	return places

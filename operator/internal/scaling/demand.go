@@ -9,8 +9,8 @@ import (
 	"pingpong.dev/operator/api/v1alpha1"
 )
 
-// shrinkBelowPercent is how full the remaining shards may be after a scale-down. The gap to 100
-// keeps a count that hovers at a boundary from moving shards to and fro.
+// shrinkBelowPercent is how near a scale-down may bring the remaining shards to growing again. The
+// gap to 100 keeps a count that hovers at a boundary from moving shards to and fro.
 const shrinkBelowPercent = 80
 
 // Count is the connected clients.
@@ -28,16 +28,16 @@ type Demand struct {
 }
 
 // Follow returns the shards that are wanted now: more at once, and fewer only after a lull that has
-// lasted the whole delay without a gap in the count.
-func Follow(spec v1alpha1.Backend, last Demand, count Count, now time.Time) Demand {
+// lasted the whole delay without a gap in the count of clients or of accounts.
+func Follow(spec v1alpha1.Backend, last Demand, count Count, load Load, now time.Time) Demand {
 	rule := spec.Autoscaling
 	if rule == nil {
 		return Demand{Shards: spec.Shards}
 	}
 	bounded := func(shards int32) int32 { return min(max(shards, rule.MinShards), rule.MaxShards) }
-	wanted := bounded(max(cmp.Or(last.Shards, spec.Shards), Needed(*rule, count.Clients)))
-	enough := bounded(shardsFor(*rule, count.Clients, shrinkBelowPercent))
-	if !count.Complete || enough >= wanted {
+	wanted := bounded(max(cmp.Or(last.Shards, spec.Shards), Needed(*rule, count.Clients, load)))
+	enough := bounded(max(shardsFor(*rule, count.Clients, load, shrinkBelowPercent), load.needed(), load.fewest(1, shrinkBelowPercent)))
+	if !count.Complete || load == nil || enough >= wanted {
 		return Demand{Shards: wanted}
 	}
 
@@ -51,10 +51,25 @@ func Follow(spec v1alpha1.Backend, last Demand, count Count, now time.Time) Dema
 	return Demand{Shards: lull.Shards}
 }
 
-// Needed is the shards that so many clients call for, whatever the bounds.
-func Needed(rule v1alpha1.Autoscaling, clients int32) int32 { return shardsFor(rule, clients, 100) }
+// Needed is the shards that the clients and the accounts call for, whatever the bounds.
+func Needed(rule v1alpha1.Autoscaling, clients int32, load Load) int32 {
+	return max(shardsFor(rule, clients, load, 100), load.needed())
+}
 
-func shardsFor(rule v1alpha1.Autoscaling, clients int32, fullPercent int64) int32 {
-	capacity := int64(rule.ClientsPerShard) * fullPercent
+// ClientsPerShard is the rule's target, or else one derived from the backends' capacity. It is zero
+// while neither is known.
+func ClientsPerShard(rule v1alpha1.Autoscaling, load Load) int64 {
+	if rule.ClientsPerShard > 0 || load == nil {
+		return int64(rule.ClientsPerShard)
+	}
+	perShard := float64(load.Total().Limit) / float64(len(load))
+	return max(1, int64(perShard*RoomPercent/100))
+}
+
+func shardsFor(rule v1alpha1.Autoscaling, clients int32, load Load, fullPercent int64) int32 {
+	capacity := ClientsPerShard(rule, load) * fullPercent
+	if capacity == 0 {
+		return 0
+	}
 	return int32((int64(clients)*100 + capacity - 1) / capacity) //nolint:gosec // Entries hold 64 million clients at most.
 }

@@ -2,19 +2,12 @@
 // backend may be replaced. It reads and writes nothing, and remembers nothing that is not in the status.
 package scaling
 
-import (
-	"fmt"
-	"iter"
-)
-
-// Group is the copies of one shard in one partition.
-type Group struct{ Shard, Partition int32 }
+import "fmt"
 
 // Place is one backend's position in a layout.
-type Place struct {
-	Group
-	Copy int32
-}
+type Place struct{ Shard, Copy int32 }
+
+func (p Place) String() string { return fmt.Sprintf("copy %d of shard %d", p.Copy, p.Shard) }
 
 // Report is what a backend has just said of itself.
 type Report struct {
@@ -22,9 +15,12 @@ type Report struct {
 	Epoch   int64
 	Serving bool
 	// Moved is true if it has taken all that its layout has it take from other shards.
-	Moved             bool
-	LinkedEntries     int
-	Tables, Mailboxes Usage
+	Moved         bool
+	LinkedEntries int
+	// Accounts has the limit that is left once the spec's memory applies, if that is lower.
+	Accounts Usage
+	// LeftOut is true if an account from another backend has ever found no room in it.
+	LeftOut bool
 }
 
 // Backend is what is known of a place. The zero value is a place without a pod.
@@ -40,8 +36,7 @@ type Backend struct {
 
 // Fleet is a cluster's nodes at one moment.
 type Fleet struct {
-	Partitions int32
-	Backends   map[Place]Backend
+	Backends map[Place]Backend
 	// EntryEpochs has the layout of each attested entry.
 	EntryEpochs []int64
 	// HighestEpoch is the highest that any node has been seen with.
@@ -76,14 +71,6 @@ func (f Fleet) Extent() (shards, copies int32) {
 	return shards, copies
 }
 
-// Describe names a place for a message.
-func (f Fleet) Describe(place Place) string {
-	if f.Partitions > 1 {
-		return fmt.Sprintf("copy %d of shard %d in partition %d", place.Copy, place.Shard, place.Partition)
-	}
-	return fmt.Sprintf("copy %d of shard %d", place.Copy, place.Shard)
-}
-
 // inStep asks for more than serving, since a copy that is cut off cannot know that it is behind.
 func (f Fleet) inStep(b Backend) bool {
 	return b.serving() && b.Report.LinkedEntries >= len(f.EntryEpochs)
@@ -94,27 +81,24 @@ func (b Backend) serving() bool { return b.Report != nil && b.Report.Serving }
 func (b Backend) servingAt(epoch int64) bool { return b.serving() && b.Report.Epoch == epoch }
 
 func (b Backend) empty() bool {
-	return !b.Holding || b.Report != nil && b.Report.Tables.Used == 0 && b.Report.Mailboxes.Used == 0
+	return !b.Holding || b.Report != nil && b.Report.Accounts.Used == 0
 }
 
-// groups yields the groups of the shards from first up to, and not including, end.
-func (f Fleet) groups(first, end int32) iter.Seq[Group] {
-	return func(yield func(Group) bool) {
-		for shard := first; shard < end; shard++ {
-			for partition := range f.Partitions {
-				if !yield(Group{shard, partition}) {
-					return
-				}
-			}
-		}
-	}
+// outgrown is true if its successor could not take over its accounts.
+func (b Backend) outgrown() bool {
+	return b.Outdated && !b.Incompatible && b.Report != nil && b.Report.Accounts.Used > b.Report.Accounts.Limit
 }
 
-// copies returns a group's first few backends.
-func (f Fleet) copies(group Group, count int32) []Backend {
+// overflowing is true if a move or a catch-up that has found no room in it is still unfinished.
+func (b Backend) overflowing() bool {
+	return b.Report != nil && b.Report.LeftOut && (!b.Report.Serving || !b.Report.Moved)
+}
+
+// copies returns a shard's first few backends.
+func (f Fleet) copies(shard, count int32) []Backend {
 	backends := make([]Backend, count)
 	for ordinal := range count {
-		backends[ordinal] = f.Backends[Place{group, ordinal}]
+		backends[ordinal] = f.Backends[Place{shard, ordinal}]
 	}
 	return backends
 }
@@ -122,12 +106,18 @@ func (f Fleet) copies(group Group, count int32) []Backend {
 // failing returns the places in a range of shards whose backend does not pass a test.
 func (f Fleet) failing(first, end, copies int32, passes func(Backend) bool) []Place {
 	var places []Place
-	for group := range f.groups(first, end) {
+	for shard := first; shard < end; shard++ {
 		for ordinal := range copies {
-			if place := (Place{group, ordinal}); !passes(f.Backends[place]) {
+			if place := (Place{shard, ordinal}); !passes(f.Backends[place]) {
 				places = append(places, place)
 			}
 		}
 	}
 	return places
+}
+
+// matching returns the places, in a layout or not, whose backend passes a test.
+func (f Fleet) matching(passes func(Backend) bool) []Place {
+	shards, copies := f.Extent()
+	return f.failing(0, shards, copies, func(b Backend) bool { return !passes(b) })
 }

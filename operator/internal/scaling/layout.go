@@ -30,29 +30,7 @@ func First(wanted Shape, f Fleet) v1alpha1.Layout {
 
 // Next takes at most one step from the recorded layout towards the wanted shape.
 func Next(current v1alpha1.Layout, wanted Shape, f Fleet) Plan {
-	p := planner{Fleet: f, current: current, wanted: wanted}
-	switch {
-	case f.HighestEpoch > current.Epoch: // The status has been restored from a backup.
-		return p.adopt(First(Shape{current.Shards, current.Copies}, f))
-	case !f.EntriesHave(current.Epoch):
-		return p.wait("every entry to take layout %d", current.Epoch)
-	case wanted.Copies > current.Copies && !p.hasLeftovers(), wanted.Copies < current.Copies && p.canDropCopies():
-		current.Copies = wanted.Copies
-		return p.adopt(current)
-	case current.Move != nil && current.Move.Stage == v1alpha1.StageJoining:
-		return p.join()
-	case current.Move != nil:
-		return p.finishMove()
-	case p.hasLeftovers():
-		return p.wait("the pods that layout %d does without to go", current.Epoch)
-	case wanted.Shards > current.Shards:
-		return p.adopt(p.moving(v1alpha1.StageJoining, wanted.Shards-current.Shards))
-	case wanted.Shards < current.Shards:
-		return p.shrink()
-	case wanted.Copies != current.Copies:
-		return p.wait("a remaining copy of every shard to serve and hear every entry")
-	}
-	return Plan{Layout: current, Reason: v1alpha1.ReasonAsWanted, Message: "the layout has " + Describe(current)}
+	return planner{Fleet: f, current: current, wanted: wanted}.plan()
 }
 
 // Describe puts a layout into words.
@@ -77,6 +55,45 @@ type planner struct {
 	wanted  Shape
 }
 
+func (p planner) plan() Plan {
+	plan := p.step()
+	if full := p.matching(Backend.overflowing); full != nil {
+		return plan.noRoom("%s has no room for the accounts that it must take, which stay where they are; raise spec.backend.storeMiB", full[0])
+	}
+	// A move may yet make room, and so may one whose end the backends have not heard of.
+	if full := p.matching(Backend.outgrown); full != nil && plan.Layout.Move == nil && p.Load(plan.Layout) != nil {
+		return plan.noRoom("no backend is replaced, because shard %d has more accounts than its new memory would hold; "+
+			"raise spec.backend.storeMiB, or add shards", full[0].Shard)
+	}
+	return plan
+}
+
+func (p planner) step() Plan {
+	f, current, wanted := p.Fleet, p.current, p.wanted
+	switch {
+	case f.HighestEpoch > current.Epoch: // The status has been restored from a backup.
+		return p.adopt(First(Shape{current.Shards, current.Copies}, f))
+	case !f.EntriesHave(current.Epoch):
+		return p.wait("every entry to take layout %d", current.Epoch)
+	case wanted.Copies > current.Copies && !p.hasLeftovers(), wanted.Copies < current.Copies && p.canDropCopies():
+		current.Copies = wanted.Copies
+		return p.adopt(current)
+	case current.Move != nil && current.Move.Stage == v1alpha1.StageJoining:
+		return p.join()
+	case current.Move != nil:
+		return p.finishMove()
+	case p.hasLeftovers():
+		return p.wait("the pods that layout %d does without to go", current.Epoch)
+	case wanted.Shards > current.Shards:
+		return p.adopt(p.moving(v1alpha1.StageJoining, wanted.Shards-current.Shards))
+	case wanted.Shards < current.Shards:
+		return p.shrink()
+	case wanted.Copies != current.Copies:
+		return p.wait("a remaining copy of every shard to serve and hear every entry")
+	}
+	return Plan{Layout: current, Reason: v1alpha1.ReasonAsWanted, Message: "the layout has " + Describe(current)}
+}
+
 // join is the only stage that can be revised or abandoned, since no account lives on a joining shard.
 func (p planner) join() Plan {
 	extra := p.wanted.Shards - p.current.Shards
@@ -90,6 +107,11 @@ func (p planner) join() Plan {
 	linked := func(b Backend) bool { return b.servingAt(p.current.Epoch) && p.inStep(b) }
 	if late := p.failing(0, p.current.AllShards(), p.current.Copies, linked); late != nil {
 		return p.waitFor(late, p.current.AllShards(), "serve and hear every entry")
+	}
+	shards := p.current.AllShards()
+	if safe := p.Load(p.current).safeGrowth(shards); safe > shards {
+		return p.wait("room").noRoom("no account moves, because one of %d shards might get more than it holds; "+
+			"ask for %d shards or more, or raise spec.backend.storeMiB", shards, safe)
 	}
 	return p.adopt(p.moving(v1alpha1.StageFilling, p.current.Move.Shards))
 }
@@ -110,40 +132,32 @@ func (p planner) shrink() Plan {
 		return p.adopt(p.plain(p.wanted.Shards))
 	}
 	if late := p.failing(0, shards, copies, func(b Backend) bool { return b.servingAt(p.current.Epoch) }); late != nil {
-		return p.wait("%s to serve, before any shard drains", p.Describe(late[0]))
+		return p.wait("%s to serve, before any shard drains", late[0])
 	}
 
-	loads, lacking := p.loads(shards, copies), ""
-	for keep := p.wanted.Shards; keep < shards; keep++ {
-		switch heirs := loads.heirs(int(keep)); {
-		case heirs == nil:
-			lacking = "stored messages"
-		case !loads.mailboxesFit(int(keep)):
-			lacking = "mailboxes"
-		default:
-			layout := p.plain(keep)
-			layout.Move = &v1alpha1.Move{Stage: v1alpha1.StageDraining, Shards: shards - keep, Heirs: heirs}
-			return p.adopt(layout)
-		}
+	if keep := p.Load(p.current).fewest(p.wanted.Shards, 100); keep < shards {
+		layout := p.plain(keep)
+		layout.Move = &v1alpha1.Move{Stage: v1alpha1.StageDraining, Shards: shards - keep}
+		return p.adopt(layout)
 	}
 	return Plan{Layout: p.current, Reason: v1alpha1.ReasonStorageNeedsShards, Message: fmt.Sprintf(
-		"%d shards stay, though the wish is for %d: with fewer, %s would fill a backend beyond %d%%. "+
-			"Wait for them to expire, or raise spec.backend.storeMiB", shards, p.wanted.Shards, lacking, RoomPercent)}
+		"%d shards stay, though the wish is for %d: with fewer, the accounts would fill a backend beyond %d%%, or might overflow it. "+
+			"Raise spec.backend.storeMiB, or wait for accounts to expire", shards, p.wanted.Shards, RoomPercent)}
 }
 
 // canDropShards lets a cluster out of a size that it could never start at. The unwanted shards hold
 // nothing, and nothing can reach them, because rounds fail while a shard has no copy.
 func (p planner) canDropShards() bool {
 	copies, down := p.current.Copies, false
-	for group := range p.groups(0, p.current.Shards) {
-		down = down || !slices.ContainsFunc(p.copies(group, copies), func(b Backend) bool { return b.Holding })
+	for shard := range p.current.Shards {
+		down = down || !slices.ContainsFunc(p.copies(shard, copies), func(b Backend) bool { return b.Holding })
 	}
 	return down && p.failing(p.wanted.Shards, p.current.Shards, copies, Backend.empty) == nil
 }
 
 func (p planner) canDropCopies() bool {
-	for group := range p.groups(0, p.current.AllShards()) {
-		copies := p.copies(group, p.current.Copies)
+	for shard := range p.current.AllShards() {
+		copies := p.copies(shard, p.current.Copies)
 		staying, leaving := copies[:p.wanted.Copies], copies[p.wanted.Copies:]
 		if !slices.ContainsFunc(staying, p.inStep) && slices.ContainsFunc(leaving, func(b Backend) bool { return b.Holding }) {
 			return false
@@ -189,7 +203,13 @@ func (p planner) wait(format string, args ...any) Plan {
 }
 
 func (p planner) waitFor(late []Place, shards int32, task string) Plan {
-	plan, all := p.wait("%s to %s", p.Describe(late[0]), task), int(shards*p.Partitions*p.current.Copies)
+	plan, all := p.wait("%s to %s", late[0], task), int(shards*p.current.Copies)
 	plan.Progress += fmt.Sprintf(" (%d/%d)", all-len(late), all)
 	return plan
+}
+
+// noRoom says that waiting will not help.
+func (p Plan) noRoom(format string, args ...any) Plan {
+	p.Reason, p.Message = v1alpha1.ReasonNoRoomForAccounts, fmt.Sprintf(format, args...)
+	return p
 }

@@ -20,31 +20,31 @@ const (
 func shape(shards, copies int32) scaling.Shape { return scaling.Shape{Shards: shards, Copies: copies} }
 
 func TestTheNextLayout(t *testing.T) {
-	unused := both(tables(0), mailboxes(0))
+	unused := full(0)
 	for name, c := range map[string]struct {
 		from   v1alpha1.Layout
 		wanted scaling.Shape
 		quirks quirks
 		to     v1alpha1.Layout
 	}{
-		"new shards join first":                {plain(1, 2), shape(3, 2), nil, moving(1, 2, joining, 2)},
-		"joined shards fill":                   {moving(1, 2, joining, 2), shape(3, 2), nil, moving(1, 2, filling, 2)},
-		"filled shards serve":                  {moving(1, 2, filling, 2), shape(3, 2), nil, plain(3, 2)},
-		"joining can be abandoned":             {moving(2, 1, joining, 1), shape(1, 1), quirks{at(2, 0): vacant}, plain(2, 1)},
-		"joining can be cut back":              {moving(1, 1, joining, 3), shape(2, 1), nil, moving(1, 1, joining, 1)},
-		"joining can be extended":              {moving(1, 1, joining, 1), shape(4, 1), nil, moving(1, 1, joining, 3)},
-		"filling ends before a shrink":         {moving(1, 1, filling, 1), shape(1, 1), nil, plain(2, 1)},
-		"draining ends before a growth":        {moving(1, 1, draining, 1, 0), shape(3, 1), nil, plain(1, 1)},
-		"a drained shard need not answer":      {moving(1, 1, draining, 1, 0), shape(1, 1), quirks{at(1, 0): silent}, plain(1, 1)},
-		"several shards can share an heir":     {plain(3, 2), shape(1, 2), nil, moving(1, 2, draining, 2, 0, 0)},
-		"the heir is the shard with most room": {plain(3, 1), shape(2, 1), quirks{at(0, 0): tables(50)}, moving(2, 1, draining, 1, 1)},
-		"the fullest shard chooses first": {
-			plain(4, 1), shape(2, 1), quirks{at(0, 0): tables(40), at(2, 0): tables(30), at(3, 0): tables(70)}, moving(2, 1, draining, 2, 0, 1),
-		},
+		"new shards join first":           {plain(1, 2), shape(3, 2), nil, moving(1, 2, joining, 2)},
+		"joined shards fill":              {moving(1, 2, joining, 2), shape(3, 2), nil, moving(1, 2, filling, 2)},
+		"filled shards serve":             {moving(1, 2, filling, 2), shape(3, 2), nil, plain(3, 2)},
+		"joining can be abandoned":        {moving(2, 1, joining, 1), shape(1, 1), quirks{at(2, 0): vacant}, plain(2, 1)},
+		"joining can be cut back":         {moving(1, 1, joining, 3), shape(2, 1), nil, moving(1, 1, joining, 1)},
+		"joining can be extended":         {moving(1, 1, joining, 1), shape(4, 1), nil, moving(1, 1, joining, 3)},
+		"filling ends before a shrink":    {moving(1, 1, filling, 1), shape(1, 1), nil, plain(2, 1)},
+		"draining ends before a growth":   {moving(1, 1, draining, 1), shape(3, 1), nil, plain(1, 1)},
+		"a drained shard need not answer": {moving(1, 1, draining, 1), shape(1, 1), quirks{at(1, 0): silent}, plain(1, 1)},
+		"several shards drain at once":    {plain(3, 2), shape(1, 2), nil, moving(1, 2, draining, 2)},
 		"only as many drain as there is room for": {
-			plain(3, 1), shape(1, 1), quirks{at(0, 0): tables(50), at(1, 0): tables(40)}, moving(2, 1, draining, 1, 1),
+			plain(3, 1), shape(1, 1), quirks{at(0, 0): full(50), at(1, 0): full(40)}, moving(2, 1, draining, 1),
 		},
-		"an empty shard fits a full heir":           {plain(2, 1), shape(1, 1), quirks{at(0, 0): both(tables(99), mailboxes(99)), at(1, 0): unused}, moving(1, 1, draining, 1, 0)},
+		"an empty shard fits beside a full one": {plain(2, 1), shape(1, 1), quirks{at(0, 0): full(99), at(1, 0): unused}, moving(1, 1, draining, 1)},
+		"accounts without files count for what they take": {
+			plain(2, 1), shape(1, 1), quirks{at(0, 0): accounts(50, 200), at(1, 0): accounts(450, 1800)}, moving(1, 1, draining, 1),
+		},
+		"a full shard can be split in two":          {moving(1, 1, joining, 1), shape(2, 1), quirks{at(0, 0): accounts(3, 3)}, moving(1, 1, filling, 1)},
 		"shards that never started are dropped":     {plain(3, 1), shape(1, 1), quirks{at(1, 0): unused, at(2, 0): vacant}, plain(1, 1)},
 		"a copy is added at once":                   {plain(2, 1), shape(2, 3), nil, plain(2, 3)},
 		"a copy goes while a remaining one serves":  {plain(1, 3), shape(1, 2), quirks{at(0, 0): catchingUp}, plain(1, 2)},
@@ -53,7 +53,7 @@ func TestTheNextLayout(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.to.Epoch = epoch + 1
-			assert.Equal(t, c.to, scaling.Next(c.from, c.wanted, fleetFor(c.from, 1, c.quirks)).Layout)
+			assert.Equal(t, c.to, scaling.Next(c.from, c.wanted, fleetFor(c.from, c.quirks)).Layout)
 		})
 	}
 }
@@ -65,26 +65,36 @@ func TestWhatHoldsALayoutInPlace(t *testing.T) {
 		quirks       quirks
 		reason, says string
 	}{
-		"nothing is left to do":               {plain(2, 1), shape(2, 1), nil, "AsWanted", "2 shards of 1 copy"},
-		"a new copy has not started":          {moving(1, 2, joining, 1), shape(2, 2), quirks{at(1, 1): vacant}, "Joining", "copy 1 of shard 1"},
-		"a new copy misses an entry":          {moving(1, 2, joining, 1), shape(2, 2), quirks{at(1, 0): halfLinked}, "Joining", "hear every entry"},
-		"an old copy could not finish a move": {moving(1, 2, joining, 1), shape(2, 2), quirks{at(0, 1): catchingUp}, "Joining", "copy 1 of shard 0"},
-		"a copy is still filling":             {moving(1, 2, filling, 1), shape(2, 2), quirks{at(1, 1): transferring}, "Filling", "from 1 to 2"},
-		"an heir is still taking tables":      {moving(1, 2, draining, 1, 0), shape(1, 2), quirks{at(0, 1): transferring}, "Draining", "from 2 to 1"},
-		"an heir speaks of the last layout":   {moving(1, 2, draining, 1, 0), shape(1, 2), quirks{at(0, 0): oldEpoch}, "Draining", "copy 0 of shard 0"},
-		"an heir has restarted":               {moving(1, 2, draining, 1, 0), shape(1, 2), quirks{at(0, 0): catchingUp}, "Draining", "copy 0 of shard 0"},
-		"a silent shard is not an empty one":  {plain(3, 1), shape(1, 1), quirks{at(1, 0): silent, at(2, 0): vacant}, "WaitingForNodes", "shard 1"},
-		"a lost shard does not doom another":  {plain(3, 1), shape(1, 1), quirks{at(2, 0): vacant}, "WaitingForNodes", "shard 2"},
-		"the tables do not fit":               {plain(2, 1), shape(1, 1), quirks{at(1, 0): tables(71)}, "StorageNeedsShards", "stored messages"},
-		"one copy's tables do not fit":        {plain(2, 2), shape(1, 2), quirks{at(0, 1): tables(71)}, "StorageNeedsShards", "stored messages"},
-		"the mailboxes do not fit":            {plain(2, 1), shape(1, 1), quirks{at(1, 0): mailboxes(71)}, "StorageNeedsShards", "mailboxes"},
-		"the remaining copy misses an entry":  {plain(1, 2), shape(1, 1), quirks{at(0, 0): halfLinked}, "WaitingForNodes", "remaining copy"},
-		"the remaining copy is behind":        {plain(1, 2), shape(1, 1), quirks{at(0, 0): catchingUp}, "WaitingForNodes", "remaining copy"},
-		"a drained shard's pod is still up":   {plain(1, 1), shape(2, 1), quirks{at(1, 0): sound}, "WaitingForNodes", "to go"},
-		"a dropped copy's pod is still up":    {plain(1, 1), shape(1, 2), quirks{at(0, 1): sound}, "WaitingForNodes", "to go"},
+		"nothing is left to do":                             {plain(2, 1), shape(2, 1), nil, "AsWanted", "2 shards of 1 copy"},
+		"a new copy has not started":                        {moving(1, 2, joining, 1), shape(2, 2), quirks{at(1, 1): vacant}, "Joining", "copy 1 of shard 1"},
+		"a new copy misses an entry":                        {moving(1, 2, joining, 1), shape(2, 2), quirks{at(1, 0): halfLinked}, "Joining", "hear every entry"},
+		"an old copy could not finish a move":               {moving(1, 2, joining, 1), shape(2, 2), quirks{at(0, 1): catchingUp}, "Joining", "copy 1 of shard 0"},
+		"a copy is still filling":                           {moving(1, 2, filling, 1), shape(2, 2), quirks{at(1, 1): transferring}, "Filling", "from 1 to 2"},
+		"a remaining copy is still taking":                  {moving(1, 2, draining, 1), shape(1, 2), quirks{at(0, 1): transferring}, "Draining", "from 2 to 1"},
+		"a remaining copy speaks of the last layout":        {moving(1, 2, draining, 1), shape(1, 2), quirks{at(0, 0): oldEpoch}, "Draining", "copy 0 of shard 0"},
+		"a remaining copy has restarted":                    {moving(1, 2, draining, 1), shape(1, 2), quirks{at(0, 0): catchingUp}, "Draining", "copy 0 of shard 0"},
+		"a silent shard is not an empty one":                {plain(3, 1), shape(1, 1), quirks{at(1, 0): silent, at(2, 0): vacant}, "WaitingForNodes", "shard 1"},
+		"a lost shard does not doom another":                {plain(3, 1), shape(1, 1), quirks{at(2, 0): vacant}, "WaitingForNodes", "shard 2"},
+		"the accounts do not fit":                           {plain(2, 1), shape(1, 1), quirks{at(1, 0): full(71)}, "StorageNeedsShards", "beyond 80%"},
+		"one copy's accounts do not fit":                    {plain(2, 2), shape(1, 2), quirks{at(0, 1): full(71)}, "StorageNeedsShards", "beyond 80%"},
+		"they fit on average, but not on the fullest shard": {plain(3, 1), shape(2, 1), quirks{at(1, 0): full(76)}, "StorageNeedsShards", "beyond 80%"},
+		"they fit only if the hash is even": {
+			plain(3, 1), shape(2, 1), quirks{at(0, 0): accounts(10, 20), at(1, 0): accounts(10, 20), at(2, 0): accounts(11, 20)}, "StorageNeedsShards", "overflow",
+		},
+		"a new shard might overflow": {
+			moving(2, 1, joining, 1), shape(3, 1), quirks{at(0, 0): accounts(20, 20), at(1, 0): accounts(20, 20)}, "NoRoomForAccounts", "ask for 5 shards",
+		},
+		"a move has left accounts out":       {moving(1, 2, draining, 1), shape(1, 2), quirks{at(0, 1): both(transferring, leftOut)}, "NoRoomForAccounts", "copy 1 of shard 0"},
+		"a catch-up has left accounts out":   {plain(1, 2), shape(1, 2), quirks{at(0, 1): both(catchingUp, leftOut)}, "NoRoomForAccounts", "storeMiB"},
+		"those that were left out have come": {plain(1, 2), shape(1, 2), quirks{at(0, 1): leftOut}, "AsWanted", "1 shard"},
+		"the new memory is too little":       {plain(2, 1), shape(2, 1), quirks{at(1, 0): both(outdated, full(101))}, "NoRoomForAccounts", "shard 1 has more"},
+		"the remaining copy misses an entry": {plain(1, 2), shape(1, 1), quirks{at(0, 0): halfLinked}, "WaitingForNodes", "remaining copy"},
+		"the remaining copy is behind":       {plain(1, 2), shape(1, 1), quirks{at(0, 0): catchingUp}, "WaitingForNodes", "remaining copy"},
+		"a drained shard's pod is still up":  {plain(1, 1), shape(2, 1), quirks{at(1, 0): sound}, "WaitingForNodes", "to go"},
+		"a dropped copy's pod is still up":   {plain(1, 1), shape(1, 2), quirks{at(0, 1): sound}, "WaitingForNodes", "to go"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			plan := scaling.Next(c.layout, c.wanted, fleetFor(c.layout, 1, c.quirks))
+			plan := scaling.Next(c.layout, c.wanted, fleetFor(c.layout, c.quirks))
 			assert.Equal(t, c.layout, plan.Layout)
 			assert.Equal(t, c.reason, plan.Reason)
 			assert.Contains(t, plan.Message, c.says)
@@ -93,27 +103,23 @@ func TestWhatHoldsALayoutInPlace(t *testing.T) {
 }
 
 func TestNoStepIsTakenUntilEveryEntryHasTheLast(t *testing.T) {
-	layout := moving(1, 1, draining, 1, 0)
-	f := fleetFor(layout, 1, nil)
+	layout := moving(1, 1, draining, 1)
+	f := fleetFor(layout, nil)
 	f.EntryEpochs[1]--
 	assert.Equal(t, layout, scaling.Next(layout, shape(1, 1), f).Layout)
 }
 
-func TestEveryPartitionMustHaveRoomAndHaveMoved(t *testing.T) {
-	layout := plain(3, 1)
-	f := fleetFor(layout, 2, quirks{in(0, 1, 0): tables(75), in(1, 0, 0): tables(50), in(1, 1, 0): tables(50)})
-	assert.Equal(t, []int32{1}, scaling.Next(layout, shape(2, 1), f).Layout.Move.Heirs)
-
-	layout = moving(2, 2, draining, 1, 1)
-	plan := scaling.Next(layout, shape(2, 2), fleetFor(layout, 2, quirks{in(1, 1, 0): transferring}))
-	assert.Equal(t, "Draining 3->2 (7/8)", plan.Progress)
-	assert.Contains(t, plan.Message, "in partition 1")
+func TestAMoveShowsItsProgressEvenWhileItLacksRoom(t *testing.T) {
+	layout := moving(2, 2, draining, 1)
+	for _, late := range []quirk{transferring, both(transferring, leftOut)} {
+		assert.Equal(t, "Draining 3->2 (3/4)", scaling.Next(layout, shape(2, 2), fleetFor(layout, quirks{at(1, 0): late})).Progress)
+	}
 }
 
 func TestALostOrRestoredStatusReusesNoEpochAndDropsNoShard(t *testing.T) {
 	assert.Equal(t, v1alpha1.Layout{Epoch: 1, Shards: 2, Copies: 1}, scaling.First(shape(2, 1), scaling.Fleet{}))
 
-	f := fleetFor(plain(3, 2), 1, nil)
+	f := fleetFor(plain(3, 2), nil)
 	assert.Equal(t, v1alpha1.Layout{Epoch: epoch + 1, Shards: 3, Copies: 2}, scaling.First(shape(1, 1), f))
 	restored := v1alpha1.Layout{Epoch: 2, Shards: 1, Copies: 2}
 	assert.Equal(t, v1alpha1.Layout{Epoch: epoch + 1, Shards: 3, Copies: 2}, scaling.Next(restored, shape(1, 2), f).Layout)
@@ -144,7 +150,7 @@ func TestHoweverTheWishChangesShardsPassThroughEveryStageAndEndAsWanted(t *testi
 			} else if unsettled {
 				troubles = quirks{at(random.Int32N(layout.AllShards()), 0): []quirk{sound, silent, catchingUp, transferring}[random.IntN(4)]}
 			}
-			next := scaling.Next(layout, wanted, fleetFor(layout, 2, troubles)).Layout
+			next := scaling.Next(layout, wanted, fleetFor(layout, troubles)).Layout
 			if next.Epoch != layout.Epoch+1 {
 				require.Equal(t, layout, next, "seed %d: two layouts share an epoch", seed)
 			}

@@ -1,106 +1,121 @@
 package scaling
 
 import (
-	"cmp"
+	"math"
 	"slices"
+
+	"pingpong.dev/operator/api/v1alpha1"
 )
 
-// RoomPercent is how full a scale-down may leave a backend. The rest is for what is written during
-// and after the move.
-const RoomPercent = 80
+const (
+	// RoomPercent is how full a shard may get before the autoscaler adds one, and how full a
+	// scale-down may leave it. The rest is for the newcomers who arrive during a move.
+	RoomPercent = 80
+	// deviations is the margin for a hash that gives a shard more than its share of the moving
+	// accounts. It is exceeded about once in 30,000 times.
+	deviations = 4
+)
 
-// Usage is how much of something a backend holds, and can hold.
+// Usage is how many accounts something holds, and can hold.
 type Usage struct{ Used, Limit uint64 }
 
-// spare is negative if there is too little room already.
-func (u Usage) spare() float64 { return float64(u.Limit)*RoomPercent/100 - float64(u.Used) }
+// fullness is the share of the memory that is reserved. Unlike counts, it compares between backends
+// that have a different mix of accounts with and without the file lane.
+func (u Usage) fullness() float64 { return float64(u.Used) / float64(max(u.Limit, 1)) }
 
-// load is a group at its worst: the most that a copy holds, and the least that one can.
-type load struct{ tables, mailboxes Usage }
+// Load has the accounts of each shard, by its fullest copy. It is nil if they are not known.
+type Load []Usage
 
-// loads is indexed by shard, and then by partition.
-type loads [][]load
-
-// loads needs a report from every copy.
-func (f Fleet) loads(shards, copies int32) loads {
-	worse := func(a, b Usage) Usage { return Usage{max(a.Used, b.Used), min(a.Limit, b.Limit)} }
-	all := make(loads, shards)
-	for group := range f.groups(0, shards) {
-		backends := f.copies(group, copies)
-		worst := load{backends[0].Report.Tables, backends[0].Report.Mailboxes}
-		for _, backend := range backends[1:] {
-			worst = load{worse(worst.tables, backend.Report.Tables), worse(worst.mailboxes, backend.Report.Mailboxes)}
-		}
-		all[group.Shard] = append(all[group.Shard], worst)
+// Load needs a serving copy of every shard. While accounts move they are on two shards, and are not counted.
+func (f Fleet) Load(layout v1alpha1.Layout) Load {
+	if layout.Move != nil && layout.Move.Stage != v1alpha1.StageJoining {
+		return nil
 	}
-	return all
-}
-
-// mailboxesFit counts on an even spread of the leaving shards' accounts, which their hash gives.
-func (l loads) mailboxesFit(keep int) bool {
-	for partition := range l[0] {
-		var homeless float64
-		for _, shard := range l[keep:] {
-			homeless += float64(shard[partition].mailboxes.Used)
-		}
-		for _, shard := range l[:keep] {
-			if homeless > 0 && shard[partition].mailboxes.spare() < homeless/float64(keep) {
-				return false
+	var load Load
+	for shard := range layout.Shards {
+		var fullest *Usage
+		for _, backend := range f.copies(shard, layout.Copies) {
+			if backend.servingAt(layout.Epoch) && (fullest == nil || backend.Report.Accounts.fullness() > fullest.fullness()) {
+				fullest = &backend.Report.Accounts
 			}
 		}
-	}
-	return true
-}
-
-// heirs names a remaining shard for the tables of each leaving one: the fullest first, each to the
-// heir with the most room left. It returns nil if they do not fit.
-func (l loads) heirs(keep int) []int32 {
-	spare := make([][]float64, keep)
-	for heir := range keep {
-		for _, group := range l[heir] {
-			spare[heir] = append(spare[heir], group.tables.spare())
-		}
-	}
-	// An heir is the same in every partition, so its tightest one counts.
-	leftAfter := func(heir, leaver int) float64 {
-		left := slices.Clone(spare[heir])
-		for partition, group := range l[leaver] {
-			left[partition] -= float64(group.tables.Used)
-		}
-		return slices.Min(left)
-	}
-
-	heirs := make([]int32, len(l)-keep)
-	for _, leaver := range l.fullestFirst(keep) {
-		best := 0
-		for heir := range keep {
-			if leftAfter(heir, leaver) > leftAfter(best, leaver) {
-				best = heir
-			}
-		}
-		if leftAfter(best, leaver) < 0 && l.tableBytes(leaver) > 0 {
+		if fullest == nil {
 			return nil
 		}
-		for partition, group := range l[leaver] {
-			spare[best][partition] -= float64(group.tables.Used)
-		}
-		heirs[leaver-keep] = int32(best)
+		load = append(load, *fullest)
 	}
-	return heirs
+	return load
 }
 
-func (l loads) fullestFirst(first int) []int {
-	var shards []int
-	for shard := first; shard < len(l); shard++ {
-		shards = append(shards, shard)
+// Total adds up the shards. Its limit is for the whole cluster's mix of accounts, since an empty
+// shard can only assume that each will take the file lane.
+func (l Load) Total() Usage {
+	var total Usage
+	for _, shard := range l {
+		total.Used, total.Limit = total.Used+shard.Used, total.Limit+shard.Limit
 	}
-	slices.SortStableFunc(shards, func(a, b int) int { return cmp.Compare(l.tableBytes(b), l.tableBytes(a)) })
+	if total.Used > 0 {
+		total.Limit = uint64(math.Round(float64(total.Used) * float64(len(l)) / l.fullness()))
+	}
+	return total
+}
+
+// needed is the shards that bring the fullest one back to RoomPercent, or zero if none is beyond it.
+// With rendezvous hashing, each shard keeps a part of its accounts that is inverse to the number of shards.
+func (l Load) needed() int32 {
+	var shards uint64
+	for _, shard := range l {
+		if room := max(shard.Limit, 1) * RoomPercent; shard.Used*100 > room {
+			shards = max(shards, (shard.Used*100*uint64(len(l))+room-1)/room)
+		}
+	}
+	if shards == 0 {
+		return 0
+	}
+	return l.safeGrowth(int32(min(shards, math.MaxInt16)))
+}
+
+// safeGrowth is the fewest shards, from those asked for on, at which no new one overflows.
+func (l Load) safeGrowth(shards int32) int32 {
+	for ; shards < math.MaxInt16; shards++ {
+		if _, worst := l.spreadOver(shards); worst <= 1 {
+			break
+		}
+	}
 	return shards
 }
 
-func (l loads) tableBytes(shard int) (sum uint64) {
-	for _, group := range l[shard] {
-		sum += group.tables.Used
+// fewest is the fewest shards, from least on, that can take the others' accounts while only so many
+// percent of their memory is counted on. It is all of them if no fewer can.
+func (l Load) fewest(least int32, percent float64) int32 {
+	keep := least
+	for ; int(keep) < len(l); keep++ {
+		expected, worst := l[keep:].spreadOver(keep)
+		tooFull := func(shard Usage) bool {
+			return (shard.fullness()+expected)*100 > percent*RoomPercent/100 || (shard.fullness()+worst)*100 > percent
+		}
+		if worst == 0 || !slices.ContainsFunc(l[:keep], tooFull) {
+			break
+		}
+	}
+	return keep
+}
+
+// spreadOver is the part of its memory that one of so many shards needs for its share of these
+// accounts: on average, and with the margin. The number that it gets is binomial.
+func (l Load) spreadOver(shards int32) (expected, worst float64) {
+	accounts, all, chance := float64(l.Total().Used), l.fullness(), 1/float64(shards)
+	if accounts == 0 {
+		return 0, 0
+	}
+	deviation := all / accounts * math.Sqrt(accounts*chance*(1-chance))
+	return all * chance, min(all, all*chance+deviations*deviation)
+}
+
+// fullness is the memory that all the accounts take, counted in backends.
+func (l Load) fullness() (sum float64) {
+	for _, shard := range l {
+		sum += shard.fullness()
 	}
 	return sum
 }

@@ -29,12 +29,13 @@ func (a Answers) Count(members []corev1.Pod) scaling.Count {
 }
 
 // Fleet joins the answers with what Kubernetes knows. Without its StatefulSet, no backend is outdated.
-func (a Answers) Fleet(partitions int32, members []corev1.Pod, sets []*appsv1.StatefulSet) scaling.Fleet {
+// storeBytes is the memory that the spec gives a backend.
+func (a Answers) Fleet(storeBytes int64, members []corev1.Pod, sets []*appsv1.StatefulSet) scaling.Fleet {
 	byName := map[string]*appsv1.StatefulSet{}
 	for _, set := range sets {
 		byName[set.Name] = set
 	}
-	f := scaling.Fleet{Partitions: partitions, Backends: map[scaling.Place]scaling.Backend{}}
+	f := scaling.Fleet{Backends: map[scaling.Place]scaling.Backend{}}
 	for i := range members {
 		pod := &members[i]
 		f.HighestEpoch = max(f.HighestEpoch, pods.Epoch(pod))
@@ -47,7 +48,7 @@ func (a Answers) Fleet(partitions int32, members []corev1.Pod, sets []*appsv1.St
 		}
 		backend := scaling.Backend{Holding: pods.Holding(pod)}
 		if backend.Holding {
-			backend.Report = report(a[pod.UID].GetBackend())
+			backend.Report = report(a[pod.UID].GetBackend(), pods.StoreBytes(pod), storeBytes)
 		}
 		if set := byName[pods.SetName(pod)]; set != nil && set.Status.UpdateRevision != "" {
 			backend.Outdated = pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision
@@ -58,16 +59,21 @@ func (a Answers) Fleet(partitions int32, members []corev1.Pod, sets []*appsv1.St
 	return f
 }
 
-func report(status *pb.BackendStatus) *scaling.Report {
+func report(status *pb.BackendStatus, hasBytes, getsBytes int64) *scaling.Report {
 	if status == nil {
 		return nil
+	}
+	// Plans must also hold once a successor with less memory has taken this backend's place.
+	limit := status.GetMailboxesLimit()
+	if getsBytes < hasBytes {
+		limit = uint64(float64(limit) * float64(getsBytes) / float64(hasBytes))
 	}
 	return &scaling.Report{
 		Epoch:         int64(status.GetLayoutEpoch()), //nolint:gosec // It is only compared with the operator's own.
 		Serving:       status.GetServing(),
 		Moved:         status.GetMoveSourcesDone() == status.GetMoveSources(),
 		LinkedEntries: int(status.GetLinkedEntries()),
-		Tables:        scaling.Usage{Used: status.GetTableBytes(), Limit: status.GetTableBytesLimit()},
-		Mailboxes:     scaling.Usage{Used: status.GetMailboxes(), Limit: status.GetMailboxesLimit()},
+		Accounts:      scaling.Usage{Used: status.GetMailboxes(), Limit: limit},
+		LeftOut:       status.GetMailboxesLeftOut() > 0,
 	}
 }

@@ -27,7 +27,7 @@ func parse[T any](t *testing.T, document string) (object T) {
 
 func admitted(t *testing.T, name, role, status string) corev1.Pod {
 	return parse[corev1.Pod](t, `{status: `+status+`, metadata: {name: `+name+`, uid: `+name+`, annotations: {pingpong.dev/policy: p},
-  labels: {pingpong.dev/role: `+role+`, pingpong.dev/shard: "2", pingpong.dev/partition: "1", controller-revision-hash: old}}}`)
+  labels: {pingpong.dev/role: `+role+`, pingpong.dev/shard: "2", controller-revision-hash: old}}}`)
 }
 
 func TestACountIsCompleteOnlyIfEveryRunningEntryAnswersAndClientsHaveAWayIn(t *testing.T) {
@@ -46,9 +46,18 @@ func TestAStoppedBackendHoldsNothingWhateverItLastSaidAndASilentOneMayHoldAll(t 
 	answers := survey.Answers{"set-0": {Backend: &pb.BackendStatus{Serving: true}}}
 	set := parse[*appsv1.StatefulSet](t, "{metadata: {name: set}, status: {updateRevision: new}}")
 	members := []corev1.Pod{admitted(t, "set-0", "backend", stopped), admitted(t, "set-1", "backend", ready)}
-	group := scaling.Group{Shard: 2, Partition: 1}
 	assert.Equal(t, map[scaling.Place]scaling.Backend{
-		{Group: group, Copy: 0}: {Outdated: true},
-		{Group: group, Copy: 1}: {Outdated: true, Holding: true},
-	}, answers.Fleet(2, members, []*appsv1.StatefulSet{set}).Backends)
+		{Shard: 2, Copy: 0}: {Outdated: true},
+		{Shard: 2, Copy: 1}: {Outdated: true, Holding: true},
+	}, answers.Fleet(1<<30, members, []*appsv1.StatefulSet{set}).Backends)
+}
+
+func TestABackendIsPlannedWithTheLesserOfTheMemoryThatItHasAndIsToGet(t *testing.T) {
+	answers := survey.Answers{"set-0": {Backend: &pb.BackendStatus{Mailboxes: 60, MailboxesLimit: 200}}}
+	pod := admitted(t, "set-0", "backend", ready)
+	pod.Spec = parse[corev1.PodSpec](t, `containers: [{name: node, env: [{name: PINGPONG_MEMORY, value: "1073741824"}]}]`)
+	for storeBytes, limit := range map[int64]uint64{1 << 28: 50, 1 << 30: 200, 1 << 31: 200} {
+		backend := answers.Fleet(storeBytes, []corev1.Pod{pod}, nil).Backends[scaling.Place{Shard: 2}]
+		assert.Equal(t, scaling.Usage{Used: 60, Limit: limit}, backend.Report.Accounts)
+	}
 }
