@@ -2,7 +2,9 @@
 environment: development
 platform: Simulated
 roundInterval: 250ms
-retention: 1h
+
+# A trial has memory to spare, so four times the usual number of texts can wait for a friend.
+protocol: {ringCells: 2048}
 
 gateway:
   replicas: 1
@@ -18,7 +20,8 @@ entry:
 
 backend:
   copies: 1
-  storeMiB: 256
+  # About 70 accounts.
+  storeMiB: 512
   resources: *small
 
 mesh:

@@ -3,7 +3,10 @@
 environment: production
 platform: SGX
 roundInterval: 1s
-retention: 72h
+retention: 720h
+
+# With the file lane an account takes about 5 MB, and without it 0.55 MB.
+# files: {enabled: false}
 
 gateway:
   replicas: 2
@@ -19,5 +22,7 @@ backend:
   shards: 2
   copies: 2
   enclaveSize: 4Gi
+  # Half of the enclave, the default, holds about 400 accounts a shard. The most that it allows holds 600:
+  # storeMiB: 3072
   # Each further shard takes 8Gi of EPC.
-  # autoscaling: {minShards: 2, maxShards: 16, clientsPerShard: 4000, scaleDownDelay: 10m}
+  # autoscaling: {minShards: 2, maxShards: 16, scaleDownDelay: 10m}

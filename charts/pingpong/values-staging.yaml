@@ -2,7 +2,11 @@
 environment: staging
 platform: SGX
 roundInterval: 1s
-retention: 24h
+retention: 720h
+
+# Few accounts leave memory to spare, so four times the usual number of texts can wait for a friend.
+# The shard then holds about 70 accounts.
+protocol: {ringCells: 2048}
 
 gateway:
   replicas: 2

@@ -27,11 +27,16 @@ attestation: {}
 # minClients, below which the alert PingPongTooFewClients fires. All else about monitoring is in the operator's chart.
 # monitoring: {minClients: 100}
 
+# How many texts can wait for each account, and the file lane. With backend.storeMiB they decide how many
+# accounts a shard holds. Changing either drops stored messages.
+# protocol: {ringCells: 512}
+# files: {enabled: true, cellBytes: 4096, ringCells: 256}
+
 # The public Envoy: host, replicas, service, issuerRef.
 gateway: {}
 
 # The enclaves that hold sessions: replicas, maxClients, signUpTokens, enclaveSize, nodeSelector, resources.
 entry: {}
 
-# The enclaves that hold messages: shards, copies, autoscaling, partitions, enclaveSize, nodeSelector, resources.
+# The enclaves that hold messages: shards, copies, autoscaling, routing, enclaveSize, storeMiB, nodeSelector, resources.
 backend: {}

@@ -2,10 +2,7 @@ package main
 
 import "github.com/grafana/grafana-foundation-sdk/go/units"
 
-const (
-	storeShare     = `pingpong_store_table_bytes{CLUSTER} / pingpong_store_table_limit_bytes{CLUSTER}`
-	mailboxesShare = `pingpong_mailboxes{CLUSTER} / pingpong_mailboxes_limit{CLUSTER}`
-)
+const reservedShare = `pingpong_mailboxes{CLUSTER} / pingpong_mailboxes_limit{CLUSTER}`
 
 func capacity() board {
 	return board{"Capacity", "How full the cluster is, and how it grows and heals.", []row{
@@ -14,28 +11,31 @@ func capacity() board {
 			figure("Layout epoch", units.NoUnit, "It rises with each step of a move.", `max(pingpong_operator_layout_epoch{CLUSTER})`, neutral),
 			figure("Entries full", units.PercentUnit, "Clients against the most that the entries accept.",
 				`sum(pingpong_connected_clients{CLUSTER}) / sum(pingpong_connected_clients_limit{CLUSTER})`, badFrom(0.9)),
-			figure("Fullest store", units.PercentUnit, "At its limit, a store drops its oldest table early.", `max(`+storeShare+`)`, badFrom(0.9)),
-			figure("Fullest mailboxes", units.PercentUnit, "At its limit, a shard refuses new accounts.", `max(`+mailboxesShare+`)`, badFrom(0.9)),
-			figure("Retention kept", units.PercentUnit, "The shortest effective retention, against the one asked for.",
-				`min(pingpong_effective_retention_seconds{CLUSTER} / pingpong_retention_seconds{CLUSTER})`, goodFrom(1)),
+			figure("Accounts", units.Short, "Online or not. It is blank while accounts move.", `max(pingpong_operator_accounts{CLUSTER})`, neutral),
+			figure("Fullest shard", units.PercentUnit, "The autoscaler adds a shard beyond 80%. At 100%, a shard refuses new accounts.",
+				`max(`+reservedShare+`)`, badFrom(0.8)),
+			figure("Retention", units.Seconds, "How long a sent message waits after its sender has gone offline.",
+				`min(pingpong_retention_seconds{CLUSTER})`, neutral),
+		}}},
+		{"Accounts", []line{{
+			graph("Accounts against their limit", units.PercentUnit, "The share of each backend's memory that its accounts have reserved.",
+				query{"{{pod}}", reservedShare}),
+			graph("Accounts by shard", units.Short, "At the default sizes, one with the file lane takes about nine times the memory.",
+				query{"shard {{pingpong_dev_shard}}", `max by (pingpong_dev_shard) (pingpong_mailboxes{CLUSTER})`},
+				query{"shard {{pingpong_dev_shard}}, with files", `max by (pingpong_dev_shard) (pingpong_file_lane_accounts{CLUSTER})`}),
+			graph("Accounts without room", units.Short, "Newcomers who were refused, and accounts that a move or a catch-up could not bring over.",
+				query{"refused", `sum(increase(pingpong_sessions_refused_total{CLUSTER, reason="NoRoomForAccount"}[RATE]))`},
+				query{"left out by {{pod}}", `increase(pingpong_mailboxes_left_out_total{CLUSTER}[RATE])`}),
 		}}},
 		{"Store", []line{{
-			graph("Tables against their limit", units.BytesIEC, "At the limit the oldest table goes. Dummies take as much room as messages.",
-				query{"{{pod}}", `pingpong_store_table_bytes{CLUSTER}`},
-				query{"limit", `min(pingpong_store_table_limit_bytes{CLUSTER})`}),
-			graph("Memory against its limit", units.BytesIEC, "Tables, and the merges that are running.",
+			graph("Memory against its limit", units.BytesIEC, "What the store uses now, over both lanes. Admission goes by what is reserved.",
 				query{"{{pod}}", `pingpong_store_bytes{CLUSTER}`},
 				query{"limit", `min(pingpong_store_limit_bytes{CLUSTER})`}),
-			graph("Effective retention", units.Seconds, "How long a message waits for a recipient who is offline.",
-				query{"{{pod}}", `pingpong_effective_retention_seconds{CLUSTER}`},
-				query{"asked for", `max(pingpong_retention_seconds{CLUSTER})`}),
-		}, {
 			graph("Merge backlog", units.Short, "Merges that are queued or running. If it only grows, the backend lacks threads.",
 				query{"{{pod}}", `pingpong_store_merges_running{CLUSTER}`}),
-			graph("Tables", units.Short, "Every read probes each of them.", query{"{{pod}}", `pingpong_store_tables{CLUSTER}`}),
-			graph("Tables dropped early", units.Short, "Before their retention was up, because memory was full.",
-				query{"{{pod}}", `increase(pingpong_store_tables_dropped_early_total{CLUSTER}[RATE])`}),
-			graph("Mailboxes against their limit", units.PercentUnit, "One for each account whose home is the shard.", query{"{{pod}}", mailboxesShare}),
+			graph("Urgent rebuilds", units.Short, "Each made a round wait, because merges had fallen behind.",
+				query{"{{pod}}", `increase(pingpong_store_urgent_rebuilds_total{CLUSTER}[RATE])`}),
+			graph("Tables", units.Short, "Every read probes each table of its lane.", query{"{{pod}}", `pingpong_store_tables{CLUSTER}`}),
 		}}},
 		{"Scaling", []line{{
 			graph("Shards", units.Short, "Without autoscaling, the maximum is the number in the spec.",
@@ -44,6 +44,9 @@ func capacity() board {
 				query{"maximum", `max(pingpong_operator_shards_max{CLUSTER})`}),
 			graph("Clients as the autoscaler sees them", units.Short, "A gap means that an entry did not answer. Nothing shrinks meanwhile.",
 				query{"clients", `max(pingpong_operator_clients{CLUSTER})`}),
+			graph("Accounts as the autoscaler sees them", units.Short, "A gap means that accounts were moving, or that a shard did not answer.",
+				query{"accounts", `max(pingpong_operator_accounts{CLUSTER})`},
+				query{"limit", `max(pingpong_operator_accounts_limit{CLUSTER})`}),
 			graph("Shards on the move", units.Short, "New shards join and then fill; old ones drain.",
 				query{"{{stage}}", `max by (stage) (pingpong_operator_moving_shards{CLUSTER})`}),
 		}, {

@@ -20,7 +20,7 @@ func service() board {
 				`max(pingpong_operator_pods_ready{CLUSTER, pingpong_dev_role="entry"})`, goodFrom(1)),
 			figure("Copies missing", units.Short, "Backends that the layout counts on and that do not serve.",
 				`sum(pingpong_operator_copies_wanted{CLUSTER} - pingpong_operator_copies_serving{CLUSTER})`, badFrom(1)),
-			figure("Rounds failed", units.PercentUnit, "The share of rounds that some shard left unanswered, or that overflowed.", failedShare, badFrom(0.05)),
+			figure("Rounds failed", units.PercentUnit, "The share of rounds that some shard left unanswered.", failedShare, badFrom(0.05)),
 			figure("Rounds late", units.PercentUnit, "On the worst entry.", `max(`+lateShare+`)`, badFrom(0.05)),
 		}}},
 		{"Rounds", []line{{
@@ -33,8 +33,8 @@ func service() board {
 			graph("Rounds a second", units.Short, "Over all entries. An entry without clients counts none.",
 				query{"served", `sum(rate(pingpong_rounds_served_total{CLUSTER}[RATE]))`},
 				query{"failed", `sum(rate(pingpong_rounds_failed_total{CLUSTER}[RATE]))`}),
-			graph("Partition overflows", units.Short, "Rounds with more requests for one partition than its batch holds.",
-				query{"overflows", `sum(increase(pingpong_partition_overflows_total{CLUSTER}[RATE]))`}),
+			graph("Routing overflows", units.Short, "Padded rounds that went to every shard, because one shard's batch was too small.",
+				query{"overflows", `sum(increase(pingpong_routing_overflows_total{CLUSTER}[RATE]))`}),
 		}}},
 		{"Clients", []line{{
 			graph("Connected clients", units.Short, "Below the minimum there are too few to hide among.",

@@ -11,7 +11,7 @@ groups:
           summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }} has no ready {{ $labels.pingpong_dev_role }}, so no client can connect."
 
       - alert: PingPongShardDown
-        expr: max by (namespace, pingpong_dev_cluster, pingpong_dev_shard, pingpong_dev_partition) (pingpong_operator_copies_serving) == 0
+        expr: max by (namespace, pingpong_dev_cluster, pingpong_dev_shard) (pingpong_operator_copies_serving) == 0
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -19,7 +19,7 @@ groups:
 
       - alert: PingPongCopyMissing
         expr: |-
-          max by (namespace, pingpong_dev_cluster, pingpong_dev_shard, pingpong_dev_partition) (
+          max by (namespace, pingpong_dev_cluster, pingpong_dev_shard) (
             pingpong_operator_copies_wanted - (pingpong_operator_copies_serving > 0)
           ) > 0
         for: 2m
@@ -44,11 +44,11 @@ groups:
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }}: {{ $value | humanizePercentage }} of an entry's rounds are late."
 
-      - alert: PingPongPartitionOverflow
-        expr: sum by (namespace, pingpong_dev_cluster) (increase(pingpong_partition_overflows_total[15m])) > 0
+      - alert: PingPongRoutingOverflow
+        expr: sum by (namespace, pingpong_dev_cluster) (increase(pingpong_routing_overflows_total[15m])) > 0
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }}: a round had more requests for one partition than its batch holds."
+          summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }}: a padded round had more requests for one shard than its batch holds, and was broadcast."
 
       # With nobody online, nobody is exposed.
       - alert: PingPongTooFewClients
@@ -60,13 +60,6 @@ groups:
 
   - name: pingpong.capacity
     rules:
-      - alert: PingPongRetentionCutShort
-        expr: min by (namespace, pingpong_dev_cluster, pingpong_dev_shard) (pingpong_effective_retention_seconds < pingpong_retention_seconds)
-        for: 5m
-        labels: {severity: warning}
-        annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }}: shard {{ $labels.pingpong_dev_shard }} is full, and keeps messages for only {{ $value | humanizeDuration }}."
-
       - alert: PingPongAutoscalerAtMaximum
         expr: max by (namespace, pingpong_dev_cluster) (pingpong_operator_condition{condition="Autoscaling", reason="AtMaximum"})
         for: 15m
@@ -84,12 +77,33 @@ groups:
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }}: the entries hold {{ $value | humanizePercentage }} of the clients that they can."
 
+      # The autoscaler keeps every shard at or below this share.
       - alert: PingPongMailboxesNearlyFull
-        expr: max by (namespace, pingpong_dev_cluster, pingpong_dev_shard) (pingpong_mailboxes / pingpong_mailboxes_limit) > 0.9
+        expr: max by (namespace, pingpong_dev_cluster, pingpong_dev_shard) (pingpong_mailboxes / pingpong_mailboxes_limit) > 0.8
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }}: shard {{ $labels.pingpong_dev_shard }} holds {{ $value | humanizePercentage }} of the accounts that it can."
+
+      - alert: PingPongNewAccountsRefused
+        expr: sum by (namespace, pingpong_dev_cluster) (increase(pingpong_sessions_refused_total{reason="NoRoomForAccount"}[10m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }} has a full shard, and refuses new accounts."
+
+      # The transfer is tried again and again, so the counter rises for as long as there is no room.
+      - alert: PingPongAccountsLeftOut
+        expr: sum by (namespace, pingpong_dev_cluster, pingpong_dev_shard) (increase(pingpong_mailboxes_left_out_total[10m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }}: a backend of shard {{ $labels.pingpong_dev_shard }} has no room for the accounts that it must take."
+
+      - alert: PingPongUrgentRebuilds
+        expr: sum by (namespace, pingpong_dev_cluster, pingpong_dev_shard) (increase(pingpong_store_urgent_rebuilds_total[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }}: rounds keep waiting for shard {{ $labels.pingpong_dev_shard }} to rebuild its tables."
 
       - alert: PingPongMoveStuck
         expr: max by (namespace, pingpong_dev_cluster, stage) (pingpong_operator_moving_shards) > 0

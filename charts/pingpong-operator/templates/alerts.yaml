@@ -19,7 +19,8 @@
   {{- end }}
   {{- $_ := set $group "rules" $kept }}
 {{- end }}
-{{- with $unknown }}
+{{- /* Older values may still name these alerts, which are gone. */}}
+{{- with without $unknown "PingPongRetentionCutShort" "PingPongPartitionOverflow" }}
 {{- fail (printf "monitoring.alerts.disabled names no alert: %s; docs/runbook.md lists them" (join ", " .)) }}
 {{- end }}
 

@@ -31,7 +31,7 @@ spec:
   namespaceSelector: {any: true}
   selector:
     matchLabels: {app.kubernetes.io/name: pingpong, app.kubernetes.io/managed-by: pingpong-operator}
-  podTargetLabels: [app.kubernetes.io/name, pingpong.dev/cluster, pingpong.dev/role, pingpong.dev/shard, pingpong.dev/partition]
+  podTargetLabels: [app.kubernetes.io/name, pingpong.dev/cluster, pingpong.dev/role, pingpong.dev/shard]
   podMetricsEndpoints:
     {{- range list "metrics" "envoy-stats" }}
     - port: {{ . }}

@@ -26,6 +26,28 @@ func TestTheFirstReleasesClusterValuesStillMakeTheSameResource(t *testing.T) {
 	assert.Equal(t, []string{"desk", "frozen"}, []string{cluster.Metadata.Labels["team"], cluster.Metadata.Annotations["note"]})
 }
 
+func TestTheValuesForRingsFilesAndRoutingStillMakeTheSameResource(t *testing.T) {
+	values := read(t, "e2e/kubernetes/charts/testdata/frozen-pingpong-rings.yaml")
+	var spec map[string]object
+	require.NoError(t, yaml.Unmarshal(values, &spec))
+	cluster := render[resource](t, "cluster.yaml", "dev", string(values))
+	for section, fields := range spec {
+		assert.Subset(t, cluster.Spec[section], fields)
+	}
+}
+
+func TestTheNotesSayWhatReplacesADeprecatedValue(t *testing.T) {
+	assert.NotRegexp(t, "budget|partitions", notes(t, "dev", "{}"))
+	assert.Contains(t, notes(t, "dev", "protocol: {budgetPerHour: 60}"), "there is no write budget")
+	assert.Contains(t, notes(t, "dev", "backend: {partitions: 1}"), "backend.routing: Broadcast")
+	assert.Contains(t, notes(t, "dev", "backend: {partitions: 2}"), "backend.routing: Padded")
+}
+
+func TestValuesMayStillDisableAnAlertThatIsGone(t *testing.T) {
+	values := "monitoring: {alerts: {disabled: [PingPongRetentionCutShort, PingPongPartitionOverflow]}}"
+	assert.Equal(t, monitoring.Rules(t, "{}"), monitoring.Rules(t, values))
+}
+
 func TestTheFirstReleasesOperatorValuesStillMakeTheSameSettings(t *testing.T) {
 	values := string(read(t, "e2e/kubernetes/charts/testdata/frozen-operator-0.1.yaml"))
 	deployment := monitoring.Render[appsv1.Deployment](t, "Deployment", values)[0]

@@ -70,6 +70,9 @@ func TestBadValuesAreRefusedWithTheValueNamed(t *testing.T) {
 		required + "platform: simulated":              "/platform",
 		required + "backend: {copies: 0}":             "/backend/copies",
 		required + "backend: {enclaveSize: 2Gi}":      "/backend/enclaveSize",
+		required + "backend: {routing: padded}":       "/backend/routing",
+		required + "files: {cellBytes: 512}":          "/files/cellBytes",
+		required + "protocol: {ringCells: 100}":       "/protocol/ringCells",
 		required + "backend: {replicas: 2}":           "'replicas' not allowed",
 		required + "spec: {platform: Simulated}":      "'spec' not allowed",
 		required + "entry: {nodeSelector: {pool: 1}}": "/entry/nodeSelector/pool",
@@ -94,7 +97,7 @@ annotations: {note: "a: b\nc"}`)
 		"platform":      "SGX",
 		"clusterId":     "{{.Release.Name}}:#",
 		"roundInterval": "1s",
-		"retention":     "72h",
+		"retention":     "720h",
 		"attestation":   object{"mrSigner": signer},
 		"gateway":       object{"host": "chat.example.org", "replicas": 2.0, "service": object{"type": "LoadBalancer"}},
 		"entry":         object{"replicas": 2.0, "enclaveSize": "1Gi", "maxClients": 1e6},
@@ -122,14 +125,16 @@ func TestTheTestPodTrustsTheRootsThatClientsDo(t *testing.T) {
 	assert.NotNil(t, private.Spec.Volumes[0].DownwardAPI)
 }
 
+func notes(t *testing.T, environment, values string) string {
+	t.Helper()
+	output, err := helm(environment, values, "install", "--dry-run=client")
+	require.NoError(t, err)
+	_, text, _ := strings.Cut(output, "NOTES:")
+	return text
+}
+
 func TestTheNotesWarnOfWhatTheClusterCannotPromise(t *testing.T) {
-	notes := func(environment, values string) string {
-		output, err := helm(environment, values, "install", "--dry-run=client")
-		require.NoError(t, err)
-		_, notes, _ := strings.Cut(output, "NOTES:")
-		return notes
-	}
-	simulated, sgx := notes("dev", "{}"), notes("prod", required)
+	simulated, sgx := notes(t, "dev", "{}"), notes(t, "prod", required)
 	assert.Contains(t, simulated, "SIMULATED")
 	assert.Contains(t, simulated, "port-forward service/chat-gateway 8443:443")
 	assert.NotContains(t, sgx, "SIMULATED")

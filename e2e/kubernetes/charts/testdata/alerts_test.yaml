@@ -21,23 +21,23 @@ tests:
   - name: a missing copy warns, the loss of the last one pages instead, and a quick replacement does neither
     interval: 1m
     input_series:
-      - {series: 'pingpong_operator_copies_wanted{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="0", pingpong_dev_partition="0"}', values: 3x6}
-      - {series: 'pingpong_operator_copies_serving{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="0", pingpong_dev_partition="0"}', values: 3 2 2 2 0 0 3}
-      - {series: 'pingpong_operator_copies_wanted{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="1", pingpong_dev_partition="0"}', values: 3x6}
-      - {series: 'pingpong_operator_copies_serving{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="1", pingpong_dev_partition="0"}', values: 3 2 2 3 3 3 3}
+      - {series: 'pingpong_operator_copies_wanted{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="0"}', values: 3x6}
+      - {series: 'pingpong_operator_copies_serving{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="0"}', values: 3 2 2 2 0 0 3}
+      - {series: 'pingpong_operator_copies_wanted{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="1"}', values: 3x6}
+      - {series: 'pingpong_operator_copies_serving{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="1"}', values: 3 2 2 3 3 3 3}
     alert_rule_test:
       - {alertname: PingPongCopyMissing, eval_time: 2m}
       - alertname: PingPongCopyMissing
         eval_time: 3m
         exp_alerts:
-          - exp_labels: {severity: warning, namespace: "n", pingpong_dev_cluster: ill, pingpong_dev_shard: "0", pingpong_dev_partition: "0"}
+          - exp_labels: {severity: warning, namespace: "n", pingpong_dev_cluster: ill, pingpong_dev_shard: "0"}
             exp_annotations: {summary: "n/ill: shard 0 lacks 1 of its copies."}
       - {alertname: PingPongShardDown, eval_time: 4m}
       - {alertname: PingPongCopyMissing, eval_time: 5m}
       - alertname: PingPongShardDown
         eval_time: 5m
         exp_alerts:
-          - exp_labels: {severity: critical, namespace: "n", pingpong_dev_cluster: ill, pingpong_dev_shard: "0", pingpong_dev_partition: "0"}
+          - exp_labels: {severity: critical, namespace: "n", pingpong_dev_cluster: ill, pingpong_dev_shard: "0"}
             exp_annotations: {summary: "n/ill: no copy of shard 0 serves, so rounds fail."}
       - {alertname: PingPongShardDown, eval_time: 6m}
 
@@ -78,15 +78,15 @@ tests:
   - name: one overflow is enough, and is forgotten after a quarter of an hour
     interval: 1m
     input_series:
-      - {series: 'pingpong_partition_overflows_total{namespace="n", pingpong_dev_cluster="ill"}', values: 0 0 0 1x20}
+      - {series: 'pingpong_routing_overflows_total{namespace="n", pingpong_dev_cluster="ill"}', values: 0 0 0 1x20}
     alert_rule_test:
-      - {alertname: PingPongPartitionOverflow, eval_time: 2m}
-      - alertname: PingPongPartitionOverflow
+      - {alertname: PingPongRoutingOverflow, eval_time: 2m}
+      - alertname: PingPongRoutingOverflow
         eval_time: 3m
         exp_alerts:
           - exp_labels: {severity: warning, namespace: "n", pingpong_dev_cluster: ill}
-            exp_annotations: {summary: "n/ill: a round had more requests for one partition than its batch holds."}
-      - {alertname: PingPongPartitionOverflow, eval_time: 19m}
+            exp_annotations: {summary: "n/ill: a padded round had more requests for one shard than its batch holds, and was broadcast."}
+      - {alertname: PingPongRoutingOverflow, eval_time: 19m}
 
   - name: a small crowd warns, unless it is nobody or the minimum is off
     interval: 1m
@@ -107,21 +107,47 @@ tests:
           - exp_labels: {severity: warning, namespace: "n", pingpong_dev_cluster: ill}
             exp_annotations: {summary: "n/ill has only 99 clients for each to hide among."}
 
-  - name: retention is cut short if any copy keeps less than it was asked to
+  - name: one newcomer who finds no room pages, and other refusals do not
     interval: 1m
     input_series:
-      - {series: 'pingpong_retention_seconds{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="0", pod="a"}', values: 259200x7}
-      - {series: 'pingpong_effective_retention_seconds{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="0", pod="a"}', values: 259200 7200x5 259200}
-      - {series: 'pingpong_retention_seconds{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="1", pod="b"}', values: 259200x7}
-      - {series: 'pingpong_effective_retention_seconds{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="1", pod="b"}', values: 259200x7}
+      - {series: 'pingpong_sessions_refused_total{namespace="n", pingpong_dev_cluster="ill", reason="NoRoomForAccount"}', values: 0 0 0 1x20}
+      - {series: 'pingpong_sessions_refused_total{namespace="n", pingpong_dev_cluster="well", reason="NoRoomForAccount"}', values: 0x23}
+      - {series: 'pingpong_sessions_refused_total{namespace="n", pingpong_dev_cluster="well", reason="Full"}', values: 0+1x23}
     alert_rule_test:
-      - {alertname: PingPongRetentionCutShort, eval_time: 5m}
-      - alertname: PingPongRetentionCutShort
-        eval_time: 6m
+      - {alertname: PingPongNewAccountsRefused, eval_time: 2m}
+      - alertname: PingPongNewAccountsRefused
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: "n", pingpong_dev_cluster: ill}
+            exp_annotations: {summary: "n/ill has a full shard, and refuses new accounts."}
+      - {alertname: PingPongNewAccountsRefused, eval_time: 14m}
+
+  - name: accounts that are left out page until the transfer has found room
+    interval: 1m
+    input_series:
+      - {series: 'pingpong_mailboxes_left_out_total{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="0"}', values: 0 0+5x20 100x15}
+      - {series: 'pingpong_mailboxes_left_out_total{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="1"}', values: 7x37}
+    alert_rule_test:
+      - {alertname: PingPongAccountsLeftOut, eval_time: 1m}
+      - alertname: PingPongAccountsLeftOut
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: "n", pingpong_dev_cluster: ill, pingpong_dev_shard: "0"}
+            exp_annotations: {summary: "n/ill: a backend of shard 0 has no room for the accounts that it must take."}
+      - {alertname: PingPongAccountsLeftOut, eval_time: 32m}
+
+  - name: urgent rebuilds warn if they go on, and one burst does not
+    interval: 1m
+    input_series:
+      - {series: 'pingpong_store_urgent_rebuilds_total{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="0"}', values: 0+1x16}
+      - {series: 'pingpong_store_urgent_rebuilds_total{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="1"}', values: 0 9x15}
+    alert_rule_test:
+      - {alertname: PingPongUrgentRebuilds, eval_time: 15m}
+      - alertname: PingPongUrgentRebuilds
+        eval_time: 16m
         exp_alerts:
           - exp_labels: {severity: warning, namespace: "n", pingpong_dev_cluster: ill, pingpong_dev_shard: "0"}
-            exp_annotations: {summary: "n/ill: shard 0 is full, and keeps messages for only 2h 0m 0s."}
-      - {alertname: PingPongRetentionCutShort, eval_time: 7m}
+            exp_annotations: {summary: "n/ill: rounds keep waiting for shard 0 to rebuild its tables."}
 
   - name: the autoscaler's maximum and a stall are read from the conditions, whatever a stall's reason
     interval: 1m
@@ -153,9 +179,9 @@ tests:
       - {series: 'pingpong_connected_clients_limit{namespace="n", pingpong_dev_cluster="well", pod="b"}', values: 100x10}
       - {series: 'pingpong_connected_clients{namespace="n", pingpong_dev_cluster="well", pod="c"}', values: 80x10}
       - {series: 'pingpong_connected_clients_limit{namespace="n", pingpong_dev_cluster="well", pod="c"}', values: 100x10}
-      - {series: 'pingpong_mailboxes{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="0"}', values: 91x10}
+      - {series: 'pingpong_mailboxes{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="0"}', values: 81x10}
       - {series: 'pingpong_mailboxes_limit{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="0"}', values: 100x10}
-      - {series: 'pingpong_mailboxes{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="1"}', values: 90x10}
+      - {series: 'pingpong_mailboxes{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="1"}', values: 80x10}
       - {series: 'pingpong_mailboxes_limit{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_shard="1"}', values: 100x10}
     alert_rule_test:
       - {alertname: PingPongEntriesNearlyFull, eval_time: 9m}
@@ -169,7 +195,7 @@ tests:
         eval_time: 10m
         exp_alerts:
           - exp_labels: {severity: warning, namespace: "n", pingpong_dev_cluster: ill, pingpong_dev_shard: "0"}
-            exp_annotations: {summary: "n/ill: shard 0 holds 91% of the accounts that it can."}
+            exp_annotations: {summary: "n/ill: shard 0 holds 81% of the accounts that it can."}
 
   - name: a move is stuck when one stage lasts an hour
     interval: 1m
