@@ -43,7 +43,7 @@ say_in_group() { # MEMBER TEXT
   await has alice newsroom "$2"
 }
 
-"$pingpong" dev --dir "$work/cluster" --budget-burst 512 --budget-per-hour 120 2>>"$work/log" &
+"$pingpong" dev --dir "$work/cluster" 2>>"$work/log" &
 await test -f "$work/cluster/profile.json"
 as alice init --profile "$work/cluster/profile.json"
 for user in bob carol dave; do
@@ -63,7 +63,7 @@ say_in_group bob "I can, by Friday."
 as alice send newsroom "Thanks, Bob. It's yours."
 say carol alice "Lunch?"
 
-head -c 60000 /dev/urandom >"$work/notes.pdf"
+head -c 420000 /dev/urandom >"$work/notes.pdf"
 terminal send-keys "/file $work/notes.pdf" Enter
 terminal send-keys "Page 4 is the one that matters"
 await shows ' 4[0-9]%'

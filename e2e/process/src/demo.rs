@@ -3,9 +3,9 @@
 use std::{collections::BTreeSet, env};
 
 use anyhow::{Context, ensure};
-use pingpong_process::{Cluster, Packet, User, Wiretap};
+use pingpong_process::{Cluster, Packet, User, Wiretap, noise};
 
-const WATCHED_ROUNDS: u64 = 20;
+const FILE_BYTES: usize = 200_000;
 
 fn main() -> anyhow::Result<()> {
     let binary = env::args_os()
@@ -14,7 +14,7 @@ fn main() -> anyhow::Result<()> {
     println!(
         "Starting an entry and two backends. Their enclaves are simulated, so this machine is trusted."
     );
-    let mut cluster = Cluster::start(binary, "--shards 2 --round 200ms")?;
+    let mut cluster = Cluster::start(binary, "--shards 2")?;
     let entry = cluster.nodes()?[0].address;
     let tapped = |name| {
         let tap = Wiretap::new(entry)?;
@@ -58,24 +58,23 @@ fn main() -> anyhow::Result<()> {
     }
 
     println!(
-        "\nNow Alice sends Bob 3,000 bytes, and Carol does nothing. A wiretap on each of them,"
+        "\nNow Alice sends Bob a file of {} KB, and Carol does nothing.",
+        FILE_BYTES / 1000
     );
-    println!("for {WATCHED_ROUNDS} rounds, sees:\n");
     let taps = [(&alice, alice_tap), (&bob, bob_tap), (&carol, carol_tap)];
     taps.iter().for_each(|(_, tap)| drop(tap.take()));
-    let long = "page ".repeat(600);
-    alice.send(&bob, &long)?;
-    cluster.wait_rounds(WATCHED_ROUNDS)?;
+    let (file, start) = (noise(FILE_BYTES), cluster.rounds()?);
+    alice.send_file(&bob, "documents.pdf", &file)?;
+    let received = bob.wait_for_file(&alice, "documents.pdf")?;
+    let rounds = cluster.rounds()? - start;
     let seen = taps.map(|(user, tap)| (user, tap.take()));
+    println!("In the {rounds} rounds that it takes, a wiretap on each of them sees:\n");
     println!("  {:8}{:28}received", "", "sent");
     for (user, packets) in &seen {
         show(user, packets);
     }
-    ensure!(
-        bob.wait_to_receive(&alice, 2)?[1] == long,
-        "the long message was damaged"
-    );
-    println!("\nBob has the message. Stopping.");
+    ensure!(received == file, "the file was damaged");
+    println!("\nBob has the file, byte for byte. Stopping.");
     cluster.stop()
 }
 

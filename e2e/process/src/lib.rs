@@ -19,6 +19,12 @@ pub use wiretap::{Packet, Wiretap};
 const PATIENCE: Duration = Duration::from_secs(240);
 const POLL: Duration = Duration::from_millis(40);
 
+/// Bytes in which a piece that is lost, doubled or out of place shows.
+pub fn noise(length: usize) -> Vec<u8> {
+    let word = |at: u64| at.wrapping_mul(0x9e37_79b9_7f4a_7c15).to_le_bytes();
+    (1..).flat_map(word).take(length).collect()
+}
+
 /// Waits until `condition` holds. `what` completes "waiting for ...".
 pub fn wait_for(
     what: &str,

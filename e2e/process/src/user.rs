@@ -1,6 +1,7 @@
 //! One account, used through the command line.
 
 use std::{
+    fs,
     io::{Seek, Write},
     path::{Path, PathBuf},
     process::{Command, Output},
@@ -31,6 +32,8 @@ pub struct Entry {
     pub text: String,
     /// Such as `queued`.
     pub state: String,
+    /// Why it is queued.
+    pub reason: Option<String>,
     /// Who wrote it, in a group.
     pub author: Option<String>,
     /// The file, if it is one.
@@ -96,6 +99,31 @@ impl User {
     /// Queues a message through standard input.
     pub fn send(&self, to: &Self, text: &str) -> anyhow::Result<()> {
         succeeded(self.output(&["send", &to.name, "-"], text.as_bytes())?).map(drop)
+    }
+
+    /// Queues `bytes` as a file, whose original is gone afterwards.
+    pub fn send_file(&self, to: &Self, name: &str, bytes: &[u8]) -> anyhow::Result<()> {
+        let folder = tempfile::tempdir()?;
+        let path = folder.path().join(name);
+        fs::write(&path, bytes)?;
+        self.ok(&["send", &to.name, "--file", &path.to_string_lossy()])
+            .map(drop)
+    }
+
+    /// Waits until a friend's file has been saved, and returns its bytes.
+    pub fn wait_for_file(&self, from: &Self, name: &str) -> anyhow::Result<Vec<u8>> {
+        let mut path = None;
+        wait_for(&format!("{} to get {name}", self.name), || {
+            let entry = self.history(from)?.into_iter().find(|it| it.text == name);
+            path = entry.and_then(|entry| entry.file?.path);
+            Ok(path.is_some())
+        })?;
+        Ok(fs::read(path.unwrap_or_default())?)
+    }
+
+    /// What `status --json` prints.
+    pub fn status(&self) -> anyhow::Result<serde_json::Value> {
+        Ok(serde_json::from_str(&self.ok(&["status", "--json"])?)?)
     }
 
     /// The conversation with a friend.

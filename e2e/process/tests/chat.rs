@@ -1,7 +1,7 @@
 //! `pingpong chat`, typed into and read from a real terminal.
 
 mod commands;
-mod tmux;
+pub(crate) mod tmux;
 
 use std::fs;
 
@@ -42,7 +42,7 @@ fn two_newcomers_befriend_and_talk_without_leaving_the_messenger() -> Result<()>
         Window::open(&bob, &[], &[])?,
     );
     for window in [&left, &right] {
-        window.wait_for_row(&["● online", "SIMULATED", "budget 65536/65536"])?;
+        window.wait_for_row(&["● online", "SIMULATED", "up to date"])?;
     }
     left.enter("/invite bob")?;
     let screen = left.wait_for_row(&["c copies"])?;
@@ -159,7 +159,7 @@ fn it_works_beside_run_and_takes_over_when_run_is_killed() -> Result<()> {
     let mut run = alice.run()?;
     run.wait_to_say("is now your friend")?;
     let window = Window::open(&alice, &[], &[])?;
-    window.wait_for_row(&["● online via run", "budget"])?;
+    window.wait_for_row(&["● online via run", "up to date"])?;
     window.enter("through run")?;
     window.wait_for_row(&["through run", "✓✓"])?;
 
@@ -183,6 +183,7 @@ fn an_outage_is_explained_and_writing_goes_on() -> Result<()> {
     window.wait_for_row(&["Offline: cannot reach"])?;
     window.enter("when you can")?;
     window.wait_for_row(&["when you can", "○"])?;
+    window.wait_for_row(&["queued: "])?;
     cluster.resume()?;
     window.wait_for_row(&["when you can", "✓✓"]).map(drop)
 }

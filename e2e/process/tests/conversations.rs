@@ -32,7 +32,7 @@ fn two_friends_write_to_each_other_at_once() -> Result<()> {
 #[test]
 fn fifty_friends_write_to_one_in_the_same_round() -> Result<()> {
     let _machine = machine();
-    let cluster = cluster("--shards 2 --round 100ms")?;
+    let cluster = cluster("--shards 2 --round 100ms --no-files")?;
     let editor = cluster.user("editor")?;
     let mut online = vec![editor.run()?];
     let sources = numbered("source", 50)
@@ -69,7 +69,7 @@ fn a_recipient_who_was_offline_gets_everything_after_the_sender_has_left() -> Re
     let ([alice, bob], [alice_online, bob_online]) = friends(&cluster)?;
     assert!(bob_online.stop()?.success());
 
-    let mut texts = numbered("while you were away", 40);
+    let mut texts = numbered("while you were away", 30);
     texts.push("long ".repeat(1000));
     texts.iter().try_for_each(|text| alice.send(&bob, text))?;
     alice.wait_until_all(&bob, "sent")?;
@@ -88,6 +88,33 @@ fn a_recipient_who_was_offline_gets_everything_after_the_sender_has_left() -> Re
         bob.wait_to_receive(&alice, count)?;
         assert!(bob_online.stop()?.success());
     }
+    let _bob_online = bob.run()?;
+    assert_eq!(bob.wait_to_receive(&alice, texts.len())?, texts);
+    Ok(())
+}
+
+#[test]
+fn what_exceeds_a_friends_share_stays_queued_says_why_and_holds_up_nobody_else() -> Result<()> {
+    let cluster = cluster("--ring 64 --round 25ms --no-files")?;
+    let ([alice, bob], [_alice_online, bob_online]) = friends(&cluster)?;
+    bob_online.stop()?;
+    let texts = numbered("more than eight", 12);
+    texts.iter().try_for_each(|text| alice.send(&bob, text))?;
+    wait_for("the share to fill", || {
+        let history = alice.history(&bob)?;
+        Ok(history[6].state == "sent" && history[11].reason.as_deref() == Some("share_full"))
+    })?;
+    assert_says(
+        &alice.ok(&["history", "bob"])?,
+        "you (queued, no more can wait for this friend): more than eight 11",
+    );
+
+    let carol = cluster.user("carol")?;
+    alice.befriend(&carol)?;
+    let _carol_online = carol.run()?;
+    alice.send(&carol, "not held up")?;
+    assert_eq!(carol.wait_to_receive(&alice, 1)?, ["not held up"]);
+
     let _bob_online = bob.run()?;
     assert_eq!(bob.wait_to_receive(&alice, texts.len())?, texts);
     Ok(())

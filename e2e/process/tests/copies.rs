@@ -1,36 +1,33 @@
 use anyhow::Result;
 use nix::sys::signal::Signal;
-use pingpong_process::wait_for;
+use pingpong_process::{noise, wait_for};
 
 use crate::{cluster, friends, numbered};
 
 #[test]
-fn messages_outlive_their_sender_and_every_backend_in_turn() -> Result<()> {
-    for shape in ["--shards 2", "--partitions 2"] {
-        let cluster = cluster(&format!("{shape} --copies 2 --round 50ms"))?;
-        let ([alice, bob], [alice_online, bob_online]) = friends(&cluster)?;
-        bob_online.stop()?;
-        let texts = numbered("written once", 12);
-        texts.iter().try_for_each(|text| alice.send(&bob, text))?;
-        alice.wait_until_all(&bob, "sent")?;
-        alice_online.stop()?;
+fn sent_texts_and_a_file_outlive_their_sender_and_every_backend_in_turn() -> Result<()> {
+    let cluster = cluster("--shards 2 --copies 2 --round 50ms")?;
+    let ([alice, bob], [alice_online, bob_online]) = friends(&cluster)?;
+    bob_online.stop()?;
+    let (mut texts, file) = (numbered("written once", 12), noise(750 << 10));
+    texts.iter().try_for_each(|text| alice.send(&bob, text))?;
+    alice.send_file(&bob, "scan.pdf", &file)?;
+    texts.push("scan.pdf".into());
+    alice.wait_until_all(&bob, "sent")?;
+    alice_online.stop()?;
 
-        for backend in cluster
-            .nodes()?
-            .iter()
-            .filter(|node| node.role == "backend")
-        {
-            cluster.replace(backend, Signal::SIGKILL)?;
-            wait_for("the copy to catch up", || {
-                Ok(backend
-                    .metric("pingpong_serving")
-                    .is_ok_and(|serving| serving == 1))
-            })?;
-            assert!(backend.metric("pingpong_catch_ups_total")? >= 1);
-        }
-        let _bob_online = bob.run()?;
-        assert_eq!(bob.wait_to_receive(&alice, texts.len())?, texts);
+    for backend in &cluster.nodes()?[1..] {
+        cluster.replace(backend, Signal::SIGKILL)?;
+        wait_for("the copy to catch up", || {
+            Ok(backend
+                .metric("pingpong_serving")
+                .is_ok_and(|serving| serving == 1))
+        })?;
+        assert!(backend.metric("pingpong_catch_ups_total")? >= 1);
     }
+    let _bob_online = bob.run()?;
+    assert_eq!(bob.wait_to_receive(&alice, texts.len())?, texts);
+    assert!(bob.wait_for_file(&alice, "scan.pdf")? == file);
     Ok(())
 }
 

@@ -95,15 +95,21 @@ fn no_node_outlives_a_dev_that_is_killed() -> Result<()> {
 #[test]
 fn a_setting_out_of_range_is_named_before_anything_starts() -> Result<()> {
     let directory = tempfile::tempdir()?;
-    let output = Command::new(PINGPONG)
-        .args(["dev", "--round", "1ms", "--dir"])
-        .arg(directory.path())
-        .output()?;
-    assert_eq!(output.status.code(), Some(1));
-    assert_says(
-        &String::from_utf8(output.stderr)?,
-        "the round in milliseconds is 1; it must be from 10 to 60000",
-    );
+    for (option, cause) in [
+        (
+            "--round=1ms",
+            "the round in milliseconds is 1; it must be from 10 to 60000",
+        ),
+        ("--ring=100", "is 100; it must be a multiple of 64"),
+        ("--memory=1000", "too small for any account; give at least"),
+    ] {
+        let output = Command::new(PINGPONG)
+            .args(["dev", option, "--dir"])
+            .arg(directory.path())
+            .output()?;
+        assert_eq!(output.status.code(), Some(1));
+        assert_says(&String::from_utf8(output.stderr)?, cause);
+    }
     assert_eq!(fs::read_dir(directory.path())?.count(), 0);
     Ok(())
 }

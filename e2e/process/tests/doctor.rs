@@ -281,6 +281,29 @@ fn the_side_with_the_older_protocol_is_told_to_upgrade() -> Result<()> {
 }
 
 #[test]
+fn a_client_says_that_a_cluster_of_version_1_must_be_upgraded() -> Result<()> {
+    let first = Versions { min: 1, max: 1 };
+    let server = Server::start(Greeter::new(&SimulatedPlatform::default(), first)?, None)?;
+    let scratch = tempfile::tempdir()?;
+    let profile = scratch.path().join("profile.json");
+    fs::write(&profile, profile_at(&server.url).to_string())?;
+    let alice = User::new(PINGPONG.as_ref(), "alice", scratch.path().join("alice"));
+    alice.ok(&["init", "--profile", profile.to_str().unwrap()])?;
+    alice.run()?.wait_to_say("upgrade")
+}
+
+#[test]
+fn the_ring_the_file_lane_and_the_routing_are_those_that_the_enclave_attests() -> Result<()> {
+    let cluster = cluster("--ring 128 --no-files --routing padded")?;
+    let boastful = with(profile_of(&cluster)?, "fileCellBytes", json!(4096));
+    let text = String::from_utf8(doctor(&boastful, &[])?.stdout)?;
+    for fact in ["128", "no file lane", "padded"] {
+        assert_says(&text, fact);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_backend_that_hangs_shows_as_a_session_that_does_not_open() -> Result<()> {
     let cluster = cluster("")?;
     let backend = &cluster.nodes()?[1];

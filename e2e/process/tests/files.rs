@@ -2,10 +2,9 @@ use std::{collections::BTreeMap, fs, os::unix::fs::symlink, path::Path};
 
 use anyhow::Result;
 use pingpong_client::Home;
-use pingpong_process::{Entry, FileEntry, User, wait_for};
-use rand::{Rng, SeedableRng, rngs::ChaCha20Rng};
+use pingpong_process::{Entry, FileEntry, User, noise, wait_for};
 
-use crate::{assert_says, cluster, friends};
+use crate::{PINGPONG, assert_says, cluster, friends};
 
 fn only_file(user: &User) -> Result<Option<FileEntry>> {
     let files = user.entries(&["files", "--json"])?;
@@ -24,36 +23,73 @@ fn listing(folder: &Path) -> Result<BTreeMap<String, String>> {
 
 #[test]
 fn a_file_shows_its_progress_and_goes_on_after_both_sides_are_killed() -> Result<()> {
-    let cluster = cluster("--round 25ms --writes 2 --reads 2")?;
+    let cluster = cluster("--round 25ms")?;
     let ([alice, bob], [alice_online, bob_online]) = friends(&cluster)?;
-    let mut bytes = vec![0; 150_000];
-    ChaCha20Rng::seed_from_u64(1).fill_bytes(&mut bytes);
-    let path = cluster.path("scan 1.pdf");
-    fs::write(&path, &bytes)?;
-
+    let bytes = noise(1 << 20);
     alice_online.stop()?;
-    alice.ok(&["send", "bob", "--file", path.to_str().unwrap()])?;
-    fs::remove_file(path)?;
+    alice.send_file(&bob, "scan 1.pdf", &bytes)?;
     assert_says(
         &alice.ok(&["files"])?,
-        "to bob (queued): scan 1.pdf, 146.5 KiB, 0%, about 8 seconds left",
+        "to bob (queued, you are offline): scan 1.pdf, 1.0 MiB, 0%, about 6 seconds left",
     );
     alice.send(&bob, "it is on its way")?;
 
     let alice_online = alice.run()?;
+    bob.wait_to_receive(&alice, 2)?;
     let has_begun = || Ok(only_file(&bob)?.is_some_and(|file| file.transferred > 0));
     wait_for("a part of the file", has_begun)?;
     drop((alice_online, bob_online));
     let part = only_file(&bob)?.unwrap();
-    assert!(part.transferred < 150_000 && part.seconds_left.is_some() && part.path.is_none());
+    assert!(part.transferred < 1 << 20 && part.seconds_left.is_some() && part.path.is_none());
     assert_eq!(bob.received(&alice)?, ["scan 1.pdf", "it is on its way"]);
 
     let (_alice_online, mut bob_online) = (alice.run()?, bob.run()?);
     bob_online.wait_to_say("a file from alice")?;
     let saved = only_file(&bob)?.unwrap().path.unwrap();
     assert_eq!(saved, bob.home.join("downloads/scan 1.pdf"));
-    assert_eq!(fs::read(saved)?, bytes);
+    assert!(fs::read(saved)? == bytes);
     assert_says(&alice.ok(&["files", "--follow"])?, "(delivered)");
+    Ok(())
+}
+
+#[test]
+fn files_travel_as_texts_do_in_a_cluster_without_the_file_lane() -> Result<()> {
+    let cluster = cluster("--round 25ms --no-files")?;
+    let ([alice, bob], _online) = friends(&cluster)?;
+    let bytes = noise(20_000);
+    alice.send_file(&bob, "small.bin", &bytes)?;
+    assert!(bob.wait_for_file(&alice, "small.bin")? == bytes);
+    assert_says(&alice.ok(&["status"])?, "without the file lane");
+    Ok(())
+}
+
+#[test]
+fn an_account_without_the_file_lane_has_less_traffic_and_still_exchanges_files() -> Result<()> {
+    let cluster = cluster("--round 25ms")?;
+    let (alice, profile) = (cluster.user("alice")?, cluster.path("profile.json"));
+    let bob = User::new(PINGPONG.as_ref(), "bob", cluster.path("bob"));
+    let init = ["init", "--no-files", "--profile", profile.to_str().unwrap()];
+    let said = String::from_utf8(bob.output(&init, &[])?.stderr)?;
+    assert_says(&said, "a day while online, without the file lane");
+    alice.befriend(&bob)?;
+    let (alice_online, _bob_online) = (alice.run()?, bob.run()?);
+
+    let bytes = noise(10_000);
+    for (from, to) in [(&alice, &bob), (&bob, &alice)] {
+        let name = format!("from {}", from.name);
+        from.send_file(to, &name, &bytes)?;
+        assert!(to.wait_for_file(from, &name)? == bytes);
+    }
+    let traffic = |user: &User| anyhow::Ok(user.status()?["bytes_per_day"].as_u64().unwrap());
+    assert!(traffic(&alice)? > 10 * traffic(&bob)?);
+    let backend = &cluster.nodes()?[1];
+    assert_eq!(backend.metric("pingpong_file_lane_accounts")?, 1);
+
+    alice_online.stop()?;
+    alice.ok(&["init", "--update", "--no-files"])?;
+    assert_eq!(traffic(&alice)?, traffic(&bob)?);
+    alice.run()?.wait_to_say("online")?;
+    assert_eq!(alice.status()?["file_lane"], false);
     Ok(())
 }
 

@@ -73,16 +73,23 @@ fn accounts_and_an_invitation_of_version_1_carry_on_where_they_were_frozen() -> 
 fn a_profile_of_version_1_keeps_every_field_and_a_newer_one_makes_no_account() -> Result<()> {
     let json = fs::read(fixture("profile.json"))?;
     let mut written: Value = serde_json::from_slice(&json)?;
-    assert_eq!(serde_json::to_value(Profile::from_json(&json)?)?, written);
+    let migrated = serde_json::to_value(Profile::from_json(&json)?)?;
+    for (name, value) in written.as_object().unwrap() {
+        match name.as_str() {
+            "version" => assert_eq!(migrated[name], 2),
+            "partitions" => assert_eq!(migrated["routing"], "Broadcast"),
+            _ => assert_eq!(migrated[name], *value, "{name}"),
+        }
+    }
 
     let scratch = tempfile::tempdir()?;
     let user = User::new(PINGPONG.as_ref(), "alice", scratch.path().join("home"));
     let newer = scratch.path().join("newer.json");
-    written["version"] = 2.into();
+    written["version"] = 3.into();
     written["somethingNew"] = true.into();
     fs::write(&newer, written.to_string())?;
     let refusal = user.refused(&["init", "--profile", newer.to_str().unwrap()], &[])?;
-    assert_says(&refusal, "has version 2, and this program reads version 1");
+    assert_says(&refusal, "has version 3, and this program reads");
     assert!(!user.home.exists());
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The product as its users meet it: real processes, on loopback.
 
+mod admission;
 mod chat;
 mod conversations;
 mod copies;
@@ -13,6 +14,7 @@ mod limits;
 mod misbehaviour;
 mod mistakes;
 mod people;
+mod routing;
 mod scripts;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

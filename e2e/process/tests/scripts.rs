@@ -52,13 +52,9 @@ fn the_example_bot_answers_and_a_script_follows_the_conversation() -> Result<()>
 
 #[test]
 fn status_tells_another_process_what_the_running_client_knows() -> Result<()> {
-    let mut cluster = cluster("--round 25ms --budget-burst 77")?;
+    let mut cluster = cluster("--round 25ms --ring 128")?;
     let alice = cluster.user("alice")?;
-    let status = || {
-        anyhow::Ok(serde_json::from_str::<Value>(
-            &alice.ok(&["status", "--json"])?,
-        )?)
-    };
+    let status = || alice.status();
     let wait_until =
         |state: &str| wait_for(state, || Ok(status()?["connection"]["state"] == state));
     assert_eq!(status()?["connection"]["state"], "stopped");
@@ -70,7 +66,9 @@ fn status_tells_another_process_what_the_running_client_knows() -> Result<()> {
     assert_eq!(attested["mr_signer"], profile["attestation"]["mrSigner"]);
     let shown = alice.ok(&["status"])?;
     assert_says(&shown, "SIMULATED");
-    assert_says(&shown, "77 of 77 writes");
+    assert_says(&shown, "online, up to date");
+    assert_says(&shown, "in a ring of 128");
+    assert_says(&shown, "GB a day while online, with the file lane");
 
     cluster.stop()?;
     wait_until("offline")?;

@@ -89,6 +89,9 @@ impl Chat {
             }
         }
         let left = presence.leave();
+        for copied in app.finish_copies() {
+            note(copied.unwrap_or_else(|error| format!("error: {error:#}")));
+        }
         match shown.map_err(|_| anyhow!("the messenger failed; no message is lost"))? {
             // A terminal that has been closed cannot be written to.
             Err(error) if !stop.load(Ordering::Relaxed) => Err(error.into()),
@@ -107,7 +110,7 @@ impl Chat {
         let colour = env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         let (mut is_stale, mut status_due) = (true, Instant::now());
         while !stop.load(Ordering::Relaxed) {
-            is_stale |= app.refresh();
+            is_stale |= app.refresh() | app.refresh_copies();
             if Instant::now() >= status_due {
                 presence.keep_up(app.home());
                 is_stale |= app.refresh_status(presence.trouble(), presence.is_here());

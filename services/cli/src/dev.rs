@@ -5,6 +5,7 @@ mod site;
 
 use std::{
     io,
+    ops::RangeInclusive,
     path::PathBuf,
     process::ExitCode,
     time::{Duration, Instant},
@@ -13,15 +14,19 @@ use std::{
 use anyhow::{bail, ensure};
 use pingpong_attest::{Policy, Role};
 use pingpong_client::Profile;
+use pingpong_node::DEFAULT_MEMORY;
 use pingpong_protocol::{Layout, Parameters, Shard};
+use pingpong_roles::Capacity;
 use tokio::time::sleep;
 
 use self::{
     process::{Plan, Process},
     site::{NODES, PROFILE, Site},
 };
-use crate::{signals::stop_requested, terminal::note};
+use crate::{parameters::ClusterOptions, signals::stop_requested, terminal::note};
 
+/// What a node accepts as its memory.
+const MEMORY: RangeInclusive<u64> = 1 << 24..=1 << 40;
 const POLL: Duration = Duration::from_millis(50);
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);
@@ -44,9 +49,12 @@ pub(crate) struct Dev {
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=8))]
     copies: u32,
 
-    /// Partitions of each shard's keys. More than 1 shares out the reads, and weakens privacy
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    partitions: u32,
+    /// Each backend's memory, which sets how many accounts it admits
+    #[arg(long, value_name = "BYTES", default_value_t = DEFAULT_MEMORY)]
+    memory: u64,
+
+    #[command(flatten)]
+    cluster: ClusterOptions,
 
     /// Admit only clients that show this token. May be given several times
     #[arg(long, value_name = "TOKEN")]
@@ -56,10 +64,6 @@ pub(crate) struct Dev {
     #[arg(long, default_value = "200ms", value_parser = humantime::parse_duration)]
     round: Duration,
 
-    /// How long a message waits for its recipient
-    #[arg(long, default_value = "72h", value_parser = humantime::parse_duration)]
-    retention: Duration,
-
     /// Writes per client and round
     #[arg(long, value_name = "N", default_value_t = 1)]
     writes: u32,
@@ -67,19 +71,11 @@ pub(crate) struct Dev {
     /// Reads per client and round
     #[arg(long, value_name = "N", default_value_t = 1)]
     reads: u32,
-
-    /// Real writes that an account may make at once. Far above a real cluster's, for experiments
-    #[arg(long, value_name = "N", default_value_t = 65_536)]
-    budget_burst: u32,
-
-    /// Real writes that an account regains in an hour
-    #[arg(long, value_name = "N", default_value_t = 18_000)]
-    budget_per_hour: u32,
 }
 
 impl Dev {
     pub(crate) fn run(self) -> anyhow::Result<()> {
-        self.parameters("dev").validate()?;
+        self.check()?;
         let mut site = Site::open(&self.dir)?;
         let parameters = self.parameters(site.cluster());
         let plans = self.plan(&mut site, &parameters)?;
@@ -110,11 +106,26 @@ impl Dev {
         Parameters {
             writes: self.writes,
             reads: self.reads,
-            budget_burst: self.budget_burst,
-            budget_per_hour: self.budget_per_hour,
-            partitions: self.partitions,
-            ..Parameters::new(cluster).with_times(self.round, self.retention)
+            ..self.cluster.parameters(cluster, self.round)
         }
+    }
+
+    /// Refuses what a node would, before anything is written.
+    fn check(&self) -> anyhow::Result<()> {
+        let (parameters, memory) = (self.parameters("dev"), self.memory);
+        parameters.validate()?;
+        let with_files = parameters.files.is_some().into();
+        let least = Capacity::memory_for(&parameters, 1, with_files).max(*MEMORY.start());
+        ensure!(
+            memory >= least,
+            "--memory is {memory} bytes, which is too small for any account; give at least {least}"
+        );
+        ensure!(
+            memory <= *MEMORY.end(),
+            "--memory is {memory} bytes; it must be at most {}",
+            MEMORY.end()
+        );
+        Ok(())
     }
 
     /// The entries, then the backends.
@@ -125,24 +136,19 @@ impl Dev {
             format!("--retention={}s", parameters.retention_secs),
             format!("--writes={}", parameters.writes),
             format!("--reads={}", parameters.reads),
-            format!("--budget-burst={}", parameters.budget_burst),
-            format!("--budget-per-hour={}", parameters.budget_per_hour),
-            format!("--partitions={}", parameters.partitions),
+            format!("--ring-cells={}", parameters.ring_cells),
+            format!("--files={}", parameters.files.is_some()),
+            format!("--routing={}", parameters.routing),
+            format!("--memory={}", self.memory),
         ];
         let (mut backends, mut shards) = (Vec::new(), Vec::new());
-        for (id, partition) in
-            (0..self.shards).flat_map(|id| (0..self.partitions).map(move |p| (id, p)))
-        {
+        for id in 0..self.shards {
             let mut shard = Shard {
                 id,
-                partition,
                 ..Shard::default()
             };
             for copy in 0..self.copies {
-                let name = match self.partitions {
-                    1 => format!("backend-{id}-{copy}"),
-                    _ => format!("backend-{id}-p{partition}-{copy}"),
-                };
+                let name = format!("backend-{id}-{copy}");
                 let plan = Plan::new(site, Role::Backend, name, &arguments)?;
                 shard.copies.push(plan.address.to_string());
                 backends.push(plan);

@@ -7,7 +7,8 @@ use std::{
     time::Duration,
 };
 
-use pingpong_client::{Check, Dialer, Examination, Finding, Home, check_sign_up_token};
+use pingpong_client::{Check, Connection, Dialer, Examination, Finding, Home, check_sign_up_token};
+use pingpong_protocol::Refusal;
 use serde::Serialize;
 
 use crate::{
@@ -59,7 +60,7 @@ struct Problem {
 }
 
 impl Doctor {
-    /// Only the profile and the sign-up token are taken from `home`, and only without `--profile`.
+    /// No key is taken from `home`, and nothing at all with `--profile`.
     pub(crate) fn run(
         self,
         home: impl FnOnce() -> anyhow::Result<Home>,
@@ -70,14 +71,14 @@ impl Doctor {
             other => other,
         };
         let report = match self.prepare(home, given) {
-            Ok(doctor) => {
+            Ok((doctor, connection)) => {
                 let runtime = tokio::runtime::Builder::new_current_thread()
                     .enable_all()
                     .build()?;
                 let examinations = runtime.block_on(doctor.examine());
                 // A name lookup that hangs must not hold up the exit.
                 runtime.shutdown_background();
-                Report::of(examinations)
+                Report::of(examinations, &connection)
             }
             Err(error) => Report::without_profile(&error),
         };
@@ -93,32 +94,54 @@ impl Doctor {
         &self,
         home: impl FnOnce() -> anyhow::Result<Home>,
         given_token: Option<&str>,
-    ) -> anyhow::Result<pingpong_client::Doctor> {
-        let (profile, saved_token) = match &self.profile {
-            Some(path) => (profile::read(path)?, None),
+    ) -> anyhow::Result<(pingpong_client::Doctor, Connection)> {
+        let mut connection = Connection::Stopped;
+        let (profile, saved_token, file_lane) = match &self.profile {
+            Some(path) => (profile::read(path)?, None, true),
             None => {
                 let home = home()?;
-                (home.profile().clone(), home.sign_up_token()?)
+                connection = home.status()?.connection;
+                (
+                    home.profile().clone(),
+                    home.sign_up_token()?,
+                    home.wants_file_lane()?,
+                )
             }
         };
         let token = given_token.map(String::from).or(saved_token);
-        Ok(pingpong_client::Doctor {
+        let doctor = pingpong_client::Doctor {
             dialer: Dialer::new(&profile)?,
             sign_up_token: token.filter(|token| !token.is_empty()),
             patience: self.timeout,
+            file_lane,
+        };
+        Ok((doctor, connection))
+    }
+}
+
+impl Problem {
+    /// The doctors' account may be older than the user's, or on another shard, and so get in.
+    fn no_room(own: &Connection) -> Option<Self> {
+        let refusal = Refusal::NoRoomForAccount.to_string();
+        matches!(own, Connection::Offline(cause) if cause.contains(&refusal)).then(|| Self {
+            address: None,
+            finding: Check::Session.failed(
+                format_args!("your account was refused: {refusal}"),
+                "Leave the client running: it gets in as soon as there is room.",
+            ),
         })
     }
 }
 
 impl Report {
-    fn of(addresses: Vec<Examination>) -> Self {
+    fn of(addresses: Vec<Examination>, own: &Connection) -> Self {
         let problem = addresses.iter().find_map(|examination| {
             Some(Problem {
                 finding: examination.problem()?.clone(),
                 address: Some(examination.address.clone()),
             })
         });
-        Self::new(problem, addresses)
+        Self::new(problem.or_else(|| Problem::no_room(own)), addresses)
     }
 
     fn without_profile(error: &anyhow::Error) -> Self {
@@ -168,7 +191,7 @@ impl Report {
         )];
         lines.extend((finding.advice.iter()).map(|advice| format!("What to do: {advice}")));
         let working = self.addresses.iter().filter(|a| a.problem().is_none());
-        if let working @ 1.. = working.count() {
+        if let (working @ 1.., Some(_)) = (working.count(), address) {
             let all = self.addresses.len();
             lines.push(format!(
                 "Clients can still get in by {working} of the {all} addresses."

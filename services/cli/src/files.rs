@@ -11,7 +11,7 @@ use std::{
 use pingpong_client::{Direction, Home, Message, MessageId, MessageState};
 
 use crate::{
-    history,
+    history, queue,
     terminal::{harmless, json_line},
 };
 
@@ -76,7 +76,7 @@ impl Files {
                     shown.insert(message.id, line);
                 }
             }
-            if !self.follow || !files.iter().any(|(_, message)| is_under_way(message)) {
+            if !self.follow || !files.iter().any(|(_, message)| is_under_way(message.state)) {
                 return Ok(());
             }
             thread::sleep(PROGRESS_INTERVAL);
@@ -112,7 +112,7 @@ pub(crate) fn describe(home: &Home, message: &Message) -> anyhow::Result<String>
 fn row(home: &Home, friend: &str, message: &Message) -> anyhow::Result<String> {
     let way = match message.direction {
         Direction::In => format!("from {friend}"),
-        Direction::Out => format!("to {friend} ({})", message.state),
+        Direction::Out => format!("to {friend} ({})", queue::describe_state(home, message)?),
     };
     Ok(format!(
         "{}  {way}: {}",
@@ -121,9 +121,9 @@ fn row(home: &Home, friend: &str, message: &Message) -> anyhow::Result<String> {
     ))
 }
 
-fn is_under_way(message: &Message) -> bool {
+pub(crate) fn is_under_way(state: MessageState) -> bool {
     use MessageState::{Queued, Receiving, Sent};
-    matches!(message.state, Queued | Sent | Receiving)
+    matches!(state, Queued | Sent | Receiving)
 }
 
 fn size(bytes: u64) -> String {

@@ -7,11 +7,11 @@ use std::{
     time::Duration,
 };
 
-use pingpong_client::{Direction, Home, Message, MessageId, MessageState};
+use pingpong_client::{Direction, Home, Message, MessageId, MessageState, QueueReason};
 use serde::Serialize;
 
 use crate::{
-    files,
+    files, queue,
     terminal::{harmless, json_line},
 };
 
@@ -84,7 +84,7 @@ impl History {
         let who = match message.direction {
             _ if message.is_notice => "*".into(),
             Direction::In => format!("{}:", line.author.unwrap_or(&self.name)),
-            Direction::Out => format!("you ({}):", message.state),
+            Direction::Out => format!("you ({}):", queue::describe_state(home, message)?),
         };
         let said = match message.file {
             // Before the colon, where no text can put it.
@@ -105,6 +105,8 @@ pub(crate) struct Line<'a> {
     direction: Direction,
     text: &'a str,
     state: MessageState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<QueueReason>,
     time: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     author: Option<&'a str>,
@@ -141,6 +143,7 @@ impl<'a> Line<'a> {
             direction: message.direction,
             text: &message.text,
             state: message.state,
+            reason: home.queue_reason(message)?,
             time: humantime::format_rfc3339_seconds(message.time).to_string(),
             author: message.author.as_deref(),
             notice: message.is_notice,

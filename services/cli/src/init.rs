@@ -4,7 +4,11 @@ use std::path::{Path, PathBuf};
 
 use pingpong_client::{Home, Profile, check_sign_up_token};
 
-use crate::{passphrase, profile, terminal::note};
+use crate::{
+    passphrase, profile,
+    terminal::note,
+    traffic::{self, Traffic},
+};
 
 #[derive(clap::Args)]
 pub(crate) struct Init {
@@ -29,6 +33,10 @@ pub(crate) struct Init {
     /// Where received files go [default: downloads, in the home]
     #[arg(long, value_name = "DIR")]
     downloads: Option<PathBuf>,
+
+    /// Go without the file lane, for good: far less traffic, and files are slow
+    #[arg(long)]
+    no_files: bool,
 
     /// Ask for a passphrase to encrypt the account with. Setting PINGPONG_PASSPHRASE does so too
     #[arg(long, conflicts_with = "update")]
@@ -59,7 +67,29 @@ impl Init {
             home.set_download_folder(folder)?;
             note(format_args!("Received files go to {}.", folder.display()));
         }
+        if self.no_files {
+            home.disable_file_lane()?;
+        }
+        if self.no_files || self.profile.is_some() {
+            self.state_traffic(&home)?;
+        }
         profile::warn_if_simulated(home.profile());
+        Ok(())
+    }
+
+    fn state_traffic(&self, home: &Home) -> anyhow::Result<()> {
+        let traffic = Traffic::by_profile(home)?;
+        note(format_args!(
+            "Traffic is {traffic}, whether you talk or not."
+        ));
+        if traffic.has_file_lane() {
+            note(format_args!(
+                "`pingpong init --update --no-files` makes that {}, for good, and files slow.",
+                traffic::per_day(home.profile().bytes_per_day(false))
+            ));
+        } else if self.no_files && home.is_running()? {
+            note("The running client keeps the file lane until it next connects.");
+        }
         Ok(())
     }
 

@@ -12,13 +12,16 @@ mod history;
 mod init;
 mod invitations;
 mod online;
+mod parameters;
 mod passphrase;
 mod plan;
 mod profile;
+mod queue;
 mod send;
 mod signals;
 mod status;
 mod terminal;
+mod traffic;
 
 use std::{
     env,
@@ -65,7 +68,7 @@ enum Command {
     History(history::History),
     /// Show how far files are, save one, or cancel one
     Files(files::Files),
-    /// Show the connection, what was attested, and the write budget
+    /// Show the connection, what was attested, and the traffic per day
     Status(status::Status),
     /// Find out why a cluster does not work from this machine
     Doctor(doctor::Doctor),

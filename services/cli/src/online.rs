@@ -15,6 +15,10 @@ pub(crate) fn run(home: Home) -> anyhow::Result<()> {
             last_trouble.clear();
             note("online");
         }
+        Event::CatchingUp { reads } => note(format_args!(
+            "catching up on the time away ({reads} reads to go)"
+        )),
+        Event::UpToDate => note("up to date"),
         Event::Offline(error) => {
             let trouble = format!("offline: {error}. Trying again; queued messages are kept.");
             if trouble != last_trouble {

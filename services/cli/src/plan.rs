@@ -10,9 +10,9 @@ use std::{
 
 use anyhow::ensure;
 use clap::{builder::TypedValueParser, value_parser};
-use pingpong_protocol::Parameters;
 
 use self::{report::Report, sizing::Demand};
+use crate::parameters::ClusterOptions;
 
 const MAX_ACCOUNTS: u64 = 1_000_000_000;
 
@@ -22,13 +22,12 @@ pub(crate) struct Plan {
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MAX_ACCOUNTS))]
     clients: u64,
 
-    /// Accounts that connect at least once a month [default: the clients]
+    /// Accounts, online or not. One counts until 30 days after its retention has run out [default: the clients]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MAX_ACCOUNTS))]
     accounts: Option<u64>,
 
-    /// How long a message waits for its recipient
-    #[arg(long, default_value = "72h", value_parser = humantime::parse_duration)]
-    retention: Duration,
+    #[command(flatten)]
+    cluster: ClusterOptions,
 
     /// The length of a round
     #[arg(long, default_value = "1s", value_parser = humantime::parse_duration)]
@@ -42,14 +41,6 @@ pub(crate) struct Plan {
     #[arg(long, value_name = "GIB", value_parser = clap::builder::PossibleValuesParser::new(["1", "4", "16"]).try_map(|size| size.parse::<u64>()))]
     enclave: Option<u64>,
 
-    /// Real writes that an account may make at once
-    #[arg(long, value_name = "N", default_value_t = defaults().budget_burst)]
-    budget_burst: u32,
-
-    /// Real writes that an account regains in an hour
-    #[arg(long, value_name = "N", default_value_t = defaults().budget_per_hour)]
-    budget_per_hour: u32,
-
     /// Print one line of JSON
     #[arg(long)]
     json: bool,
@@ -57,11 +48,7 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub(crate) fn run(self) -> anyhow::Result<()> {
-        let parameters = Parameters {
-            budget_burst: self.budget_burst,
-            budget_per_hour: self.budget_per_hour,
-            ..defaults().with_times(self.round, self.retention)
-        };
+        let parameters = self.cluster.parameters("plan", self.round);
         parameters.validate()?;
         let (clients, accounts) = (self.clients, self.accounts.unwrap_or(self.clients));
         ensure!(
@@ -73,15 +60,16 @@ impl Plan {
             clients,
             accounts,
         };
-        let report = Report::new(&demand, demand.backends(self.enclave)?, self.copies);
+        let backends = demand.backends(self.enclave);
+        let recommended = match self.cluster.ring {
+            None => demand.larger_ring(backends, self.enclave.is_none()),
+            Some(_) => None,
+        };
+        let report = Report::new(&demand, backends, self.copies, recommended);
         match self.json {
             true => writeln!(io::stdout(), "{}", serde_json::to_string(&report)?)?,
             false => writeln!(io::stdout(), "{report}")?,
         }
         Ok(())
     }
-}
-
-fn defaults() -> Parameters {
-    Parameters::new("plan")
 }

@@ -2,9 +2,13 @@
 
 use std::io::{self, Write};
 
-use pingpong_client::{Connection, Home};
+use pingpong_client::{Connection, Home, RingStatus, Session};
+use serde::Serialize;
 
-use crate::terminal::{harmless, json_line};
+use crate::{
+    terminal::{harmless, json_line},
+    traffic::Traffic,
+};
 
 #[derive(clap::Args)]
 pub(crate) struct Status {
@@ -13,22 +17,36 @@ pub(crate) struct Status {
     json: bool,
 }
 
+#[derive(Serialize)]
+struct Line<'a> {
+    #[serde(flatten)]
+    status: &'a pingpong_client::Status,
+    #[serde(flatten)]
+    traffic: &'a Traffic,
+}
+
 impl Status {
     pub(crate) fn run(self, home: &Home) -> anyhow::Result<()> {
         let (status, mut out) = (home.status()?, io::stdout().lock());
+        let traffic = Traffic::of(home)?;
         if self.json {
-            return Ok(writeln!(out, "{}", json_line(&status)?)?);
+            let (status, traffic) = (&status, &traffic);
+            return Ok(writeln!(out, "{}", json_line(&Line { status, traffic })?)?);
         }
         let connection = match (&status.connection, home.retirement()?) {
             (_, Some(retirement)) => format!("never again from this home ({retirement})"),
             (Connection::Stopped, _) => "offline: `pingpong run` is not running".into(),
             (Connection::Connecting, _) => "connecting".into(),
-            (Connection::Online, _) => "online".into(),
+            (Connection::Online, _) => match &status.session {
+                Some(session) => format!("online, {}", progress(session)),
+                None => "online".into(),
+            },
             (Connection::Offline(cause), _) => format!("offline: {}", harmless(cause)),
             (Connection::Halted(cause), _) => format!("only cover traffic: {}", harmless(cause)),
         };
         writeln!(out, "cluster     {}", home.profile().cluster)?;
         writeln!(out, "connection  {connection}")?;
+        writeln!(out, "traffic     {traffic}")?;
         let Some(session) = status.session else {
             return Ok(());
         };
@@ -42,15 +60,32 @@ impl Status {
             "enclave     {platform}; version {}, processor {}\n\
              signer      {}\n\
              measurement {}\n\
-             budget      {} of {} writes, regaining {} an hour",
+             texts       {}",
             attested.svn,
             attested.tcb_status,
             attested.mr_signer,
             attested.mr_enclave,
-            session.budget,
-            session.budget_burst,
-            session.budget_per_hour,
+            waiting(&session.ring),
         )?;
+        if let Some(ring) = &session.file_ring {
+            writeln!(out, "files       {}", waiting(ring))?;
+        }
         Ok(())
     }
+}
+
+/// Whether all that came during an absence has been read.
+pub(crate) fn progress(session: &Session) -> String {
+    match (session.is_catching_up, session.catch_up_reads) {
+        (false, _) => "up to date".into(),
+        (true, 0) => "catching up".into(),
+        (true, reads) => format!("catching up ({reads} reads to go)"),
+    }
+}
+
+pub(crate) fn waiting(ring: &RingStatus) -> String {
+    format!(
+        "{} of at most {} cells wait for friends, in a ring of {}",
+        ring.pinned, ring.pin_limit, ring.cells
+    )
 }

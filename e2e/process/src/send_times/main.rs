@@ -22,8 +22,8 @@ use self::{
 };
 
 const USAGE: &str = "usage: pingpong-send-times PINGPONG [FILES_EACH [KIB_PER_FILE [ROUND_MS]]]";
-/// A request with 8 writes is larger than this, and nothing else that a client sends each round is.
-const REQUEST_BYTES: usize = 2000;
+/// A request with a file cell is larger than this, and nothing else that a client sends each round is.
+const REQUEST_BYTES: usize = 4096;
 /// At each end of a transfer, so many rounds belong to neither condition.
 const MARGIN_ROUNDS: u32 = 8;
 
@@ -37,7 +37,7 @@ fn main() -> Result<()> {
     let mut arguments = env::args().skip(1);
     let pingpong = PathBuf::from(arguments.next().context(USAGE)?);
     let mut number = |default| arguments.next().map_or(Ok(default), |text| text.parse());
-    let [files, kibibytes, round_ms] = [number(12), number(256), number(40)];
+    let [files, kibibytes, round_ms] = [number(12), number(384), number(40)];
     let (files, kibibytes): (usize, usize) = (files.context(USAGE)?, kibibytes.context(USAGE)?);
     let round = Duration::from_millis(round_ms.context(USAGE)? as u64);
     ensure!(
@@ -45,11 +45,7 @@ fn main() -> Result<()> {
         "a confidence interval needs at least 2 files each"
     );
 
-    let settings = "--writes 8 --reads 8 --budget-burst 1000000";
-    let cluster = Cluster::start(
-        pingpong,
-        &format!("--round {}ms {settings}", round.as_millis()),
-    )?;
+    let cluster = Cluster::start(pingpong, &format!("--round {}ms", round.as_millis()))?;
     let alice = cluster.user("alice")?;
     let _alice_online = alice.run()?;
     let subjects = [

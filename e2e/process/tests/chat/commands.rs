@@ -40,7 +40,7 @@ fn either_side_cancels_a_file_and_a_member_is_kicked_or_leaves() -> Result<()> {
     hers.wait_for_row(&["bob is now your friend"])?;
 
     // Each would take longer than any test waits.
-    for (mebibytes, canceller) in [(2, &hers), (3, &his)] {
+    for (mebibytes, canceller) in [(24, &hers), (25, &his)] {
         let (path, size) = (cluster.path("large"), format!("{mebibytes}.0 MiB"));
         fs::write(&path, vec![0; mebibytes << 20])?;
         hers.enter(&format!("/file {}", path.display()))?;

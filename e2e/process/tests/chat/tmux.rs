@@ -31,13 +31,13 @@ const SHELL: &str = r#"
 "#;
 
 /// Dropping it closes the terminal.
-pub(super) struct Window {
+pub(crate) struct Window {
     directory: TempDir,
 }
 
 impl Window {
     /// `environment` is a list of `NAME=VALUE`.
-    pub(super) fn open(user: &User, environment: &[&str], arguments: &[&str]) -> Result<Self> {
+    pub(crate) fn open(user: &User, environment: &[&str], arguments: &[&str]) -> Result<Self> {
         let window = Self {
             directory: TempDir::new()?,
         };
@@ -59,37 +59,37 @@ impl Window {
         stdout_of(tmux.arg("chat").args(arguments)).map(|_| window)
     }
 
-    pub(super) fn tmux(&self, arguments: &[&str]) -> Result<String> {
+    pub(crate) fn tmux(&self, arguments: &[&str]) -> Result<String> {
         stdout_of(self.command().args(arguments))
     }
 
     /// Keys by their names in tmux, with spaces between.
-    pub(super) fn press(&self, keys: &str) -> Result<()> {
+    pub(crate) fn press(&self, keys: &str) -> Result<()> {
         stdout_of(self.command().arg("send-keys").args(keys.split(' '))).map(drop)
     }
 
     /// Types `text` and Enter.
-    pub(super) fn enter(&self, text: &str) -> Result<()> {
+    pub(crate) fn enter(&self, text: &str) -> Result<()> {
         self.tmux(&["send-keys", "-l", "--", text])?;
         self.press("Enter")
     }
 
-    pub(super) fn paste(&self, text: &str) -> Result<()> {
+    pub(crate) fn paste(&self, text: &str) -> Result<()> {
         self.tmux(&["set-buffer", "--", text])?;
         self.tmux(&["paste-buffer", "-p"]).map(drop)
     }
 
-    pub(super) fn screen(&self) -> Result<String> {
+    pub(crate) fn screen(&self) -> Result<String> {
         self.tmux(&["capture-pane", "-p"])
     }
 
     /// The value of a tmux format.
-    pub(super) fn ask(&self, format: &str) -> Result<String> {
+    pub(crate) fn ask(&self, format: &str) -> Result<String> {
         Ok(self.tmux(&["display-message", "-p", format])?.trim().into())
     }
 
     /// Waits until one row holds all of `texts`, and returns the screen.
-    pub(super) fn wait_for_row(&self, texts: &[&str]) -> Result<String> {
+    pub(crate) fn wait_for_row(&self, texts: &[&str]) -> Result<String> {
         let mut screen = String::new();
         let shown = wait_for(&format!("{texts:?}"), || {
             screen = self.screen()?;
@@ -101,12 +101,12 @@ impl Window {
     }
 
     /// Of `pingpong`.
-    pub(super) fn pid(&self) -> Result<Pid> {
+    pub(crate) fn pid(&self) -> Result<Pid> {
         let pid = fs::read_to_string(self.directory.path().join("pid"))?;
         Ok(Pid::from_raw(pid.trim().parse()?))
     }
 
-    pub(super) fn device(&self) -> Result<File> {
+    pub(crate) fn device(&self) -> Result<File> {
         let path = self.ask("#{pane_tty}")?;
         Ok(File::options()
             .write(true)

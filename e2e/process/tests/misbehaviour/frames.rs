@@ -1,17 +1,18 @@
 //! Frames that no client sends. Each is wrong in a way that the host can see, and ends the session.
 
 use anyhow::Result;
+use pingpong_attest::Versions;
 use pingpong_protocol::{Refusal, WINDOW};
 use tonic::Code;
 
 use super::{
     Scene,
-    peer::{Account, Connection, Peer},
+    peer::{Account, Connection, Peer, handshake},
 };
 use crate::assert_says;
 
 /// The limit in docs/limits.md, on the sealed message.
-const MAX_MESSAGE_BYTES: usize = 64 << 10;
+const MAX_MESSAGE_BYTES: usize = 72 << 10;
 
 type Misdeed = fn(&mut Peer);
 
@@ -19,7 +20,7 @@ type Misdeed = fn(&mut Peer);
 fn a_malformed_or_untimely_frame_ends_only_its_own_session() -> Result<()> {
     let scene = Scene::new("")?;
     let mallory = Account::new(1);
-    let misdeeds: [(&str, Misdeed); 9] = [
+    let misdeeds: [(&str, Misdeed); 10] = [
         ("empty", |peer| peer.send(&[])),
         ("short", |peer| peer.send(&peer.dummy()[..100])),
         ("long", |peer| peer.send(&[peer.dummy(), vec![0]].concat())),
@@ -28,6 +29,9 @@ fn a_malformed_or_untimely_frame_ends_only_its_own_session() -> Result<()> {
         }),
         ("a second upload", |peer| {
             peer.send(&peer.upload(&Account::new(1), 0));
+        }),
+        ("reads that no absence earned", |peer| {
+            peer.send(&peer.catching_up(1))
         }),
         ("not sealed", |peer| peer.stream.send(peer.dummy())),
         ("changed", |peer| {
@@ -53,6 +57,15 @@ fn a_malformed_or_untimely_frame_ends_only_its_own_session() -> Result<()> {
     let mut hasty = Peer::greet(&Connection::to(&scene.cluster)?, &mallory)?;
     hasty.send(&hasty.dummy());
     assert_eq!(hasty.last_words()?, (0, Some(Refusal::BadFrame)));
+    scene.assert_unharmed()
+}
+
+#[test]
+fn a_client_of_version_1_is_told_to_upgrade() -> Result<()> {
+    let scene = Scene::new("")?;
+    let refusal = handshake(&scene.cluster, Versions { min: 1, max: 1 }).unwrap_err();
+    assert_says(&refusal.to_string(), "upgrade");
+    handshake(&scene.cluster, Versions { min: 1, max: 2 })?;
     scene.assert_unharmed()
 }
 
@@ -105,7 +118,7 @@ fn a_message_over_the_limit_is_refused_before_it_has_ended() -> Result<()> {
     for mut stream in [in_parts.stream, in_one_frame.stream, as_a_handshake] {
         let refusal = stream.refusal()?;
         assert_eq!(refusal.code(), Code::OutOfRange);
-        assert_says(refusal.message(), "65536 bytes");
+        assert_says(refusal.message(), "73728 bytes");
     }
     scene.assert_unharmed()
 }

@@ -7,14 +7,14 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use pingpong_attest::{
-    Channel, Credentials, Initiator, Policy, Role, Verifier, account_public_key,
+    Channel, Credentials, Initiator, Policy, Role, Verifier, Versions, account_public_key,
 };
 use pingpong_client::VERSIONS;
 use pingpong_process::Cluster;
 use pingpong_proto::v1::{Frame, entry_client::EntryClient};
 use pingpong_protocol::{
-    CellKey, FromEntry, MailboxId, MailboxKey, Mark, Notification, Open, Parameters, Place,
-    Refusal, Request, Token, Welcome, Write, apply_digest,
+    CellKey, FromEntry, LaneRequest, LaneWelcome, Lanes, MailboxId, MailboxKey, Mark, Notification,
+    Open, Parameters, PerLane, Place, Read, Refusal, Request, Token, Write, apply_digest,
 };
 use tokio::{runtime::Runtime, sync::mpsc, task::JoinSet, time::timeout};
 use tokio_stream::wrappers::UnboundedReceiverStream;
@@ -122,11 +122,30 @@ impl Account {
     }
 }
 
+/// How the entry answers a client that speaks only these versions.
+pub(super) fn handshake(cluster: &Cluster, versions: Versions) -> Result<()> {
+    let mut stream = Connection::to(cluster)?.stream()?;
+    let (initiator, first) = Initiator::start(Credentials::Account(&[1; 32]), versions)?;
+    stream.send(first);
+    let second = stream.receive()?.context("the entry hung up")?;
+    let now = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
+    initiator.finish(
+        &second,
+        Role::Entry,
+        &Verifier::new(Policy::simulated()),
+        now,
+    )?;
+    Ok(())
+}
+
 /// A session.
 pub(super) struct Peer {
     pub(super) stream: Stream,
     pub(super) channel: Channel,
-    pub(super) parameters: Parameters,
+    /// It asks for no file lane.
+    lanes: Lanes,
+    /// Goes with each of its requests.
+    pub(super) counter: u32,
     /// The first and the third message of its handshake.
     pub(super) handshake: [Vec<u8>; 2],
     slots: Vec<u32>,
@@ -159,7 +178,8 @@ impl Peer {
         stream.send(third.clone());
         Ok(Self {
             stream,
-            parameters: Parameters::decode(channel.peer_parameters())?,
+            lanes: (Parameters::decode(channel.peer_parameters())?.lanes()).for_account(false),
+            counter: 1,
             channel,
             handshake: [first, third],
             slots: Vec::new(),
@@ -174,13 +194,13 @@ impl Peer {
     }
 
     /// Uploads `generation` for every place, which revokes the tokens below it.
-    pub(super) fn open(&mut self, account: &Account, generation: u32) -> Result<Welcome> {
+    pub(super) fn open(&mut self, account: &Account, generation: u32) -> Result<LaneWelcome> {
         self.send(&self.upload(account, generation));
         let plain = self.receive()?;
-        match FromEntry::decode(&self.parameters, &plain)? {
+        match FromEntry::decode(&self.lanes, 0, &plain)? {
             FromEntry::Welcome(welcome) => {
-                self.slots.clone_from(&welcome.slots);
-                Ok(welcome)
+                self.slots.clone_from(&welcome.lanes.text.slots);
+                Ok(welcome.lanes.text)
             }
             other => bail!("expected a welcome, and got {other:?}"),
         }
@@ -193,7 +213,7 @@ impl Peer {
         };
         let open = Open {
             key: account.key.clone(),
-            marks: vec![mark; self.parameters.friends as usize],
+            marks: PerLane::text_only(vec![mark; self.lanes.text.friends as usize]),
         };
         open.encode(None)
     }
@@ -207,15 +227,33 @@ impl Peer {
     ) -> Vec<u8> {
         let write = write.map(|(key, filling)| Write {
             key,
-            cell: vec![filling; self.parameters.cell_bytes as usize],
+            cell: vec![filling; self.lanes.text.cell_bytes as usize],
         });
         let notification = notification.map(|(token, slot)| Notification { token, slot });
-        let request = Request {
-            counter: 0,
-            writes: &vec![(write, notification); self.parameters.writes as usize],
-            reads: &vec![read; self.parameters.reads as usize],
+        self.encode(&(write, notification), read, 0)
+    }
+
+    /// A dummy with reads that only an absence earns.
+    pub(super) fn catching_up(&self, extra_reads: u32) -> Vec<u8> {
+        self.encode(&(None, None), rand::random(), extra_reads)
+    }
+
+    fn encode(
+        &self,
+        write: &(Option<Write>, Option<Notification>),
+        key: CellKey,
+        extra_reads: u32,
+    ) -> Vec<u8> {
+        let sizes = self.lanes.text;
+        let text = LaneRequest {
+            writes: &vec![write.clone(); sizes.writes as usize],
+            reads: &vec![Read { key, owner: None }; (sizes.reads + extra_reads) as usize],
         };
-        request.encode(&self.parameters)
+        let request = Request {
+            counter: self.counter,
+            lanes: PerLane::text_only(text),
+        };
+        request.encode(&self.lanes)
     }
 
     pub(super) fn dummy(&self) -> Vec<u8> {
@@ -228,12 +266,12 @@ impl Peer {
 
     pub(super) fn answer(&mut self) -> Result<Answer> {
         let plain = self.receive()?;
-        match FromEntry::decode(&self.parameters, &plain)? {
-            FromEntry::Reply(reply) => Ok(Answer {
+        match FromEntry::decode(&self.lanes, 0, &plain)? {
+            FromEntry::Reply(PerLane { text: reply, .. }) => Ok(Answer {
                 stored: reply.stored,
-                announced: apply_digest(&self.parameters, &mut self.slots, reply.digest),
+                announced: apply_digest(&self.lanes.text, &mut self.slots, reply.digest),
                 cells: (reply.cells.iter().copied())
-                    .step_by(self.parameters.cell_bytes as usize)
+                    .step_by(self.lanes.text.cell_bytes as usize)
                     .collect(),
             }),
             other => bail!("expected a reply, and got {other:?}"),
@@ -263,7 +301,7 @@ impl Peer {
     pub(super) fn last_words(&mut self) -> Result<(usize, Option<Refusal>)> {
         let (mut replies, mut refusal) = (0, None);
         while let Some(sealed) = self.stream.receive()? {
-            match FromEntry::decode(&self.parameters, &self.channel.open(&sealed)?)? {
+            match FromEntry::decode(&self.lanes, 0, &self.channel.open(&sealed)?)? {
                 FromEntry::Refusal(cause) => refusal = Some(cause),
                 _ => replies += 1,
             }

@@ -128,25 +128,45 @@ fn duplicate_keys_neither_replace_a_cell_nor_crowd_out_another() -> Result<()> {
 }
 
 #[test]
-fn a_spent_budget_stores_and_announces_nothing_even_in_a_new_session() -> Result<()> {
-    const BURST: u8 = 24;
-    let scene = Scene::new(&format!("--budget-burst {BURST} --budget-per-hour 1"))?;
-    let [carol, mallory] = [1, 2].map(Account::new);
-    let mut owner = Peer::join(&scene.cluster, &carol)?;
-    let mut write = |rogue: &mut Peer, slot: u8| -> Result<(u32, usize, u8)> {
-        let notification = (carol.token(0, 0), slot.into());
-        let request = rogue.request(Some(([slot; 16], slot)), Some(notification), [0xff; 16]);
-        let stored = rogue.ask(request)?.stored;
-        let seen = owner.ask(owner.request(None, None, [slot; 16]))?;
-        Ok((stored, seen.announced.len(), seen.cells[0]))
-    };
+fn a_flood_of_writes_replaces_only_the_writers_own_cells() -> Result<()> {
+    const RING: u8 = 64;
+    let scene = Scene::new(&format!("--ring {RING}"))?;
+    let mut honest = Peer::join(&scene.cluster, &Account::new(1))?;
+    honest.ask(honest.request(Some(([0xff; 16], 7)), None, rand::random()))?;
 
-    let mut rogue = Peer::join(&scene.cluster, &mallory)?;
-    for slot in 1..=BURST {
-        assert_eq!(write(&mut rogue, slot)?, (1, 1, slot));
+    let mut rogue = Peer::join(&scene.cluster, &Account::new(2))?;
+    for number in 1..=3 * RING {
+        rogue.counter = number.into();
+        let write = rogue.request(Some(([number; 16], number)), None, rand::random());
+        assert_eq!(rogue.ask(write)?.stored, 1);
     }
-    assert_eq!(write(&mut rogue, BURST + 1)?, (0, 0, 0));
-    let mut second_session = Peer::join(&scene.cluster, &mallory)?;
-    assert_eq!(write(&mut second_session, BURST + 2)?, (0, 0, 0));
+    assert_eq!(honest.read([0xff; 16])?, 7);
+    assert_eq!(honest.read([2 * RING + 1; 16])?, 2 * RING + 1);
+    scene.assert_unharmed()
+}
+
+#[test]
+fn a_write_with_an_old_counter_replaces_nothing_and_announces_nothing() -> Result<()> {
+    const RING: u8 = 64;
+    let scene = Scene::new(&format!("--ring {RING}"))?;
+    let carol = Account::new(1);
+    let mut owner = Peer::join(&scene.cluster, &carol)?;
+    let mut writer = Peer::join(&scene.cluster, &Account::new(2))?;
+    let mut write = |counter, number: u8, slot: Option<u32>| -> Result<u32> {
+        writer.counter = counter;
+        let notification = slot.map(|slot| (carol.token(0, 0), slot));
+        let request = writer.request(Some(([number; 16], number)), notification, rand::random());
+        Ok(writer.ask(request)?.stored)
+    };
+    for number in 1..=RING {
+        assert_eq!(write(5, number, None)?, 1);
+    }
+
+    assert_eq!(write(5, 100, Some(1))?, 0);
+    assert_eq!(owner.news()?, []);
+    assert_eq!([owner.read([1; 16])?, owner.read([100; 16])?], [1, 0]);
+    assert_eq!(write(6, 101, Some(1))?, 1);
+    assert_eq!(owner.news()?, [(0, 1)]);
+    assert_eq!(owner.read([101; 16])?, 101);
     scene.assert_unharmed()
 }

@@ -1,6 +1,7 @@
 //! Applies the user's actions to the state and to the home.
 
 mod commands;
+mod copying;
 mod dialogs;
 mod loading;
 
@@ -31,6 +32,7 @@ pub(super) struct App {
     /// Whether the terminal's window is in front, as far as it tells.
     is_watched: bool,
     has_arrival: bool,
+    copies: Vec<copying::Copying>,
 }
 
 /// What only the caller can do.
@@ -55,6 +57,7 @@ impl App {
             invitations: HashMap::new(),
             is_watched: true,
             has_arrival: false,
+            copies: Vec::new(),
         };
         app.load()?;
         let latest = app

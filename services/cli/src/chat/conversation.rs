@@ -20,6 +20,8 @@ pub(super) struct Entry {
     pub(super) author: Option<String>,
     pub(super) kind: Kind,
     pub(super) text: String,
+    /// Why it is still queued.
+    pub(super) obstacle: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,6 +37,8 @@ pub(super) enum Kind {
 pub(super) struct Bubble {
     pub(super) entry: Entry,
     pub(super) lines: Vec<String>,
+    /// The obstacle, wrapped.
+    pub(super) obstacle: Vec<String>,
     /// Of the longest line.
     pub(super) columns: usize,
 }
@@ -48,6 +52,7 @@ pub(super) enum Part {
     Author,
     Line(usize),
     Progress,
+    Obstacle(usize),
 }
 
 /// The columns beside a bubble, which hold what a friend cannot forge: the time and the ticks.
@@ -86,7 +91,9 @@ impl Bubble {
         let text = entry.text.trim_end_matches(['\r', '\n']);
         let lines = paragraph(text, Margins::of(width).text_columns);
         let columns = lines.iter().map(|line| columns(line)).max().unwrap_or(0);
+        let explain = |obstacle| paragraph(&format!("queued: {obstacle}"), width.max(1));
         Self {
+            obstacle: entry.obstacle.map(explain).unwrap_or_default(),
             entry,
             lines,
             columns,
@@ -183,7 +190,8 @@ impl Conversation {
         let speaker = |e: &'_ Entry| (e.direction, e.author.clone(), e.kind == Kind::Notice);
         self.rows.clear();
         let mut previous: Option<&Entry> = None;
-        for Bubble { entry, lines, .. } in &self.bubbles {
+        for (at, bubble) in self.bubbles.iter().enumerate() {
+            let Bubble { entry, lines, .. } = bubble;
             let new_day = previous.is_none_or(|p| p.time.date() != entry.time.date());
             let unread = self.first_unread == Some(entry.id);
             let new_turn = new_day || unread || previous.map(speaker) != Some(speaker(entry));
@@ -194,9 +202,14 @@ impl Conversation {
                 (new_turn && entry.author.is_some()).then_some(Part::Author),
             ];
             let progress = matches!(entry.kind, Kind::File(Some(_))).then_some(Part::Progress);
+            // Said once, under the last of the messages that it holds up.
+            let next = self.bubbles.get(at + 1);
+            let is_last = next.is_none_or(|next| next.entry.obstacle != entry.obstacle);
+            let obstacle = (0..bubble.obstacle.len()).filter(|_| is_last);
             let parts = (heading.into_iter().flatten())
                 .chain((0..lines.len()).map(Part::Line))
-                .chain(progress);
+                .chain(progress)
+                .chain(obstacle.map(Part::Obstacle));
             self.rows.extend(parts.map(|part| (entry.id, part)));
             previous = Some(entry);
         }

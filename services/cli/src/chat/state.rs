@@ -35,8 +35,8 @@ pub(super) struct Status {
     /// Whether another process keeps the account online.
     pub(super) is_beside_run: bool,
     pub(super) trust: Trust,
-    /// The real writes that are left, and the most that there can be.
-    pub(super) budget: Option<(u32, u32)>,
+    /// Whether the session is still reading what came during an absence.
+    pub(super) is_catching_up: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

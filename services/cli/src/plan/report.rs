@@ -2,59 +2,65 @@
 
 use std::fmt;
 
-use pingpong_attest::Channel;
-use pingpong_node::{DEFAULT_MAX_CLIENTS, DEFAULT_MEMORY, enclave_room, sessions_in};
+use pingpong_client::bytes_per_day;
+use pingpong_node::{DEFAULT_MAX_CLIENTS, DEFAULT_MEMORY, sessions_in};
+use pingpong_protocol::Routing;
 use serde::Serialize;
 
-use super::sizing::{Backends, Demand, ENCLAVES_GIB};
+use super::sizing::{
+    Backends, Demand, ENCLAVES_GIB, FILL_PERCENT, LargerRing, accounts_in, largest_share,
+    machine_for, memory_of,
+};
+use crate::traffic;
 
-/// Azure's SGX sizes from two cores up, and their enclave memory in GiB.
-const MACHINES: [(&str, u64); 3] = [
-    ("Standard_DC2ds_v3", 8),
-    ("Standard_DC4ds_v3", 16),
-    ("Standard_DC8ds_v3", 32),
-];
-/// Protobuf, gRPC and HTTP/2 around a frame, and the TLS 1.3 record around that.
-const FRAMING_BYTES: usize = 3 + 5 + 9 + 22;
 /// The most that the cluster resource accepts.
 const MAX_SHARDS: u64 = 64;
-/// Notifications and reads a second that one backend has been measured to serve.
-const MEASURED_RATE: f64 = 20_000.0;
+/// Requests a second that one backend has been measured to serve, without and with the file lane.
+const MEASURED_RATES: [f64; 2] = [20_000.0, 2_000.0];
 
 #[derive(Serialize)]
 pub(super) struct Report {
     clients: u64,
     accounts: u64,
     retention_seconds: u32,
+    ring_cells: u32,
+    files: bool,
+    routing: Routing,
     shards: u64,
     copies: u64,
     /// What to give each backend.
     memory_bytes: u64,
-    /// What messages take of that.
+    /// What the accounts of the fullest shard reserve of that.
     table_bytes: u64,
+    /// A shard refuses the next one.
+    accounts_per_shard: u64,
+    accounts_per_gib: u64,
+    accounts_in_default_memory: u64,
     backend_enclave_gib: u64,
     backend_vm_size: &'static str,
     entries: u64,
     entry_enclave_gib: u64,
     entry_vm_size: &'static str,
     total_enclave_gib: u64,
-    /// Both ways, with TLS, without TCP and IP.
-    client_bytes_per_round: usize,
+    /// Both ways, without TLS, TCP and IP.
+    client_bytes_per_round: u64,
     client_bytes_per_day: u64,
-    /// Accounts that are always online, on one backend with the default memory.
-    accounts_in_default_memory: u64,
+    recommended: Option<LargerRing>,
     warnings: Vec<String>,
 }
 
 impl Report {
-    pub(super) fn new(demand: &Demand, backends: Backends, copies: u64) -> Self {
+    pub(super) fn new(
+        demand: &Demand,
+        backends: Backends,
+        copies: u64,
+        recommended: Option<LargerRing>,
+    ) -> Self {
         let Demand {
             parameters,
             clients,
             accounts,
         } = demand;
-        let frame = |words: usize| Channel::sealed_len(1 + 8 * words) + FRAMING_BYTES;
-        let round_bytes = frame(parameters.request_words()) + frame(parameters.reply_words());
         let sessions = |gib: u64| {
             sessions_in(gib << 30, parameters)
                 .min(DEFAULT_MAX_CLIENTS)
@@ -68,28 +74,22 @@ impl Report {
         };
         // One more than the clients fill, so that one can fail or be replaced.
         let entries = clients.div_ceil(sessions(entry_enclave_gib)) + 1;
-
-        let mut warnings = Vec::new();
-        if backends.shards > MAX_SHARDS {
-            warnings.push(format!(
-                "a cluster has at most {MAX_SHARDS} shards; lower the retention or the write budget"
-            ));
-        }
-        let rate = *clients as f64 / parameters.round().as_secs_f64();
-        if rate > MEASURED_RATE {
-            warnings.push(format!(
-                "every shard gets all {rate:.0} notifications and reads of each second, and only \
-                 {MEASURED_RATE} have been measured; lengthen the round"
-            ));
-        }
+        let memory_bytes = memory_of(backends.enclave_gib);
+        let per_day = bytes_per_day(parameters, parameters.files.is_some());
         Self {
             clients: *clients,
             accounts: *accounts,
             retention_seconds: parameters.retention_secs,
+            ring_cells: parameters.ring_cells,
+            files: parameters.files.is_some(),
+            routing: parameters.routing,
             shards: backends.shards,
             copies,
-            memory_bytes: enclave_room(backends.enclave_gib << 30),
-            table_bytes: backends.table_bytes,
+            memory_bytes,
+            table_bytes: demand.reserved_bytes(backends.shards),
+            accounts_per_shard: accounts_in(parameters, memory_bytes),
+            accounts_per_gib: accounts_in(parameters, 1 << 30),
+            accounts_in_default_memory: accounts_in(parameters, DEFAULT_MEMORY),
             backend_enclave_gib: backends.enclave_gib,
             backend_vm_size: machine_for(backends.enclave_gib),
             entries,
@@ -97,42 +97,73 @@ impl Report {
             entry_vm_size: machine_for(entry_enclave_gib),
             total_enclave_gib: backends.shards * copies * backends.enclave_gib
                 + entries * entry_enclave_gib,
-            client_bytes_per_round: round_bytes,
-            client_bytes_per_day: round_bytes as u64 * 86_400_000 / u64::from(parameters.round_ms),
-            accounts_in_default_memory: demand.always_online_in(DEFAULT_MEMORY),
-            warnings,
+            client_bytes_per_round: (per_day * u64::from(parameters.round_ms)).div_ceil(86_400_000),
+            client_bytes_per_day: per_day,
+            recommended,
+            warnings: warnings(demand, backends.shards),
         }
     }
 }
 
-/// The smallest that also has room for the machine's quoting enclave.
-fn machine_for(enclave_gib: u64) -> &'static str {
-    let [.., largest] = MACHINES;
-    let fits = |(_, gib): &(&str, u64)| *gib > enclave_gib;
-    MACHINES.into_iter().find(fits).unwrap_or(largest).0
+/// Each way in which the plan is beyond one cluster.
+fn warnings(demand: &Demand, shards: u64) -> Vec<String> {
+    let (parameters, mut warnings) = (&demand.parameters, Vec::new());
+    let has_files = parameters.files.is_some();
+    let or_no_files = if has_files { "--no-files, " } else { "" };
+    if shards > MAX_SHARDS {
+        warnings.push(format!(
+            "a cluster has at most {MAX_SHARDS} shards; try {or_no_files}a smaller --ring, or \
+             several clusters"
+        ));
+    }
+    let is_broadcast = parameters.routing == Routing::Broadcast && shards > 1;
+    let (readers, or_padded) = match is_broadcast {
+        true => (demand.clients, "--routing padded, "),
+        false => (largest_share(demand.clients, shards), ""),
+    };
+    let rate = readers as f64 / parameters.round().as_secs_f64();
+    let measured = MEASURED_RATES[usize::from(has_files)];
+    if rate > measured {
+        warnings.push(format!(
+            "each shard gets the reads and notifications of {rate:.0} requests a second, and only \
+             {measured} have been measured; try {or_no_files}{or_padded}a longer --round"
+        ));
+    }
+    warnings
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let retention = match self.retention_seconds {
+            seconds @ 172_800.. if seconds.is_multiple_of(86_400) => {
+                format!("{} days", seconds / 86_400)
+            }
             seconds if seconds.is_multiple_of(3600) => format!("{} h", seconds / 3600),
             seconds => format!("{seconds} s"),
         };
         writeln!(
             f,
-            "For {} clients online, of {} accounts, and messages kept for {}:\n",
-            self.clients, self.accounts, retention
+            "For {} clients online, of {} accounts, and messages kept for {retention}:\n",
+            self.clients, self.accounts
         )?;
         writeln!(
             f,
-            "Shards     {}, with {} copies each",
+            "Protocol   rings of {} cells, {} file lane, {} routing",
+            self.ring_cells,
+            if self.files { "a" } else { "no" },
+            self.routing
+        )?;
+        writeln!(
+            f,
+            "Shards     {}, with {} copies each, at most {FILL_PERCENT}% full",
             self.shards, self.copies
         )?;
         writeln!(
             f,
-            "Memory     {} MiB a backend (storeMiB), of which messages take up to {}",
+            "Memory     {} MiB a backend (storeMiB), for up to {} accounts; 1 GiB holds {}",
             self.memory_bytes >> 20,
-            self.table_bytes.div_ceil(1 << 20)
+            self.accounts_per_shard,
+            self.accounts_per_gib
         )?;
         let role = |count, gib, size| format!("{count} enclaves of {gib} GiB; a {size} holds one");
         let backends = self.shards * self.copies;
@@ -146,17 +177,28 @@ impl fmt::Display for Report {
         )?;
         writeln!(
             f,
-            "Bandwidth  {} bytes a round for each client, or {:.1} MB a day, before TCP/IP headers\n",
-            self.client_bytes_per_round,
-            self.client_bytes_per_day as f64 / 1e6
+            "Traffic    {} for each client ({} bytes a round), before TLS and TCP/IP\n",
+            traffic::per_day(self.client_bytes_per_day),
+            self.client_bytes_per_round
         )?;
         write!(
             f,
-            "An account takes this memory whether it writes or not. A backend's default {} GiB is \
-             enough for\nonly {} that are always online; with more, messages go before their time.",
-            DEFAULT_MEMORY >> 30,
-            self.accounts_in_default_memory
+            "An account takes its memory whether it is online or not. A full shard refuses new ones."
         )?;
+        if let Some(ring) = &self.recommended {
+            write!(
+                f,
+                "\nThese machines have memory to spare. Set ringCells to {}, the backends' \
+                 enclaveSize to {}Gi and\nstoreMiB to {}: then {} cells can wait for each friend, \
+                 not {}, and {} accounts fit.",
+                ring.ring_cells,
+                ring.backend_enclave_gib,
+                ring.memory_bytes >> 20,
+                ring.ring_cells / 8,
+                self.ring_cells / 8,
+                ring.accounts_per_shard
+            )?;
+        }
         (self.warnings.iter()).try_for_each(|warning| write!(f, "\nWarning: {warning}."))
     }
 }

@@ -1,16 +1,26 @@
-//! Finds the fewest backends that keep every cell for the whole retention.
+//! Finds the fewest backends that have room for every account.
 
-use anyhow::Context;
 use pingpong_node::enclave_room;
 use pingpong_protocol::Parameters;
 use pingpong_roles::Capacity;
+use serde::Serialize;
 
 /// The sizes that a signed image exists for.
 pub(super) const ENCLAVES_GIB: [u64; 3] = [1, 4, 16];
-/// The tables may fill this much of their room. The rest is for batches that arrive during a merge.
-const FILL: f64 = 0.95;
-/// Homes are random, so a shard is sized for this many standard deviations above its share.
+/// Azure's SGX sizes from two cores up, and their enclave memory in GiB.
+const MACHINES: [(&str, u64); 3] = [
+    ("Standard_DC2ds_v3", 8),
+    ("Standard_DC4ds_v3", 16),
+    ("Standard_DC8ds_v3", 32),
+];
+/// The operator adds a shard when they are fuller than this.
+pub(super) const FILL_PERCENT: u64 = 80;
+/// Homes are random, so a shard must hold this many standard deviations above its share.
 const DEVIATIONS: f64 = 3.0;
+/// The rings worth recommending, largest first. Every read probes more tables in a larger one.
+const LARGER_RINGS: [u32; 3] = [4096, 2048, 1024];
+/// Changing the ring later empties the cluster, so a larger one must fit this many times the accounts.
+const GROWTH: u64 = 2;
 
 pub(super) struct Demand {
     pub(super) parameters: Parameters,
@@ -18,59 +28,93 @@ pub(super) struct Demand {
     pub(super) accounts: u64,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Backends {
     pub(super) shards: u64,
     pub(super) enclave_gib: u64,
-    /// On a shard with more than its share.
-    pub(super) table_bytes: u64,
+}
+
+/// A larger ring that the same machines have memory for.
+#[derive(Serialize)]
+pub(super) struct LargerRing {
+    pub(super) ring_cells: u32,
+    pub(super) backend_enclave_gib: u64,
+    pub(super) memory_bytes: u64,
+    pub(super) accounts_per_shard: u64,
 }
 
 impl Demand {
-    pub(super) fn backends(&self, enclave_gib: Option<u64>) -> anyhow::Result<Backends> {
+    pub(super) fn backends(&self, enclave_gib: Option<u64>) -> Backends {
         let [.., largest] = ENCLAVES_GIB;
-        let suffices = |gib: &u64| self.table_bytes(enclave_room(gib << 30), 1).is_some();
+        let room = |gib| accounts_in(&self.parameters, memory_of(gib));
+        let suffices = |&gib: &u64| fits(self.accounts, 1, room(gib));
         let enclave_gib = enclave_gib
             .or_else(|| ENCLAVES_GIB.into_iter().find(suffices))
             .unwrap_or(largest);
-        let memory = enclave_room(enclave_gib << 30);
-        let table_bytes = |shards| self.table_bytes(memory, shards);
-        let shards = least(self.accounts, |shards| table_bytes(shards).is_some());
-        Ok(Backends {
-            shards,
+        let room = room(enclave_gib);
+        Backends {
+            shards: least(self.accounts, |shards| fits(self.accounts, shards, room)),
             enclave_gib,
-            table_bytes: table_bytes(shards).with_context(|| {
-                format!(
-                    "an enclave of {enclave_gib} GiB cannot hold even a few such accounts; \
-                     lower the retention or the write budget"
-                )
-            })?,
-        })
-    }
-
-    /// How many accounts that are always online one backend with this memory can serve.
-    pub(super) fn always_online_in(&self, memory: u64) -> u64 {
-        let overflows = |count| self.forecast(memory, count, count).is_none();
-        least(u32::MAX.into(), overflows) - 1
-    }
-
-    fn table_bytes(&self, memory: u64, shards: u64) -> Option<u64> {
-        let share = |total: u64| {
-            let mean = total as f64 / shards as f64;
-            let deviation = (mean * (1.0 - 1.0 / shards as f64)).sqrt();
-            total.min((mean + DEVIATIONS * deviation).ceil() as u64)
-        };
-        self.forecast(memory, share(self.accounts), share(self.clients))
-    }
-
-    fn forecast(&self, memory: u64, accounts: u64, clients: u64) -> Option<u64> {
-        let Capacity { store, mailboxes } = Capacity::of(&self.parameters, memory);
-        if accounts > mailboxes as u64 {
-            return None;
         }
-        let batch = clients as usize * self.parameters.writes as usize;
-        let room = store.table_bytes() as f64 * FILL;
-        (store.forecast(accounts, batch)).filter(|&bytes| bytes as f64 <= room)
     }
+
+    /// For a cluster of one shard. The enclave grows only if `may_grow`, and only within its machine.
+    pub(super) fn larger_ring(&self, backends: Backends, may_grow: bool) -> Option<LargerRing> {
+        let is_free = |&gib: &u64| match may_grow {
+            true => machine_for(gib) == machine_for(backends.enclave_gib),
+            false => gib == backends.enclave_gib,
+        };
+        let with_ring = |ring_cells| {
+            let parameters = Parameters {
+                ring_cells,
+                ..self.parameters.clone()
+            };
+            (ENCLAVES_GIB.into_iter().filter(is_free))
+                .map(|gib| LargerRing {
+                    ring_cells,
+                    backend_enclave_gib: gib,
+                    memory_bytes: memory_of(gib),
+                    accounts_per_shard: accounts_in(&parameters, memory_of(gib)),
+                })
+                .find(|ring| fits(GROWTH * self.accounts, 1, ring.accounts_per_shard))
+        };
+        LARGER_RINGS.into_iter().find_map(with_ring)
+    }
+
+    /// What the accounts of the fullest shard reserve.
+    pub(super) fn reserved_bytes(&self, shards: u64) -> u64 {
+        let accounts = largest_share(self.accounts, shards) as usize;
+        let with_files = self.parameters.files.map_or(0, |_| accounts);
+        Capacity::memory_for(&self.parameters, accounts, with_files)
+    }
+}
+
+/// The accounts that a backend admits, each with every lane that the cluster has.
+pub(super) fn accounts_in(parameters: &Parameters, memory: u64) -> u64 {
+    Capacity::of(parameters, memory).accounts(parameters.files.is_some()) as u64
+}
+
+/// What a backend may fill of its enclave.
+pub(super) fn memory_of(enclave_gib: u64) -> u64 {
+    enclave_room(enclave_gib << 30)
+}
+
+/// The smallest that also has room for the machine's quoting enclave.
+pub(super) fn machine_for(enclave_gib: u64) -> &'static str {
+    let [.., largest] = MACHINES;
+    let fits = |(_, gib): &(&str, u64)| *gib > enclave_gib;
+    MACHINES.into_iter().find(fits).unwrap_or(largest).0
+}
+
+/// The most of `total` that one shard is likely to get.
+pub(super) fn largest_share(total: u64, shards: u64) -> u64 {
+    let mean = total as f64 / shards as f64;
+    let deviation = (mean * (1.0 - 1.0 / shards as f64)).sqrt();
+    total.min((mean + DEVIATIONS * deviation).ceil() as u64)
+}
+
+fn fits(accounts: u64, shards: u64, room: u64) -> bool {
+    accounts * 100 <= shards * room * FILL_PERCENT && largest_share(accounts, shards) <= room
 }
 
 /// The least number from 1 up that is `enough`, or else `most`.

@@ -11,6 +11,7 @@ use crate::{
         conversation::{Entry, Kind},
         state::{Dialog, Invitation, Link},
     },
+    files,
     friends::OWN_GROUP_RENAMED,
     invitations::qr_code,
 };
@@ -26,13 +27,12 @@ impl App {
             Verb::Split => self.split(argument)?,
             Verb::Close => self.close_pane(),
             Verb::File => {
-                self.home
-                    .send_file(&self.name()?, &completion::path(argument))?;
+                self.send_file(self.name()?, completion::path(argument))?;
                 self.state.pane_mut().conversation.follow();
             }
-            Verb::Save => self.save_file(argument)?,
+            Verb::Save => self.save_file_in_view(argument)?,
             Verb::Cancel => {
-                let file = self.file_in_view(|entry| matches!(entry.kind, Kind::File(Some(_))));
+                let file = self.file_in_view(|entry| files::is_under_way(entry.state));
                 self.home
                     .cancel_file(file.context("no file in view is under way")?)?;
             }
@@ -161,13 +161,11 @@ impl App {
         Ok(())
     }
 
-    fn save_file(&mut self, folder: &str) -> anyhow::Result<()> {
+    fn save_file_in_view(&mut self, folder: &str) -> anyhow::Result<()> {
         let file = self.file_in_view(|entry| entry.state == MessageState::Received);
         let folder = (!folder.is_empty()).then(|| completion::path(folder));
         let file = file.context("no received file is in view; scroll to one")?;
-        let path = self.home.save_file(file, folder.as_deref())?;
-        self.state.inform(format!("Saved as {}", path.display()));
-        Ok(())
+        self.save_file(file, folder)
     }
 
     /// The lowest file on the screen that is `wanted`.

@@ -1,11 +1,15 @@
 //! The pages that cover the conversations, and their keys.
 
 use super::{App, Effect, Outcome};
-use crate::chat::{
-    command::COMMANDS,
-    editor::Edit,
-    input::{Action, KEYS},
-    state::{Dialog, Link},
+use crate::{
+    chat::{
+        command::COMMANDS,
+        editor::Edit,
+        input::{Action, KEYS},
+        state::{Dialog, Link},
+    },
+    status::{progress, waiting},
+    traffic::Traffic,
 };
 
 impl App {
@@ -48,7 +52,7 @@ impl App {
             .map(|command| (command.usage, command.summary));
         let ticks = [
             ("○", "Queued on this machine"),
-            ("✓", "Stored in the cluster"),
+            ("✓", "Waits in the cluster, even if you leave"),
             ("✓✓", "On your friend's disk"),
         ];
         let gap = [("", "")];
@@ -110,6 +114,7 @@ impl App {
             ("Cluster", profile.cluster.clone()),
             ("Addresses", profile.addresses.join("\n")),
             ("Connection", connection),
+            ("Traffic", Traffic::of(&self.home)?.to_string()),
         ];
         if profile.attestation.is_simulated() {
             let warning =
@@ -117,8 +122,10 @@ impl App {
             items.push(("Warning", warning.into()));
         }
         if let Some(session) = self.home.status()?.session {
-            let (attested, budget) = (session.attested, session.budget);
-            let (burst, rate) = (session.budget_burst, session.budget_per_hour);
+            if status.link == Link::Online {
+                items.push(("Messages", progress(&session)));
+            }
+            let attested = session.attested;
             items.extend([
                 ("MRSIGNER", attested.mr_signer),
                 ("MRENCLAVE", attested.mr_enclave),
@@ -127,11 +134,9 @@ impl App {
                     format!("{}, security version {}", attested.tcb_status, attested.svn),
                 ),
                 ("Round", format!("{} ms", session.round_ms)),
-                (
-                    "Budget",
-                    format!("{budget} of {burst} cells; it regains {rate} an hour"),
-                ),
+                ("Texts", waiting(&session.ring)),
             ]);
+            items.extend(session.file_ring.map(|ring| ("Files", waiting(&ring))));
         }
         self.show_page("Status", items);
         Ok(())

@@ -14,7 +14,7 @@ use crate::{
         layout::Layout,
         state::{Dialog, Link, Status, Trust},
     },
-    files,
+    files, queue,
 };
 
 /// How many messages are loaded at a time.
@@ -53,7 +53,7 @@ impl App {
             )),
             (None, _) => Link::Connecting,
         };
-        let budget = session.as_ref().map(|s| (s.budget, s.budget_burst));
+        let is_catching_up = session.as_ref().is_some_and(|s| s.is_catching_up);
         let trust = match session.filter(|_| link == Link::Online).map(|s| s.attested) {
             Some(attested) if !attested.simulated => Trust::Attested {
                 signer: attested.mr_signer,
@@ -66,7 +66,7 @@ impl App {
             link,
             is_beside_run,
             trust,
-            budget,
+            is_catching_up,
         };
         mem::replace(&mut self.state.status, status) != self.state.status
     }
@@ -233,6 +233,7 @@ impl App {
 
     fn entry(&self, message: Message) -> anyhow::Result<Entry> {
         use MessageState::{Queued, Receiving};
+        let obstacle = queue::obstacle(&self.home, &message)?;
         let (kind, text) = match &message.file {
             Some(file) => {
                 let is_under_way = matches!(message.state, Queued | Receiving);
@@ -255,6 +256,7 @@ impl App {
             author: message.author,
             kind,
             text,
+            obstacle,
         })
     }
 }

@@ -34,7 +34,7 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, state: &State, with_unread
         Some(link(status)),
         Some(trust(&status.trust)),
         unread,
-        budget(status),
+        progress(status),
     ];
     let wording = |(brevity, count): (usize, usize)| {
         let gap = ["   ", "  ", " "][brevity];
@@ -50,7 +50,7 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, state: &State, with_unread
         let indent = " ".repeat(usize::from(brevity < 2));
         Line::from_iter([indent.into()].into_iter().chain(parts.skip(1)))
     };
-    // Shorter words, then no budget, and at last only marks.
+    // Shorter words, then no progress, and at last only marks.
     let mut choices = [(0, 4), (1, 4), (1, 3)].into_iter().map(wording);
     let fitting = choices.find(|line| line.width() <= area.width.into());
     lines(frame, area, [fitting.unwrap_or_else(|| wording((2, 3)))]);
@@ -93,16 +93,12 @@ fn trust(trust: &Trust) -> Item {
     }
 }
 
-fn budget(status: &Status) -> Option<Item> {
-    let (left, burst) = status.budget?;
-    let style = if left <= burst / 10 {
-        CAUTION.bold()
-    } else {
-        PLAIN
+fn progress(status: &Status) -> Option<Item> {
+    let (style, words) = match status.is_catching_up {
+        true => (CAUTION.bold(), "catching up"),
+        false => (FAINT, "up to date"),
     };
-    let spent = if left == 0 { ": messages wait" } else { "" };
-    let long = format!("budget {left}/{burst}{spent}");
-    Some((style, [long, format!("budget {left}"), String::new()]))
+    (status.link == Link::Online).then(|| (style, [words, words, ""].map(Into::into)))
 }
 
 fn unread(state: &State) -> Option<Item> {

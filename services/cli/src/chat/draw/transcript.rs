@@ -52,6 +52,9 @@ fn row<'a>(bubble: &'a Bubble, part: Part, name: &str, width: usize) -> Line<'a>
             let indent = if margins.with_time { 6 } else { 0 };
             return Line::styled(format!("{:indent$}{author}", ""), speaker.bold());
         }
+        (Part::Obstacle(line), _) => {
+            return Line::styled(&bubble.obstacle[line], CAUTION).right_aligned();
+        }
         (Part::Line(line), Kind::Notice) => {
             return Line::styled(&bubble.lines[line], FAINT.italic()).centered();
         }

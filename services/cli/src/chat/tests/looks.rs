@@ -27,6 +27,7 @@ fn entry(id: i64, state: MessageState, text: &str) -> Entry {
         author: None,
         kind: Kind::Text,
         text: text.into(),
+        obstacle: None,
     }
 }
 
@@ -40,7 +41,7 @@ fn talking(entries: Vec<Entry>) -> State {
         link: Link::Online,
         is_beside_run: false,
         trust: Trust::Simulated,
-        budget: Some((498, 512)),
+        is_catching_up: false,
     };
     state.replace(0, Some("bob"), Conversation::default());
     state.pane_mut().conversation.merge(entries);
@@ -95,10 +96,24 @@ fn a_conversation_shows_sides_times_ticks_unread_counts_and_progress() {
 │                ││ › Message bob                                  │
 ╰────────────────╯╰────────────────────────────────────────────────╯
  F1 help  ^G unread  ^N next  ^O split  / commands  ^Q quit
- ● online    SIMULATED: no privacy from the host    budget 498/512
+ ● online    SIMULATED: no privacy from the host    up to date
 ";
     let screen = screen(&mut state, 68, 17);
     assert!(screen == expected, "{screen}");
+}
+
+#[test]
+fn what_holds_messages_up_is_said_once_under_the_last_of_them() {
+    let held = |id, text| Entry {
+        obstacle: Some("no more can wait for this friend"),
+        ..entry(id, MessageState::Queued, text)
+    };
+    let mut state = talking(vec![held(1, "first"), held(2, "second")]);
+    let wide = screen(&mut state, 80, 14);
+    let at = |text| wide.find(text).unwrap();
+    assert!(at("second") < at("queued: no more can wait for this friend"));
+    assert_eq!(wide.matches("queued:").count(), 1, "{wide}");
+    assert!(screen(&mut state, 30, 14).contains("this friend"));
 }
 
 #[test]
@@ -169,15 +184,14 @@ fn a_simulated_cluster_is_in_warning_colours_at_every_width_and_stands_out_witho
 }
 
 #[test]
-fn the_status_names_what_was_attested_a_spent_budget_and_why_it_is_offline() {
+fn the_status_names_what_was_attested_that_it_is_catching_up_and_why_it_is_offline() {
     let mut state = talking(Vec::new());
-    state.status.budget = Some((0, 512));
+    state.status.is_catching_up = true;
     state.status.trust = Trust::Attested {
         signer: "0123456789abcdef".repeat(4),
         tcb_status: "UpToDate".into(),
     };
-    let status =
-        " ● online   SGX attested: signer 01234567…, UpToDate   budget 0/512: messages wait\n";
+    let status = " ● online   SGX attested: signer 01234567…, UpToDate   catching up\n";
     assert!(screen(&mut state, 90, 12).ends_with(status));
 
     state.status.link = Link::Offline("refused\u{1b}[0m".into());
