@@ -42,10 +42,11 @@ build-bench:
 	cargo build --release --locked --workspace --bin pingpong-bench
 	RUSTFLAGS='-C target-feature=+avx2' cargo build --release --locked -p pingpong-bench-peers --target-dir "$(CARGO_TARGET_DIR)/avx2"
 
-bench: build-bench ## Measure the sort, the store and whole rounds beside their peers (Linux, AVX2)
+bench: build-bench ## Measure the sort, the store, whole rounds and a backend's capacity (Linux, AVX2)
 	$(BENCH_AVX2) sort --records 131072
 	$(BENCH_AVX2) store --cells 1000000
 	$(BENCH) round --clients 20000 --seconds 20
+	$(BENCH) capacity --memory-mib 1024 --no-files
 
 bench-figures: build-bench ## Take the results and plots of docs/performance.md again; set TRACE
 	e2e/bench/measure.sh $(BENCH) $(BENCH_AVX2) "$(TRACE)" >"$(CARGO_TARGET_DIR)/results.jsonl"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Takes every figure of docs/performance.md, and prints a line of JSON for each run. It needs a
-# quiet machine with 10 GB of free memory, and about half an hour.
+# quiet machine with 16 GB of free memory, and about an hour.
 #
 #   e2e/bench/measure.sh PLAIN AVX2 TRACE
 #
@@ -22,16 +22,17 @@ record() { # NAME COMMAND...
   echo "{\"benchmark\":\"$1\",${result#\{}"
 }
 
-record round "$plain" round --json --clients 20000 --seconds 70
-record round "$plain" round --json --clients 10000 --seconds 20
-record round "$plain" round --json --clients 30000 --seconds 20
 # Runs differ, most of all where the machine is shared.
-for _ in 1 2 3; do
-  record round-again "$plain" round --json --clients 20000 --seconds 20
+for _ in 1 2 3 4 5; do
+  record round "$plain" round --json --clients 20000 --seconds 20
 done
 for _ in 1 2; do
-  record round-again "$plain" round --json --clients 20000 --seconds 70
+  record round "$plain" round --json --clients 20000 --seconds 64 --full-lap
+  record round "$plain" round --json --clients 2000 --seconds 32 --files
+  record capacity "$plain" capacity --json --memory-mib 1024 --no-files
+  record capacity "$plain" capacity --json --memory-mib 1024
 done
+record scale "$plain" scale --json
 for records in 16384 131072 1048576; do
   record sort "$avx2" sort --records "$records"
 done
@@ -43,5 +44,5 @@ done
 PATH=$("$root/e2e/tools/install.sh" envoy):$PATH
 record envoy go -C "$root/operator" test ./internal/envoy -v -count=1 \
   -run TestTheProxiesCarryEveryClientsRounds -cost.clients 5000 -cost.rounds 10
-record retention "$plain" retention --json
+record replay "$plain" replay --json "$trace"
 record dialing "$plain" dialing --json "$trace"

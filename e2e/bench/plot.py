@@ -93,28 +93,27 @@ def store(runs: list[Result]) -> str:
 
 
 def rounds(runs: list[Result]) -> str:
-    lines = {f"{run['clients']:,} clients": list(enumerate(run["slowest_ms"])) for run in runs}
+    def name(run: Result) -> str:
+        return f"{run['clients']:,} " + ("with files" if run["files"] else "after a lap" if run["full_lap"] else "clients")
+
+    # Of several runs of one kind, the one with the slowest reply.
+    runs = sorted(runs, key=lambda run: max(run["slowest_ms"]))
+    lines = dict(sorted({name(run): list(enumerate(run["slowest_ms"])) for run in runs}.items()))
     last = max(run["rounds"] for run in runs)
     numbers = Axis("round", list(range(0, last + 10, 10)))
     return chart(numbers, from_zero("The slowest reply, in milliseconds", lines), lines)
 
 
-def retention(runs: list[Result]) -> str:
-    (run,) = runs
-    lines = {
-        name: [(hour, size / 1e6 / run["accounts"]) for hour, size in enumerate(run[field]["hourly_bytes"], 1)]
-        for name, field in {"With write budgets": "budgeted", "Every round": "every_round"}.items()
-    }
-    hours = Axis("hour", [run["hours"] * quarter / 4 for quarter in range(6)])
-    return chart(hours, from_zero("Megabytes per account", lines), lines)
-
-
 def dialing(runs: list[Result]) -> str:
     (run,) = runs
-    dialled = [(each["window_s"], each["mean_s"]) for each in run["dialing"]]
-    lines = {"PingPong": [(window, run["pingpong"]["mean_s"]) for window, _ in dialled], "Dialing": dialled}
-    windows = Axis("length of a conversation, in seconds", [window for window, _ in dialled])
-    return chart(windows, Axis("Mean seconds to delivery", [1, 10, 100, 1000], True), lines)
+    windows = [each["window_s"] for each in run["dialing"]]
+    lines = {
+        "PingPong, busiest hour": [(window, run["pingpong"]["mean_s"]) for window in windows],
+        "Dialing, busiest hour": [(each["window_s"], each["busiest_hour"]["mean_s"]) for each in run["dialing"]],
+        "Dialing, whole trace": [(each["window_s"], each["mean_s"]) for each in run["dialing"]],
+    }
+    delays = Axis("Mean seconds to delivery", [1, 10, 100, 1000, 10000], True)
+    return chart(Axis("length of a conversation, in seconds", windows), delays, lines)
 
 
 def main() -> None:
@@ -122,7 +121,7 @@ def main() -> None:
         sys.exit(f"usage: {sys.argv[0]} RESULTS   (the plots go beside that file)")
     source = Path(sys.argv[1])
     results = [json.loads(line) for line in source.read_text().splitlines()]
-    plots = {"sort": sort, "store": store, "round": rounds, "retention": retention, "dialing": dialing}
+    plots = {"sort": sort, "store": store, "round": rounds, "dialing": dialing}
     for name, plot in plots.items():
         runs = [result for result in results if result["benchmark"] == name]
         if not runs:

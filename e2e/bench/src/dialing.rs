@@ -1,21 +1,21 @@
 //! `dialing`: how long a trace's messages wait if people must dial, and if they need not.
 //!
-//! These are queueing models, as in the paper's Appendix C. No server runs.
+//! Dialing is a queueing model, as in the paper's Appendix C. PingPong's delays are measured, by a
+//! replay of the busiest hour.
 
-use std::{collections::HashMap, fmt, fs, path::PathBuf};
+use std::{collections::HashMap, fmt, path::PathBuf};
 
-use anyhow::Context;
-use pingpong_protocol::Parameters;
 use serde::Serialize;
 
-use crate::trace::{Message, Trace};
+use crate::{
+    replay::hour,
+    trace::{Message, Trace},
+};
 
 /// The lengths of a conversation, in seconds, that the paper tries.
 const WINDOWS: [u32; 6] = [30, 60, 120, 180, 240, 300];
 /// The paper's seconds for a message within a conversation. Dialing itself is free.
 const DELIVERY: f64 = 0.5;
-/// Half a round's wait for the sender's next frame, a round to store and notify, and one to read.
-const ROUNDS_IN_FLIGHT: f64 = 2.5;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -27,39 +27,40 @@ pub(crate) struct Args {
 pub(crate) struct Report {
     messages: usize,
     dialing: Vec<Dialing>,
-    pingpong: Delays,
+    /// In the busiest hour.
+    pingpong: hour::Report,
 }
 
 #[derive(Serialize)]
 struct Dialing {
     window_s: u32,
+    /// Of the whole trace.
     #[serde(flatten)]
     delays: Delays,
+    busiest_hour: Delays,
 }
 
 #[derive(Serialize)]
 struct Delays {
     mean_s: f64,
+    median_s: f64,
     p99_s: f64,
     /// The messages that had to queue.
     waiting_fraction: f64,
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Report> {
-    let read = || Trace::parse(&fs::read_to_string(&args.trace)?, usize::MAX);
-    let Trace { messages, .. } = read().with_context(|| args.trace.display().to_string())?;
-    let parameters = Parameters::new("bench");
+    let trace = Trace::read(&args.trace, usize::MAX)?;
+    let hour = trace.busiest_hour();
     let dialing = |window_s: u32| Dialing {
         window_s,
-        delays: Delays::of(dialing_waits(&messages, window_s.into()), DELIVERY),
+        delays: Delays::of(dialing_waits(&trace.messages, window_s.into())),
+        busiest_hour: Delays::of(dialing_waits(&hour.messages, window_s.into())),
     };
     Ok(Report {
-        messages: messages.len(),
+        messages: trace.messages.len(),
         dialing: WINDOWS.map(dialing).into(),
-        pingpong: Delays::of(
-            pingpong_waits(&messages, &parameters),
-            ROUNDS_IN_FLIGHT * parameters.round().as_secs_f64(),
-        ),
+        pingpong: hour::run(&hour, 0)?,
     })
 }
 
@@ -82,37 +83,14 @@ fn dialing_waits(messages: &[Message], window: f64) -> Vec<f64> {
     messages.iter().map(wait).collect()
 }
 
-/// A message is one cell. A person writes one a round, within the write budget, and reads one a round.
-fn pingpong_waits(messages: &[Message], parameters: &Parameters) -> Vec<f64> {
-    let round = parameters.round().as_secs_f64();
-    let refill = 3600.0 / f64::from(parameters.budget_per_hour);
-    let credit = f64::from(parameters.budget_burst - 1) * refill;
-    let (mut writers, mut readers) = (HashMap::new(), HashMap::new());
-    let mut written = Vec::new();
-    for message in messages {
-        // When the sender's next frame is free, and when its budget is full again.
-        let (free, full) = writers.entry(message.from).or_insert((f64::MIN, f64::MIN));
-        let at = message.time.max(*free).max(*full - credit);
-        (*free, *full) = (at + round, at.max(*full) + refill);
-        written.push((at, message));
-    }
-    written.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let wait = |(written, message): (f64, &Message)| {
-        let free = readers.entry(message.to).or_insert(f64::MIN);
-        let at = written.max(*free);
-        *free = at + round;
-        at - message.time
-    };
-    written.into_iter().map(wait).collect()
-}
-
 impl Delays {
-    fn of(mut waits: Vec<f64>, in_flight: f64) -> Self {
+    fn of(mut waits: Vec<f64>) -> Self {
         waits.sort_by(f64::total_cmp);
         let count = waits.len() as f64;
         Self {
-            mean_s: in_flight + waits.iter().sum::<f64>() / count,
-            p99_s: in_flight + waits[waits.len() * 99 / 100],
+            mean_s: DELIVERY + waits.iter().sum::<f64>() / count,
+            median_s: DELIVERY + waits[waits.len() / 2],
+            p99_s: DELIVERY + waits[waits.len() * 99 / 100],
             waiting_fraction: waits.iter().filter(|&&wait| wait > 0.0).count() as f64 / count,
         }
     }
@@ -123,19 +101,27 @@ impl fmt::Display for Delays {
         let percent = 100.0 * self.waiting_fraction;
         write!(
             f,
-            "mean {:>6.1} s, 99th percentile {:>6.1} s, {percent:>4.1}% queue",
-            self.mean_s, self.p99_s
+            "mean {:>6.1} s, median {:>6.1} s, 99th percentile {:>6.1} s, {percent:>4.1}% queue",
+            self.mean_s, self.median_s, self.p99_s
         )
     }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{} messages, by a queueing model:", self.messages)?;
-        for Dialing { window_s, delays } in &self.dialing {
-            writeln!(f, "  dialing, {window_s:>3} s windows  {delays}")?;
+        writeln!(
+            f,
+            "Dialing, by a queueing model, for all {} messages:",
+            self.messages
+        )?;
+        for each in &self.dialing {
+            writeln!(f, "  {:>3} s windows  {}", each.window_s, each.delays)?;
         }
-        write!(f, "  PingPong                {}", self.pingpong)
+        writeln!(f, "The same in the busiest hour:")?;
+        for each in &self.dialing {
+            writeln!(f, "  {:>3} s windows  {}", each.window_s, each.busiest_hour)?;
+        }
+        write!(f, "PingPong, measured in that hour: {}", self.pingpong)
     }
 }
 
@@ -151,15 +137,5 @@ mod tests {
     fn a_call_waits_while_either_end_talks_to_somebody_else() {
         let trace = messages("1 2 1\n2 1 2\n3 2 3\n1 4 4\n3 1 5\n5 6 6");
         assert_eq!(dialing_waits(&trace, 10.0), [0.0, 0.0, 7.0, 6.0, 15.0, 0.0]);
-    }
-
-    #[test]
-    fn a_cell_waits_for_its_senders_frame_and_budget_and_for_its_readers_frame() {
-        let parameters = Parameters {
-            budget_burst: 2,
-            ..Parameters::new("bench")
-        };
-        let trace = messages("1 2 0\n1 3 0\n4 2 0\n1 2 0");
-        assert_eq!(pingpong_waits(&trace, &parameters), [0.0, 1.0, 1.0, 30.0]);
     }
 }

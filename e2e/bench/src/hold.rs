@@ -1,10 +1,11 @@
-//! `hold`: many real sessions with nothing but cover traffic, to load a cluster and its proxies.
+//! `hold`: many real sessions with nothing but cover traffic and no file lane, to load a cluster and
+//! its proxies.
 
 use std::{
     fmt, fs,
     path::PathBuf,
     sync::{
-        Arc,
+        Arc, Once,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
     time::Duration,
@@ -12,8 +13,10 @@ use std::{
 
 use anyhow::{Context, anyhow};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use pingpong_client::{Dialer, Line, Profile, Report as LineReport, Signal, keep_connected};
-use pingpong_protocol::{MailboxKey, Mark, Open};
+use pingpong_client::{
+    ConnectionError, Dialer, Line, Profile, Report as LineReport, Signal, keep_connected,
+};
+use pingpong_protocol::{MailboxKey, Mark, Open, PerLane, Refusal};
 use serde::Serialize;
 use tokio::{
     sync::{Semaphore, mpsc, watch},
@@ -48,6 +51,8 @@ pub(crate) struct Report {
     /// Sessions that ended before we ended them.
     dropped: AtomicU64,
     replies: AtomicU64,
+    /// Accounts that found no room at first. They try again, since an operator may add shards.
+    refused: AtomicU64,
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Report> {
@@ -73,8 +78,15 @@ async fn hold(args: &Args, profile: &Profile, report: &Arc<Report>) -> anyhow::R
     let mut sessions = JoinSet::new();
     let wait_for_room = async |permits: usize| {
         let room = timeout(OPEN_TIMEOUT, openings.acquire_many(permits as u32)).await;
-        room.map_err(|_| anyhow!("sessions are not opening: {}", *trouble.borrow()))??
-            .forget();
+        let stuck = |_| match report.refused.load(Relaxed) {
+            0 => anyhow!("sessions are not opening: {}", *trouble.borrow()),
+            refused => anyhow!(
+                "{} sessions opened, and {refused} accounts were refused: {}",
+                report.opened.load(Relaxed),
+                Refusal::NoRoomForAccount
+            ),
+        };
+        room.map_err(stuck)??.forget();
         anyhow::Ok(())
     };
 
@@ -109,9 +121,9 @@ impl Session {
     async fn run(self, dialer: Arc<Dialer>, places: u32) -> anyhow::Result<()> {
         let open = Open {
             key: MailboxKey(rand::random()),
-            marks: vec![Mark::default(); places as usize],
+            marks: PerLane::text_only(vec![Mark::default(); places as usize]),
         };
-        let first_open = std::sync::Once::new();
+        let (first_open, first_refusal) = (Once::new(), Once::new());
         let count = |report: LineReport| match report {
             LineReport::Opened { .. } => {
                 first_open.call_once(|| self.openings.add_permits(1));
@@ -128,6 +140,13 @@ impl Session {
                 for counter in reports.into_iter().filter_map(count) {
                     counter.fetch_add(1, Relaxed);
                 }
+            }
+            Signal::Offline(ConnectionError::Refused(refusal @ Refusal::NoRoomForAccount)) => {
+                first_refusal.call_once(|| {
+                    if self.report.refused.fetch_add(1, Relaxed) == 0 {
+                        eprintln!("an account was refused, and keeps trying: {refusal}");
+                    }
+                });
             }
             Signal::Offline(error) => drop(self.trouble.send_replace(error.to_string())),
         };
@@ -153,10 +172,12 @@ impl fmt::Display for Report {
             opened,
             dropped,
             replies,
+            refused,
         } = self;
         write!(
             out,
-            "{clients} clients: {opened:?} sessions opened, {dropped:?} dropped, {replies:?} replies"
+            "{clients} clients: {opened:?} sessions opened, {dropped:?} dropped, \
+             {refused:?} refused at first, {replies:?} replies"
         )
     }
 }

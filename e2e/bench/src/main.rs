@@ -4,10 +4,13 @@ mod dialing;
 mod hold;
 mod progress;
 mod replay;
-mod retention;
 mod trace;
 
-// It reads its servers' clocks and sizes as only Linux tells them.
+// They read their servers' clocks and sizes as only Linux tells them.
+#[cfg(target_os = "linux")]
+mod capacity;
+#[cfg(target_os = "linux")]
+mod nodes;
 #[cfg(target_os = "linux")]
 mod round;
 
@@ -27,6 +30,9 @@ use std::{fmt::Display, process::ExitCode};
 
 use clap::Parser;
 use serde::Serialize;
+
+/// A client sends this far into a round, which it counts from its welcome.
+const SEND_PHASE: f64 = 0.65;
 
 /// As in a node.
 #[global_allocator]
@@ -55,18 +61,19 @@ enum Command {
     /// Time an entry and a backend under load, beside a gRPC echo
     #[cfg(target_os = "linux")]
     Round(round::Args),
-    /// Measure the memory that write budgets save
-    Retention(retention::Args),
-    /// Model how long a trace's messages wait, with dialing and without
+    /// Fill a backend with accounts and cells, read them all back, and watch its memory
+    #[cfg(target_os = "linux")]
+    Capacity(capacity::Args),
+    /// Compare a trace's measured delays with a model of dialing
     Dialing(dialing::Args),
     /// Play a message trace through real clients, entries and backends, with no sockets
     Replay(replay::Args),
-    /// Measure a backend's work and memory with 1 to 8 shards, copies and partitions
+    /// Measure a backend's work and memory with more shards, copies and entries
     #[cfg(target_arch = "x86_64")]
     Scale(scale::Args),
     /// Hold many idle sessions open against a running cluster
     Hold(hold::Args),
-    /// One node of `round`
+    /// One node of `round` or `capacity`
     #[cfg(target_os = "linux")]
     #[command(hide = true)]
     Node(Box<pingpong_node::Settings>),
@@ -97,12 +104,20 @@ fn run(cli: &Cli) -> anyhow::Result<ExitCode> {
         #[cfg(target_os = "linux")]
         Command::Node(settings) => {
             let settings = settings.as_ref().clone();
-            return Ok(pingpong_node::run(settings, round::servers::orphaned()));
+            return Ok(pingpong_node::run(settings, nodes::servers::orphaned()));
         }
         #[cfg(target_os = "linux")]
         Command::Echo { address, writes } => round::echo::serve(*address, *writes)?,
-        Command::Retention(args) => cli.print(&retention::run(args)?)?,
+        #[cfg(target_os = "linux")]
+        Command::Capacity(args) => {
+            let report = capacity::run(args)?;
+            cli.print(&report)?;
+            report.check()?;
+        }
         Command::Dialing(args) => cli.print(&dialing::run(args)?)?,
+        Command::Replay(args) if args.busiest_hour => {
+            cli.print(&replay::hour::run(&args.read()?.busiest_hour(), args.seed)?)?;
+        }
         Command::Replay(args) => {
             let report = replay::run(args)?;
             cli.print(&report)?;

@@ -1,8 +1,10 @@
 //! `replay`: a real trace through the real code.
 
-use std::{collections::BTreeSet, fmt, fs, path::PathBuf, time::Instant};
+pub(crate) mod hour;
 
-use anyhow::{Context, ensure};
+use std::{collections::BTreeSet, fmt, path::PathBuf, time::Instant};
+
+use anyhow::ensure;
 use pingpong_protocol::Parameters;
 use pingpong_simulator::{Blueprint, Shape, World};
 use serde::Serialize;
@@ -11,10 +13,8 @@ use crate::{progress::Progress, trace::Trace};
 
 /// A trace has no sizes. This is a short chat message, which fits one cell.
 const MESSAGE_BYTES: usize = 100;
-/// Everybody is online, so this only has to outlast the longest backlog.
-const RETENTION_ROUNDS: u32 = 1024;
 /// Several times the longest backoff.
-const STALL_ROUNDS: u64 = RETENTION_ROUNDS as u64;
+const STALL_ROUNDS: u64 = 1024;
 const MAX_PLACES: u32 = 4096;
 
 #[derive(clap::Args)]
@@ -25,6 +25,10 @@ pub(crate) struct Args {
     /// Replay only the earliest messages
     #[arg(long, value_name = "MESSAGES", value_parser = clap::value_parser!(u32).range(1..))]
     limit: Option<u32>,
+
+    /// Replay only the busiest hour, at its own pace and the default parameters, and time each message
+    #[arg(long, conflicts_with_all = ["rounds", "entries", "shards"])]
+    pub(crate) busiest_hour: bool,
 
     /// The rounds that the trace's time span is squeezed into
     #[arg(long, value_name = "N", default_value_t = 500, value_parser = clap::value_parser!(u32).range(1..))]
@@ -40,7 +44,13 @@ pub(crate) struct Args {
 
     /// Decides the accounts' keys and homes
     #[arg(long, default_value_t = 0)]
-    seed: u64,
+    pub(crate) seed: u64,
+}
+
+impl Args {
+    pub(crate) fn read(&self) -> anyhow::Result<Trace> {
+        Trace::read(&self.trace, self.limit.map_or(usize::MAX, |n| n as usize))
+    }
 }
 
 #[derive(Serialize)]
@@ -66,19 +76,11 @@ pub(crate) struct Report {
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Report> {
     let started = Instant::now();
-    let read = || {
-        let bytes = fs::read(&args.trace)?;
-        let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
-        anyhow::ensure!(!is_damaged, "it is not text in UTF-8 or UTF-16");
-        Trace::parse(&text, args.limit.map_or(usize::MAX, |n| n as usize))
-    };
-    let trace = read().with_context(|| args.trace.display().to_string())?;
+    let trace = args.read()?;
     let (friendships, places) = friendships(&trace)?;
     let blueprint = Blueprint::new(Parameters {
         friends: places,
-        retention_secs: RETENTION_ROUNDS,
-        // Time is squeezed, so the budget is too: a write for every round.
-        budget_per_hour: 3600,
+        files: None,
         ..Parameters::new("replay")
     })?;
     let shape = Shape {
@@ -87,21 +89,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Report> {
         copies: 1,
     };
     let mut world = World::new(&blueprint, shape, 1, args.seed)?;
-
-    for _ in 0..trace.users {
-        world.add_client()?;
-    }
-    for &(inviter, invitee) in &friendships {
-        world.befriend(inviter, invitee)?;
-    }
-    let answered = |world: &World<'_>| world.introductions() / 2;
-    run_to(
-        &mut world,
-        "friendships",
-        friendships.len(),
-        answered,
-        |_| Ok(false),
-    )?;
+    populate(&mut world, trace.users, &friendships)?;
     let setup_rounds = world.round();
 
     let (first, last) = (
@@ -152,6 +140,24 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Report> {
         vector_path: pingpong_oblivious::vector_path(),
         seconds: started.elapsed().as_secs_f64(),
         is_perfect: tally.is_perfect(),
+    })
+}
+
+/// Puts the users online, and runs until their invitations are answered.
+fn populate(
+    world: &mut World<'_>,
+    users: usize,
+    friendships: &[(usize, usize)],
+) -> anyhow::Result<()> {
+    for _ in 0..users {
+        world.add_client()?;
+    }
+    for &(inviter, invitee) in friendships {
+        world.befriend(inviter, invitee)?;
+    }
+    let answered = |world: &World<'_>| world.introductions() / 2;
+    run_to(world, "friendships", friendships.len(), answered, |_| {
+        Ok(false)
     })
 }
 

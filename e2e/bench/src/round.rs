@@ -5,12 +5,9 @@
 //! same frames go to an echo server at the same moments of the round.
 
 mod account;
-mod connection;
 pub(crate) mod echo;
 mod fill;
 mod load;
-mod metered;
-pub(crate) mod servers;
 
 use std::{fmt, sync::Arc, time::Duration};
 
@@ -21,11 +18,11 @@ use serde::Serialize;
 use tokio::time::{Instant, sleep_until};
 
 use self::{
-    connection::Connections,
     echo::Writes,
+    fill::Fill,
     load::{Load, Timings},
-    servers::{Cluster, Server},
 };
+use crate::nodes::{connection::Connections, servers::Server};
 
 /// Rounds between the last session's opening and the start of the measurement.
 const SETTLING_ROUNDS: u32 = 3;
@@ -43,8 +40,17 @@ pub(crate) struct Args {
     seconds: u32,
 
     /// Real cells to store before the first session opens
-    #[arg(long, value_name = "N", default_value_t = 1_000_000, value_parser = clap::value_parser!(u32).range(0..=10_000_000))]
+    #[arg(long, value_name = "N", default_value_t = 1_000_000, value_parser = clap::value_parser!(u32).range(0..=100_000_000))]
     cells: u32,
+
+    /// Fill every ring first, which takes the memory that the accounts reserve. The largest merges
+    /// then come once in 64 rounds, so measure a multiple of that
+    #[arg(long, conflicts_with = "cells")]
+    full_lap: bool,
+
+    /// Give every client the file lane too
+    #[arg(long)]
+    files: bool,
 
     /// The length of a round
     #[arg(long, default_value = "1s", value_parser = humantime::parse_duration)]
@@ -70,14 +76,21 @@ pub(crate) struct Report {
     gathering_echo_us: f64,
     cpu_vs_gathering_echo: f64,
     clients: u32,
+    files: bool,
+    full_lap: bool,
     rounds: u32,
     /// Ticks that found the entry's last round still running.
     rounds_overrun: u64,
     /// Rounds in which the backend's tables became fewer, so in which a merge ended.
     merges: u32,
+    /// Rounds that had to wait for a table to be rebuilt.
+    urgent_rebuilds: u64,
     cells_before: u64,
     cells_after: u64,
     entry_bytes_per_client: u64,
+    /// The least setting that admits the accounts, which is what the backend gets.
+    backend_memory_bytes: u64,
+    backend_peak_resident_bytes: u64,
     /// The slowest reply to the frames of each round.
     slowest_ms: Vec<u32>,
 }
@@ -85,7 +98,8 @@ pub(crate) struct Report {
 pub(crate) fn run(args: &Args) -> anyhow::Result<Report> {
     let defaults = Parameters::new("bench");
     let retention = Duration::from_secs(defaults.retention_secs.into());
-    let parameters = defaults.with_times(args.round, retention);
+    let mut parameters = defaults.with_times(args.round, retention);
+    parameters.files.take_if(|_| !args.files);
     parameters.validate()?;
     // One thread, so that the load generator leaves a core to the servers.
     let runtime = tokio::runtime::Builder::new_current_thread()
@@ -98,12 +112,19 @@ async fn measure(args: &Args, parameters: Arc<Parameters>) -> anyhow::Result<Rep
     let round = parameters.round();
     let rounds = parameters.rounds_in(Duration::from_secs(args.seconds.into())) as u32;
 
-    let cluster = Cluster::start(&parameters, args.clients).await?;
-    eprintln!("storing {} cells", args.cells);
-    fill::fill(&cluster, &parameters, args.clients, args.cells).await?;
+    let cells = match args.full_lap {
+        true => args.clients * parameters.ring_cells,
+        false => args.cells,
+    };
+    let fill = Fill::new(&parameters, args.clients, cells);
+    let backend_memory_bytes = fill.memory(&parameters);
+    let backend = Server::backend(&parameters, backend_memory_bytes).await?;
+    eprintln!("storing {cells} cells");
+    fill.run(&backend, &parameters).await?;
     eprintln!("opening {} sessions", args.clients);
-    let idle_bytes = cluster.entry.resident_bytes()?;
-    let connections = Connections::open(cluster.entry.address, args.clients).await?;
+    let entry = Server::entry(&parameters, &backend, args.clients).await?;
+    let idle_bytes = entry.resident_bytes()?;
+    let connections = Connections::open(entry.address, args.clients).await?;
     let mut load = Load::new(round);
     account::open_all(&mut load, &connections, &parameters, args.clients).await?;
 
@@ -112,16 +133,17 @@ async fn measure(args: &Args, parameters: Arc<Parameters>) -> anyhow::Result<Rep
     let mut readings = Vec::new();
     for elapsed in 0..=rounds {
         sleep_until(start + elapsed * round).await;
-        readings.push(Reading::take(&cluster, &connections).await?);
+        readings.push(Reading::take(&entry, &backend, &connections).await?);
     }
     let (first, last) = (&readings[0], &readings[rounds as usize]);
-    let entry_bytes = cluster.entry.resident_bytes()?.saturating_sub(idle_bytes);
+    let entry_bytes = entry.resident_bytes()?.saturating_sub(idle_bytes);
+    let backend_peak_resident_bytes = backend.peak_resident_bytes()?;
     let timings = load.finish().await?;
     ensure!(
-        last.cells >= u64::from(args.cells),
+        last.cells >= u64::from(cells),
         "the backend has dropped cells, so there is nothing to measure"
     );
-    drop((connections, cluster));
+    drop((connections, entry, backend));
 
     eprintln!("measuring the echo");
     let echo_rounds = rounds.min(MAX_ECHO_ROUNDS);
@@ -143,12 +165,17 @@ async fn measure(args: &Args, parameters: Arc<Parameters>) -> anyhow::Result<Rep
         gathering_echo_us,
         cpu_vs_gathering_echo: (entry_us + backend_us) / gathering_echo_us,
         clients: args.clients,
+        files: args.files,
+        full_lap: args.full_lap,
         rounds,
         rounds_overrun: last.rounds_overrun - first.rounds_overrun,
         merges: readings.windows(2).filter(merged).count() as u32,
+        urgent_rebuilds: last.urgent_rebuilds - first.urgent_rebuilds,
         cells_before: first.cells,
         cells_after: last.cells,
         entry_bytes_per_client: entry_bytes / u64::from(args.clients),
+        backend_memory_bytes,
+        backend_peak_resident_bytes,
         slowest_ms: latencies.slowest_ms,
     })
 }
@@ -159,18 +186,23 @@ struct Reading {
     backend_cpu: Duration,
     bytes: u64,
     rounds_overrun: u64,
+    urgent_rebuilds: u64,
     tables: u64,
     cells: u64,
 }
 
 impl Reading {
-    async fn take(cluster: &Cluster, connections: &Connections) -> anyhow::Result<Self> {
-        let Cluster { entry, backend } = cluster;
+    async fn take(
+        entry: &Server,
+        backend: &Server,
+        connections: &Connections,
+    ) -> anyhow::Result<Self> {
         Ok(Self {
             entry_cpu: entry.cpu_time()?,
             backend_cpu: backend.cpu_time()?,
             bytes: connections.bytes(),
             rounds_overrun: entry.metric("rounds_late_total").await?,
+            urgent_rebuilds: backend.metric("store_urgent_rebuilds_total").await?,
             tables: backend.metric("store_tables").await?,
             cells: backend.metric("store_cells").await?,
         })
@@ -194,9 +226,9 @@ async fn time_echo(
     writes: Writes,
 ) -> anyhow::Result<f64> {
     let round = parameters.round();
-    let server = Server::echo(writes).await?;
+    let server = Server::echo(&format!("{writes:?}")).await?;
     let connections = Connections::open(server.address, like.phases.len() as u32).await?;
-    let frame_bytes = Channel::sealed_len(1 + parameters.request_words() * 8);
+    let frame_bytes = Channel::sealed_len(parameters.lanes().request_bytes(0));
     let mut load = Load::new(round);
     for (&phase, client) in like.phases.iter().zip(0..) {
         let stream = connections.session(client).await?;

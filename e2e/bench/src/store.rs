@@ -1,7 +1,8 @@
 //! `store`: PONG beside `rostl`'s oblivious map, for one write plus one read of 256 bytes.
 //!
-//! The store fills from empty, one batch of real cells a round. After each batch, every merge that
-//! is due runs and is charged to the writes, and then a batch of as many keys is read and checked.
+//! Just enough rings of the default size fill from empty, one batch of real cells a round. After each
+//! batch, every merge that is due runs and is charged to the writes, and then a batch of as many keys
+//! is read and checked.
 
 use std::fmt;
 use std::time::Duration;
@@ -9,8 +10,9 @@ use std::time::Duration;
 use anyhow::ensure;
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
-use pingpong_oblivious::{Reveal, Rows, Word, all_equal, vector_path};
-use pingpong_pong::{Budget, Config, HEADER_WORDS, Moment, Store};
+use pingpong_oblivious::{Reveal, Word, all_equal, vector_path};
+use pingpong_pong::Store;
+use pingpong_protocol::{KEY_WORDS, MailboxId, Parameters};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use serde::Serialize;
@@ -22,17 +24,6 @@ const CELL_WORDS: usize = 32;
 
 /// The peer needs gigabytes for each million cells, and only gets slower with more.
 const MAX_PEER_CELLS: u32 = 1_000_000;
-
-/// Nothing expires, and no budget lets a merge shed anything.
-const CONFIG: Config = Config {
-    cell_words: CELL_WORDS,
-    retention_rounds: u64::MAX,
-    max_bytes: u64::MAX,
-    budget: Budget {
-        burst: u64::MAX,
-        per_round_q32: 0,
-    },
-};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -51,8 +42,10 @@ pub(crate) struct Report {
     read_us: f64,
     /// Merges included.
     write_us: f64,
-    /// The tables at the end, and the memory that the store keeps for the next ones.
+    /// The rings and the tables at the end, and the memory that the store keeps for the next ones.
     bytes_per_cell: f64,
+    /// The same without the rings.
+    table_bytes_per_cell: f64,
     /// The process's largest resident size, before the peer ran.
     peak_bytes_per_cell: f64,
     merge_us: f64,
@@ -82,6 +75,7 @@ struct Fill {
     early_kernel: Duration,
     tables_probed: u64,
     bytes: u64,
+    ring_bytes: u64,
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Report> {
@@ -100,6 +94,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Report> {
         read_us,
         write_us,
         bytes_per_cell: fill.bytes as f64 / cells,
+        table_bytes_per_cell: (fill.bytes - fill.ring_bytes) as f64 / cells,
         peak_bytes_per_cell: peak_bytes / cells,
         merge_us: micros(fill.merging),
         growth_from_a_tenth: (read_us + write_us) / (fill.early.as_secs_f64() * 1e6),
@@ -115,8 +110,19 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Report> {
 }
 
 fn fill(args: &Args) -> anyhow::Result<Fill> {
-    let (mut store, mut fill) = (Store::new(CONFIG), Fill::default());
-    let mut rng = ChaCha8Rng::seed_from_u64(1);
+    let (mut rng, sizes) = (
+        ChaCha8Rng::seed_from_u64(1),
+        Parameters::new("").lanes().text,
+    );
+    let (mut store, mut fill) = (Store::new(sizes, &mut rng), Fill::default());
+    let rings = args.cells.div_ceil(sizes.ring_cells);
+    let accounts: Vec<_> = (0..rings)
+        .map(|_| MailboxId::from_bytes(rng.random()))
+        .collect();
+    timed(&mut fill.writing, || {
+        accounts.iter().for_each(|&id| store.add_ring(id))
+    });
+    fill.ring_bytes = store.stats().bytes;
     let mut unread = Vec::new();
     for (start, round) in (0..args.cells).step_by(args.batch as usize).zip(0..) {
         let stored = args.cells.min(start + args.batch);
@@ -124,20 +130,22 @@ fn fill(args: &Args) -> anyhow::Result<Fill> {
         if start % (args.cells / 10).max(1) < args.batch {
             eprintln!("stored {start} of {} cells", args.cells);
         }
-        let mut batch = Rows::new(HEADER_WORDS + CELL_WORDS, numbers.len());
-        for (row, number) in batch.iter_mut().zip(numbers.clone()) {
-            row[..2].copy_from_slice(&key(number, true));
-            row[HEADER_WORDS..].copy_from_slice(&cell(number, true));
+        let mut batch = Vec::with_capacity(numbers.len() * sizes.write_words());
+        for number in numbers.clone() {
+            batch.extend(key(number, true));
+            batch.extend(cell(number, true));
         }
-        let at = Moment {
-            round,
-            buckets_created: 1,
-            buckets_evicted: 0,
-        };
         let kernel_before = kernel_time()?;
-        timed(&mut fill.writing, || store.write(batch, at, &mut rng));
+        timed(&mut fill.writing, || {
+            for (write, number) in batch.chunks(sizes.write_words()).zip(numbers.clone()) {
+                let (account, position) = (accounts[(number % rings) as usize], number / rings);
+                store.write(account, position.into(), Word::new(1), write);
+            }
+            // The first read builds the batch's table.
+            store.read(&[]);
+        });
         timed(&mut fill.merging, || {
-            while let Some(merge) = store.start_merge(&mut rng) {
+            while let Some(merge) = store.start_merge() {
                 store.finish_merge(merge.run());
             }
         });
@@ -171,7 +179,7 @@ fn fill(args: &Args) -> anyhow::Result<Fill> {
     Ok(fill)
 }
 
-fn key(number: u32, written: bool) -> [Word; 2] {
+fn key(number: u32, written: bool) -> [Word; KEY_WORDS] {
     [u64::from(number) + 1, u64::from(written)].map(Word::new)
 }
 

@@ -1,8 +1,10 @@
 //! Reads a trace: lines of `sender receiver time`.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, fs, hash::Hash, path::Path};
 
 use anyhow::{Context, bail, ensure};
+
+const HOUR: f64 = 3600.0;
 
 /// Messages in order of time, between users numbered from 0.
 #[derive(Debug, PartialEq)]
@@ -19,6 +21,17 @@ pub(crate) struct Message {
 }
 
 impl Trace {
+    /// [`Self::parse`] for a file in UTF-8 or UTF-16.
+    pub(crate) fn read(path: &Path, limit: usize) -> anyhow::Result<Self> {
+        let read = || {
+            let bytes = fs::read(path)?;
+            let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
+            ensure!(!is_damaged, "it is not text in UTF-8 or UTF-16");
+            Self::parse(&text, limit)
+        };
+        read().with_context(|| path.display().to_string())
+    }
+
     /// Keeps the earliest `limit` messages. Fields may be parted by spaces, tabs, commas or
     /// semicolons. Blank lines and lines that start with `#` or `%` are passed over. A header that
     /// names the three columns says where they are.
@@ -59,7 +72,21 @@ impl Trace {
         ensure!(!rows.is_empty(), "it holds no messages");
         rows.sort_by(|a, b| a.2.total_cmp(&b.2));
         rows.truncate(limit);
+        Ok(Self::numbered(rows))
+    }
 
+    /// The 3,600 seconds with the most messages, and only their users.
+    pub(crate) fn busiest_hour(&self) -> Self {
+        let hour_from = |first: usize| {
+            let rest = &self.messages[first..];
+            &rest[..rest.partition_point(|message| message.time - rest[0].time < HOUR)]
+        };
+        let hours = (0..self.messages.len()).rev().map(hour_from);
+        let busiest = hours.max_by_key(|hour| hour.len()).unwrap_or_default();
+        Self::numbered(busiest.iter().map(|it| (it.from, it.to, it.time)))
+    }
+
+    fn numbered<User: Eq + Hash>(rows: impl IntoIterator<Item = (User, User, f64)>) -> Self {
         let mut numbers = HashMap::new();
         let mut number = |user| {
             let next = numbers.len();
@@ -71,10 +98,10 @@ impl Trace {
             time,
         });
         let messages = messages.collect();
-        Ok(Self {
+        Self {
             users: numbers.len(),
             messages,
-        })
+        }
     }
 }
 
@@ -138,6 +165,13 @@ mod tests {
     fn a_limit_keeps_the_earliest_messages_and_only_their_users() {
         let trace = Trace::parse("3 4 9\n1 2 5\n", 1).unwrap();
         assert_eq!((trace.users, trace.messages[0].time), (2, 5.0));
+    }
+
+    #[test]
+    fn the_busiest_hour_may_start_at_any_message() {
+        let parse = |text| Trace::parse(text, usize::MAX).unwrap();
+        let trace = parse("1 2 0\n3 4 3000\n4 3 4000\n3 5 6599\n1 2 6600");
+        assert_eq!(trace.busiest_hour(), parse("3 4 3000\n4 3 4000\n3 5 6599"));
     }
 
     #[test]

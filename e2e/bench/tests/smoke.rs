@@ -44,18 +44,63 @@ fn every_reply_from_a_filled_backend_is_right_and_the_echo_runs_too() {
 }
 
 #[test]
-fn write_budgets_save_memory_and_lose_no_cell() {
-    let retention = bench("retention --accounts 1 --hours 8");
-    assert!(number(&retention, "saving") > 2.0);
-    assert_eq!(retention["budgeted"]["cells_read_back"], 8 * 120);
+#[cfg(target_os = "linux")]
+fn after_a_full_lap_every_reply_is_right_in_the_file_lane_too() {
+    let round = bench("round --clients 4 --full-lap --files --seconds 1 --round 200ms");
+    assert!(number(&round, "cells_before") >= 4.0 * (512.0 + 256.0));
+    assert!(number(&round, "bytes_per_client_round") > 2.0 * 4096.0);
 }
 
 #[test]
-fn dialing_makes_a_second_caller_wait_for_the_next_window() {
+#[cfg(target_os = "linux")]
+fn a_backend_admits_what_its_memory_holds_and_keeps_every_cell() {
+    use pingpong_protocol::Parameters;
+    use pingpong_roles::Capacity;
+
+    let capacity = Capacity::of(&Parameters::new("bench"), 32 << 20);
+    for (option, has_files, ring_cells) in [("", true, 512 + 256), (" --no-files", false, 512)] {
+        let report = bench(&format!("capacity --memory-mib 32{option}"));
+        let accounts = capacity.accounts(has_files);
+        assert_eq!(report["accounts"], accounts);
+        assert_eq!(report["cells"], accounts * ring_cells);
+        assert_eq!(report["read_back"], report["cells"]);
+        assert!(number(&report, "peak_resident_bytes") > f64::from(16 << 20));
+    }
+}
+
+fn on_trace(arguments: &str, lines: &str) -> Value {
     let trace = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&trace, "1 2 0\n3 2 10\n").unwrap();
+    std::fs::write(&trace, lines).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_pingpong-bench"));
-    let report = report(command.arg("dialing").arg(trace.path()));
+    report(command.args(arguments.split(' ')).arg(trace.path()))
+}
+
+#[test]
+fn dialing_makes_a_second_caller_wait_for_the_next_window_and_pingpong_does_not() {
+    let report = on_trace("dialing", "1 2 0\n3 2 10\n");
     assert_eq!(number(&report["dialing"][0], "mean_s"), 10.5);
-    assert_eq!(number(&report["pingpong"], "mean_s"), 2.5);
+    // Up to a round for the next frame, 0.4 s to its tick, and a round for the read.
+    for name in ["mean_s", "longest_s"] {
+        let delay = number(&report["pingpong"], name);
+        assert!((1.4..=2.4).contains(&delay), "{name} is {delay}");
+    }
+}
+
+#[test]
+fn a_burst_in_the_busiest_hour_leaves_at_one_message_a_round() {
+    let lines = "3 4 0\n".to_owned() + &"1 2 5000\n".repeat(10);
+    let report = on_trace("replay --busiest-hour", &lines);
+    assert_eq!(
+        (&report["messages"], &report["clients"]),
+        (&10.into(), &2.into())
+    );
+    let longest = number(&report, "longest_s");
+    assert!((9.4..14.0).contains(&longest), "{longest}");
+}
+
+#[test]
+fn a_squeezed_trace_arrives_whole_over_several_shards() {
+    let lines = "1 2 0\n2 1 5\n3 1 9\n1 3 9\n1 2 90\n";
+    let report = on_trace("replay --rounds 5 --entries 2 --shards 2", lines);
+    assert_eq!(report["delivered"], 5);
 }

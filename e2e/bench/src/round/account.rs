@@ -1,42 +1,39 @@
 //! A session that is as busy as a session can be, and checks every reply.
 
-use std::{
-    collections::VecDeque,
-    sync::Arc,
-    time::{Duration, SystemTime},
-};
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use anyhow::{bail, ensure};
-use pingpong_attest::{
-    Channel, Credentials, Initiator, Policy, Role, Verifier, account_public_key,
-};
-use pingpong_client::VERSIONS;
+use pingpong_attest::{Channel, Credentials, Initiator, Policy, Role, Verifier};
 use pingpong_protocol::{
-    CellKey, FromEntry, MailboxId, MailboxKey, Mark, Notification, Open, Parameters, Place,
-    Request, Token, Write,
+    CellKey, FromEntry, LaneRequest, LaneSizes, Lanes, MailboxKey, Mark, Notification, Open,
+    Parameters, Place, Read, Request, Token, Write,
 };
+use pingpong_roles::VERSIONS;
 use tokio::{
     sync::Semaphore,
     task::JoinSet,
     time::{Instant, sleep},
 };
 
-use super::{
-    connection::{Connections, Stream},
-    load::{Load, Speaker},
+use super::load::{Load, Speaker};
+use crate::{
+    SEND_PHASE,
+    nodes::{
+        connection::{Connections, Stream},
+        mailbox, secret, unix_time,
+    },
 };
 
 /// Few enough that handshakes hardly delay the sessions that are open.
 const HANDSHAKES_AT_ONCE: usize = 8;
 /// An entry takes a thousand a second.
 const BETWEEN_HANDSHAKES: Duration = Duration::from_micros(1200);
-/// A client sends this far into a round, which it counts from its welcome.
-const SEND_PHASE: f64 = 0.65;
 
 struct Account {
-    parameters: Arc<Parameters>,
+    lanes: Lanes,
     channel: Channel,
     token: Token,
+    counter: u32,
     slot: u32,
     /// The newest cell that is stored and has not been read.
     readable: Option<CellKey>,
@@ -65,7 +62,7 @@ pub(super) async fn open_all(
             pause.await;
             drop(turn);
             let phase = parameters.round().mul_f64(SEND_PHASE);
-            let account = Account::open(&mut stream, channel, client, parameters).await?;
+            let account = Account::open(&mut stream, channel, client, &parameters).await?;
             anyhow::Ok((stream, account, Instant::now() + phase))
         });
     }
@@ -74,21 +71,6 @@ pub(super) async fn open_all(
         load.add(stream, account, phase);
     }
     Ok(())
-}
-
-pub(super) fn mailbox(client: u32) -> MailboxId {
-    MailboxId::of_account(&account_public_key(&secret(client)))
-}
-
-pub(super) fn unix_time() -> anyhow::Result<u64> {
-    Ok(SystemTime::UNIX_EPOCH.elapsed()?.as_secs())
-}
-
-fn secret(client: u32) -> [u8; 32] {
-    // Away from the ends, where X25519 ignores bits.
-    let mut secret = [7; 32];
-    secret[8..12].copy_from_slice(&client.to_le_bytes());
-    secret
 }
 
 async fn shake_hands(
@@ -109,11 +91,12 @@ impl Account {
         stream: &mut Stream,
         mut channel: Channel,
         client: u32,
-        parameters: Arc<Parameters>,
+        parameters: &Parameters,
     ) -> anyhow::Result<Self> {
+        let lanes = parameters.lanes();
         let open = Open {
             key: MailboxKey(rand::random()),
-            marks: vec![Mark::default(); parameters.friends as usize],
+            marks: lanes.map(|_, sizes| vec![Mark::default(); sizes.friends as usize]),
         };
         let place = Place {
             index: (client % parameters.friends) as u16,
@@ -122,66 +105,68 @@ impl Account {
         let token = open.key.token(mailbox(client), place);
         stream.send(channel.seal(&open.encode(None)))?;
         drop(open);
-        let welcome = channel.open(&stream.receive().await?.data)?;
-        match FromEntry::decode(&parameters, &welcome)? {
-            FromEntry::Welcome(_) => {}
+        let frame = channel.open(&stream.receive().await?.data)?;
+        let welcome = match FromEntry::decode(&lanes, 0, &frame)? {
+            FromEntry::Welcome(welcome) => welcome,
             other => bail!("a session was not welcomed: {other:?}"),
-        }
+        };
         Ok(Self {
-            parameters,
+            lanes,
             channel,
             token,
+            counter: welcome.lanes.text.counter,
             slot: 0,
             readable: None,
             unanswered: VecDeque::new(),
         })
     }
+}
 
-    fn cell(&self, key: CellKey) -> Vec<u8> {
-        key.repeat(self.parameters.cell_bytes as usize / key.len())
-    }
+fn cell(sizes: &LaneSizes, key: CellKey) -> Vec<u8> {
+    key.repeat(sizes.cell_bytes as usize / key.len())
 }
 
 impl Speaker for Account {
     fn speak(&mut self) -> Vec<u8> {
-        self.slot += 1;
+        (self.slot, self.counter) = (self.slot + 1, self.counter + 1);
         let (key, read) = (rand::random(), self.readable.take());
         self.unanswered.push_back((key, read));
-        let write = Write {
-            key,
-            cell: self.cell(key),
-        };
         let notification = Notification {
             token: self.token,
             slot: self.slot,
         };
+        let writes = self.lanes.map(|_, sizes| {
+            let cell = cell(sizes, key);
+            [(Some(Write { key, cell }), Some(notification))]
+        });
+        let reads = &[Read {
+            key: read.unwrap_or_else(rand::random),
+            owner: Some(self.token.mailbox),
+        }];
         let request = Request {
-            counter: 0,
-            writes: &[(Some(write), Some(notification))],
-            reads: &[read.unwrap_or_else(rand::random)],
+            counter: self.counter,
+            lanes: writes.map(|_, writes| LaneRequest { writes, reads }),
         };
-        self.channel.seal(&request.encode(&self.parameters))
+        self.channel.seal(&request.encode(&self.lanes))
     }
 
     fn hear(&mut self, frame: &[u8]) -> anyhow::Result<bool> {
         let plain = self.channel.open(frame)?;
-        let frame = FromEntry::decode(&self.parameters, &plain)?;
+        let frame = FromEntry::decode(&self.lanes, 0, &plain)?;
         let (reply, (written, read)) = match (frame, self.unanswered.pop_front()) {
             (FromEntry::Reply(reply), Some(sent)) => (reply, sent),
             (FromEntry::Failed, Some(_)) => return Ok(false),
             (other, _) => bail!("a session ended: {other:?}"),
         };
-        let right = reply.cells == self.cell(read.unwrap_or_default());
-        ensure!(right, "a read returned the wrong cell");
-        if reply.stored == 1 {
-            let place = usize::from(self.token.place.index);
-            let notified = reply.digest[place / 8] == 1 << (place % 8);
+        let place = usize::from(self.token.place.index);
+        for (lane, reply) in reply.iter() {
+            let right = reply.cells == cell(&self.lanes[lane], read.unwrap_or_default());
+            ensure!(right, "a read returned the wrong cell");
+            ensure!(reply.stored == 1, "a write was not stored");
+            let notified = reply.announced == 1 && reply.digest[place / 8] == 1 << (place % 8);
             ensure!(notified, "a notification did not reach its mailbox");
-            self.readable = Some(written);
-        } else {
-            let spent = reply.budget == 0;
-            ensure!(spent, "a write within the budget was not stored");
         }
+        self.readable = Some(written);
         Ok(true)
     }
 }

@@ -14,7 +14,8 @@ use tonic::{
     transport::{Server, server::TcpIncoming},
 };
 
-use super::{connection::CONNECTION_WINDOW, load::Speaker, servers::orphaned};
+use super::load::Speaker;
+use crate::nodes::{connection::CONNECTION_WINDOW, servers::orphaned};
 
 /// As many as a node has for the network.
 const THREADS: usize = 2;

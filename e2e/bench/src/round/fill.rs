@@ -1,128 +1,55 @@
-//! Fills the backend with real cells, as an attested entry that does not wait for ticks.
+//! Fills the backend with real cells before the first session opens.
 
-use anyhow::{bail, ensure};
-use pingpong_attest::{Channel, Credentials, Identity, Initiator, Role, SimulatedPlatform};
-use pingpong_client::VERSIONS;
-use pingpong_oblivious::{Reveal, Word};
-use pingpong_proto::v1::Frame;
-use pingpong_protocol::{
-    Answer, Batch, MailboxId, Outcome, Parameters, Stamp, StoreAnswer, StoreBatch, Uploads, Work,
-};
-use tokio::time::sleep;
+use anyhow::ensure;
+use pingpong_protocol::{MailboxId, Parameters, PerLane};
+use pingpong_roles::Capacity;
 
-use super::{
-    account::{mailbox, unix_time},
-    connection::{Connections, Stream},
-    servers::{Cluster, POLL},
-};
+use crate::nodes::{link::Link, mailbox, servers::Server};
 
-const FRAME_BYTES: usize = 1 << 20;
+/// The least that a backend accepts.
+const LEAST_MEMORY: u64 = 16 << 20;
 
-/// Writes `cells` cells from the clients' own accounts, in the batches that their rounds would
-/// make. Few clients get company, so that each keeps half of its write budget.
-pub(super) async fn fill(
-    cluster: &Cluster,
-    parameters: &Parameters,
-    clients: u32,
-    cells: u32,
-) -> anyhow::Result<()> {
-    let accounts = clients.max(cells.div_ceil(parameters.budget_burst / 2));
-    let mailboxes: Vec<_> = (0..accounts).map(mailbox).collect();
-    let mut link = Link::dial(cluster, parameters).await?;
-    for start in (0..cells).step_by(mailboxes.len()) {
-        let writers = &mailboxes[..accounts.min(cells - start) as usize];
-        let openers = if start == 0 { writers } else { &[] };
-        link.store(parameters, openers, writers).await?;
-        while cluster.backend.metric("store_merges_running").await? > 0 {
-            sleep(POLL).await;
+pub(super) struct Fill {
+    clients: usize,
+    /// The clients' own, and as many more, without files, as it takes to hold the cells.
+    accounts: Vec<MailboxId>,
+    rounds: u32,
+}
+
+impl Fill {
+    /// For at least `cells` cells in the text lane.
+    pub(super) fn new(parameters: &Parameters, clients: u32, cells: u32) -> Self {
+        let accounts = clients.max(cells.div_ceil(parameters.ring_cells));
+        Self {
+            clients: clients as usize,
+            accounts: (0..accounts).map(mailbox).collect(),
+            rounds: cells.div_ceil(accounts),
         }
     }
-    Ok(())
-}
 
-struct Link {
-    stream: Stream,
-    channel: Channel,
-    stamp: Stamp,
-}
-
-impl Link {
-    async fn dial(cluster: &Cluster, parameters: &Parameters) -> anyhow::Result<Self> {
-        let (platform, now) = (SimulatedPlatform::default(), unix_time()?);
-        let identity = Identity::new(&platform, Role::Entry, &parameters.encode(), now)?;
-        let connections = Connections::open(cluster.backend.address, 1).await?;
-        let mut stream = connections.link().await?;
-
-        let (initiator, first) = Initiator::start(Credentials::Node(&identity), VERSIONS)?;
-        stream.send(first)?;
-        let (second, verifier) = (stream.receive().await?.data, identity.peer_verifier());
-        let (channel, third) = initiator.finish(&second, Role::Backend, &verifier, now)?;
-        stream.send(third)?;
-        stream.receive().await?;
-        let stamp = Stamp {
-            epoch: 1,
-            entry: rand::random(),
-            number: 0,
-            milestones: Vec::new(),
-        };
-        Ok(Self {
-            stream,
-            channel,
-            stamp,
-        })
+    /// The least memory that admits these accounts, so that the measured backend is a full one.
+    pub(super) fn memory(&self, parameters: &Parameters) -> u64 {
+        let needed = |count| Capacity::memory_for(parameters, count, count.min(self.clients));
+        ((1..=self.accounts.len()).map(needed)).fold(LEAST_MEMORY, u64::max)
     }
 
-    async fn store(
-        &mut self,
+    /// Writes the batches that the accounts' rounds would, as fast as merges allow.
+    pub(super) async fn run(
+        &self,
+        backend: &Server,
         parameters: &Parameters,
-        openers: &[MailboxId],
-        writers: &[MailboxId],
     ) -> anyhow::Result<()> {
-        let deposit = |_| {
-            let mut words = vec![Word::new(rand::random()); parameters.deposit_words()];
-            words[0] = Word::ZERO;
-            words
+        let accounts = PerLane {
+            text: &self.accounts[..],
+            files: parameters.files.map(|_| &self.accounts[..self.clients]),
         };
-        self.stamp.number += 1;
-        let batch = Batch {
-            stamp: self.stamp.clone(),
-            work: Work::Store(StoreBatch {
-                uploads: Uploads {
-                    mailboxes: openers.into(),
-                    words: vec![Word::ZERO; openers.len() * parameters.upload_words()],
-                },
-                writers: writers.into(),
-                deposits: writers.iter().flat_map(deposit).collect(),
-                reads: Vec::new(),
-            }),
-        };
-        let answer = self.exchange(&batch.encode(parameters)).await?;
-        let Outcome::Store(StoreAnswer { stored, .. }) =
-            Answer::decode(parameters, &answer)?.outcome
-        else {
-            bail!("the backend refused a batch");
-        };
-        let is_stored = |word: &Word| word.reveal(Reveal::Test) == 1;
-        ensure!(stored.iter().all(is_stored), "the backend refused a cell");
+        let mut link = Link::dial(backend, parameters).await?;
+        let admitted = link.open(accounts).await?;
+        ensure!(admitted == self.accounts, "the backend refused an account");
+        for position in 0..self.rounds {
+            link.write(accounts, position).await?;
+            backend.finish_merges().await?;
+        }
         Ok(())
-    }
-
-    async fn exchange(&mut self, plain: &[u8]) -> anyhow::Result<Vec<u8>> {
-        let sealed = self.channel.seal(plain);
-        let mut parts = sealed.chunks(FRAME_BYTES).peekable();
-        while let Some(part) = parts.next() {
-            self.stream.send_frame(&Frame {
-                data: part.into(),
-                more: parts.peek().is_some(),
-            })?;
-        }
-        let mut answer = Vec::new();
-        loop {
-            let frame = self.stream.receive().await?;
-            answer.extend(frame.data);
-            if !frame.more {
-                return Ok(self.channel.open(&answer)?);
-            }
-        }
     }
 }

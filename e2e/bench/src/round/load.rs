@@ -17,7 +17,7 @@ use tokio::{
     time::{Instant, sleep_until, timeout},
 };
 
-use super::connection::Stream;
+use crate::nodes::connection::Stream;
 
 /// For the replies that are still owed when the load stops.
 const LAST_REPLIES: Duration = Duration::from_secs(60);

@@ -1,11 +1,12 @@
-//! An entry, its backends and its clients, wired together directly, with a stopwatch on each node.
+//! Entries, their backends and their clients, wired together directly, with a stopwatch on each node.
 
-use std::{collections::VecDeque, time::Duration};
+use std::time::Duration;
 
 use anyhow::{bail, ensure};
-use pingpong_attest::Channel;
+use pingpong_attest::{Channel, account_public_key};
 use pingpong_protocol::{
-    CellKey, FromEntry, Layout, MailboxKey, Mark, Open, Parameters, Request, Shard, Write,
+    CellKey, FromEntry, LaneRequest, Lanes, Layout, MailboxId, MailboxKey, Mark, Open, Parameters,
+    PerLane, Read, Request, Shard, Write,
 };
 use pingpong_roles::{Action, Backend, ConnectionId, Entry, Peer, Phase};
 use pingpong_simulator::Blueprint;
@@ -14,16 +15,17 @@ use rand::{RngExt, SeedableRng, rngs::ChaCha20Rng};
 use super::Shape;
 use crate::cpu_time::timed;
 
-/// Enough that nothing is dropped.
-const MEMORY: u64 = 1 << 40;
+/// A limit, of which a backend takes only what its accounts use.
+const MEMORY: u64 = 128 << 30;
 
-/// Connections are numbered with the backends first, and then the clients.
+/// An entry numbers its connections with the backends first, and then the clients. A backend numbers
+/// them as the entries are.
 pub(super) struct Rig {
-    parameters: Parameters,
-    entry: Entry,
-    pub(super) entry_time: Duration,
-    backends: Vec<(Backend, Work)>,
-    clients: Vec<Channel>,
+    lanes: Lanes,
+    in_step: bool,
+    pub(super) entries: Vec<(Entry, Duration)>,
+    pub(super) backends: Vec<(Backend, Work)>,
+    clients: Vec<(Channel, MailboxId)>,
 }
 
 #[derive(Default)]
@@ -38,41 +40,40 @@ impl Rig {
         let blueprint = Blueprint::new(parameters.clone())?;
         let mut rng = ChaCha20Rng::seed_from_u64(1);
         let layout = layout(shape)?;
-        let mut entry = Entry::new(
-            parameters.clone(),
-            usize::MAX,
-            ChaCha20Rng::from_rng(&mut rng),
-        );
-        entry.set_layout(layout.clone());
-        let mut backends = Vec::new();
-        for (address, id) in layout.addresses().zip((0..).map(ConnectionId)) {
-            let mut backend = Backend::new(
-                parameters.clone(),
-                address.clone(),
-                MEMORY,
-                ChaCha20Rng::from_rng(&mut rng),
-            );
-            backend.set_layout(layout.clone());
-            backend.start_alone();
-            let (near, far) = blueprint.link_channel()?;
-            entry.link_up(id, address.clone(), near);
-            backend.link_up(id, Peer::Entry, far);
-            backends.push((backend, Work::default()));
-        }
         let mut rig = Self {
-            parameters,
-            entry,
-            entry_time: Duration::ZERO,
-            backends,
+            lanes: parameters.lanes(),
+            in_step: shape.in_step,
+            entries: Vec::new(),
+            backends: Vec::new(),
             clients: Vec::new(),
         };
+        for _ in 0..shape.entries {
+            let rng = ChaCha20Rng::from_rng(&mut rng);
+            let mut entry = Entry::new(parameters.clone(), usize::MAX, rng);
+            entry.set_layout(layout.clone());
+            rig.entries.push((entry, Duration::ZERO));
+        }
+        for (address, id) in layout.addresses().zip((0..).map(ConnectionId)) {
+            let rng = ChaCha20Rng::from_rng(&mut rng);
+            let mut backend = Backend::new(parameters.clone(), address.clone(), MEMORY, rng);
+            backend.set_layout(layout.clone());
+            backend.start_alone();
+            for ((entry, _), link) in rig.entries.iter_mut().zip((0..).map(ConnectionId)) {
+                let (near, far) = blueprint.link_channel()?;
+                entry.link_up(id, address.clone(), near);
+                backend.link_up(link, Peer::Entry, far);
+            }
+            rig.backends.push((backend, Work::default()));
+        }
         for client in 0..clients as usize {
-            let (near, far) = blueprint.client_channel(&rng.random())?;
-            rig.entry.client_up(rig.connection(client), far);
-            rig.clients.push(near);
+            let (secret, (entry, connection)) = (rng.random(), rig.connection(client));
+            let (near, far) = blueprint.client_channel(&secret)?;
+            rig.entries[entry].0.client_up(connection, far);
+            let mailbox = MailboxId::of_account(&account_public_key(&secret));
+            rig.clients.push((near, mailbox));
             let open = Open {
                 key: MailboxKey(rng.random()),
-                marks: vec![Mark::default(); rig.parameters.friends as usize],
+                marks: PerLane::text_only(vec![Mark::default(); parameters.friends as usize]),
             };
             rig.send(client, &open.encode(None));
         }
@@ -82,124 +83,134 @@ impl Rig {
             welcomes == rig.clients.len(),
             "only {welcomes} sessions opened"
         );
-        rig.entry_time = Duration::ZERO;
-        rig.backends
-            .iter_mut()
-            .for_each(|(_, work)| *work = Work::default());
+        (rig.entries.iter_mut()).for_each(|(_, time)| *time = Duration::ZERO);
+        (rig.backends.iter_mut()).for_each(|(_, work)| *work = Work::default());
         Ok(rig)
     }
 
     /// Has each client write, and read what it wrote in the round before. Returns how many were
     /// served, with every write stored and every cell right.
     pub(super) fn round(&mut self, round: u32) -> anyhow::Result<u32> {
-        let (count, cell_bytes) = (self.parameters.writes, self.parameters.cell_bytes as usize);
+        let sizes = self.lanes.text;
         let keys = |client: usize, round: u32| -> Vec<CellKey> {
             let mut rng = ChaCha20Rng::seed_from_u64((client as u64) << 32 | u64::from(round));
-            (0..count).map(|_| rng.random()).collect()
+            (0..sizes.writes).map(|_| rng.random()).collect()
         };
-        let cell = |key: &CellKey| key.repeat(cell_bytes / key.len());
+        let cell = |key: &CellKey| key.repeat(sizes.cell_bytes as usize / key.len());
         for client in 0..self.clients.len() {
+            let owner = Some(self.clients[client].1);
             let write = |key| {
-                (
-                    Some(Write {
-                        cell: cell(&key),
-                        key,
-                    }),
-                    None,
-                )
+                let cell = cell(&key);
+                (Some(Write { key, cell }), None)
             };
+            let (new, old) = (keys(client, round), keys(client, round - 1));
+            let writes: Vec<_> = new.into_iter().map(write).collect();
+            let reads: Vec<_> = old.into_iter().map(|key| Read { key, owner }).collect();
             let request = Request {
-                counter: 0,
-                writes: &keys(client, round)
-                    .into_iter()
-                    .map(write)
-                    .collect::<Vec<_>>(),
-                reads: &keys(client, round - 1),
+                counter: round,
+                lanes: PerLane::text_only(LaneRequest {
+                    writes: &writes,
+                    reads: &reads,
+                }),
             };
-            self.send(client, &request.encode(&self.parameters));
+            self.send(client, &request.encode(&self.lanes));
         }
         let mut served = 0;
         for (client, frame) in self.exchange()? {
-            let FromEntry::Reply(reply) = FromEntry::decode(&self.parameters, &frame)? else {
+            let FromEntry::Reply(reply) = FromEntry::decode(&self.lanes, 0, &frame)? else {
                 bail!("round {round} failed");
             };
             let written: Vec<_> = keys(client, round - 1).iter().flat_map(cell).collect();
             ensure!(
-                round == 1 || reply.cells == written,
+                round == 1 || reply.text.cells == written,
                 "a read returned the wrong cell"
             );
-            served += u32::from(reply.stored.trailing_ones() >= count);
+            served += u32::from(reply.text.stored.trailing_ones() >= sizes.writes);
         }
         Ok(served)
     }
 
-    pub(super) fn work(&self) -> impl Iterator<Item = &Work> {
-        self.backends.iter().map(|(_, work)| work)
-    }
-
-    pub(super) fn most_table_bytes(&self) -> u64 {
-        let all = self
-            .backends
-            .iter()
-            .map(|(backend, _)| backend.stats().store.table_bytes);
-        all.max().unwrap_or(0)
-    }
-
-    fn connection(&self, client: usize) -> ConnectionId {
-        ConnectionId((self.backends.len() + client) as u64)
+    /// A client's entry, and its number there.
+    fn connection(&self, client: usize) -> (usize, ConnectionId) {
+        let number = ConnectionId((self.backends.len() + client) as u64);
+        (client % self.entries.len(), number)
     }
 
     fn send(&mut self, client: usize, plain: &[u8]) {
-        let (from, sealed) = (self.connection(client), self.clients[client].seal(plain));
-        timed(&mut self.entry_time, || self.entry.receive(from, &sealed));
+        let ((entry, from), sealed) = (self.connection(client), self.clients[client].0.seal(plain));
+        let (entry, time) = &mut self.entries[entry];
+        timed(time, || entry.receive(from, &sealed));
     }
 
     /// Runs one round and the merges after it. Returns the clients' frames.
     fn exchange(&mut self) -> anyhow::Result<Vec<(usize, Vec<u8>)>> {
-        timed(&mut self.entry_time, || self.entry.tick());
-        let mut actions = VecDeque::from(self.entry.take_actions());
+        let all: Vec<_> = (0..self.entries.len()).collect();
         let mut frames = Vec::new();
-        while let Some(action) = actions.pop_front() {
-            let Action::Send(to, sealed) = action else {
-                bail!("the entry gave up on a connection: {action:?}");
-            };
-            if let Some(client) = (to.0 as usize).checked_sub(self.backends.len()) {
-                frames.push((client, self.clients[client].open(&sealed)?));
-                continue;
+        for group in all.chunks(if self.in_step { all.len() } else { 1 }) {
+            for &entry in group {
+                let (entry, time) = &mut self.entries[entry];
+                timed(time, || entry.tick());
             }
-            let (backend, work) = &mut self.backends[to.0 as usize];
-            let account = match self.entry.in_flight() {
+            while self.pass_on(group, &mut frames)? {}
+            for (backend, work) in &mut self.backends {
+                timed(&mut work.pong, || {
+                    while let Some(merge) = backend.start_merge() {
+                        backend.finish_merge(merge.run());
+                    }
+                });
+            }
+        }
+        (self.backends.iter_mut()).for_each(|(backend, _)| backend.tick());
+        Ok(frames)
+    }
+
+    /// Delivers all that these entries have to send, and then the answers. False if none came.
+    fn pass_on(
+        &mut self,
+        group: &[usize],
+        frames: &mut Vec<(usize, Vec<u8>)>,
+    ) -> anyhow::Result<bool> {
+        let mut batches = vec![Vec::new(); self.backends.len()];
+        for &entry in group {
+            for action in self.entries[entry].0.take_actions() {
+                let Action::Send(to, sealed) = action else {
+                    bail!("an entry gave up on a connection: {action:?}");
+                };
+                match (to.0 as usize).checked_sub(self.backends.len()) {
+                    Some(client) => frames.push((client, self.clients[client].0.open(&sealed)?)),
+                    None => batches[to.0 as usize].push((ConnectionId(entry as u64), sealed)),
+                }
+            }
+        }
+        let phase = self.entries[group[0]].0.in_flight();
+        for (((backend, work), batches), link) in self.backends.iter_mut().zip(&batches).zip(0..) {
+            let account = match phase {
                 Some((_, Phase::Notify)) => &mut work.ping,
                 _ => &mut work.pong,
             };
-            timed(account, || backend.receive(to, &sealed));
-            let [Action::Send(_, answer)] = &backend.take_actions()[..] else {
-                bail!("a backend did not answer");
-            };
-            timed(&mut self.entry_time, || self.entry.receive(to, answer));
-            actions.extend(self.entry.take_actions());
-        }
-        for (backend, work) in &mut self.backends {
-            backend.tick();
-            while let Some(merge) = backend.start_merge() {
-                timed(&mut work.pong, || backend.finish_merge(merge.run()));
+            let answers = timed(account, || {
+                (batches.iter()).for_each(|(from, sealed)| backend.receive(*from, sealed));
+                backend.take_actions()
+            });
+            for action in answers {
+                let Action::Send(to, answer) = action else {
+                    bail!("a backend gave up on a connection: {action:?}");
+                };
+                let (entry, time) = &mut self.entries[to.0 as usize];
+                timed(time, || entry.receive(ConnectionId(link), &answer));
             }
         }
-        Ok(frames)
+        Ok(batches.iter().any(|batches| !batches.is_empty()))
     }
 }
 
 fn layout(shape: Shape) -> anyhow::Result<Layout> {
-    let shard = |index: u32| Shard {
-        id: index / shape.partitions,
-        partition: index % shape.partitions,
+    let shard = |id: u32| Shard {
+        id,
         copies: (0..shape.copies)
-            .map(|copy| format!("backend-{index}:{copy}"))
+            .map(|copy| format!("backend-{id}:{copy}"))
             .collect(),
         ..Shard::default()
     };
-    Ok(Layout::new(
-        1,
-        (0..shape.shards * shape.partitions).map(shard).collect(),
-    )?)
+    Ok(Layout::new(1, (0..shape.shards).map(shard).collect())?)
 }

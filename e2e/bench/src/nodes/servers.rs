@@ -18,70 +18,64 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::echo::Writes;
-
-/// A limit, not a reservation. It is far above what a run stores, so no table goes and no merge is
-/// skipped for want of room.
-const BACKEND_MEMORY: u64 = 64 << 30;
 const START_TIMEOUT: Duration = Duration::from_secs(60);
-pub(super) const POLL: Duration = Duration::from_millis(50);
+const POLL: Duration = Duration::from_millis(5);
 
-pub(super) struct Cluster {
-    pub(super) entry: Server,
-    pub(super) backend: Server,
-}
-
-pub(super) struct Server {
-    pub(super) address: SocketAddr,
+pub(crate) struct Server {
+    pub(crate) address: SocketAddr,
     metrics: SocketAddr,
     child: Child,
     log: fs::File,
 }
 
-impl Cluster {
-    /// One entry and one backend, with the default settings but for the round and their limits.
-    pub(super) async fn start(parameters: &Parameters, clients: u32) -> anyhow::Result<Self> {
-        let [entry, entry_metrics, backend, backend_metrics] = free_addresses()?;
-        let layout = json!({
-            "version": 1, "epoch": 1, "partitions": 1, "shards": [{"id": 0, "copies": [backend]}],
-        });
-        let node = |role: &str, address, metrics, own: &[String]| {
-            let shared = [
-                "node".into(),
-                format!("--role={role}"),
-                format!("--cluster={}", parameters.cluster),
-                format!("--round={}ms", parameters.round_ms),
-                format!("--layout={layout}"),
-                format!("--listen={address}"),
-                format!("--metrics-listen={metrics}"),
-            ];
-            Server::spawn(&[&shared, own].concat(), address, metrics)
-        };
-        let backend_settings = [
-            format!("--memory={BACKEND_MEMORY}"),
-            format!("--address={backend}"),
-        ];
-        let entry_settings = [format!("--max-clients={clients}")];
-        let mut cluster = Self {
-            backend: node("backend", backend, backend_metrics, &backend_settings)?,
-            entry: node("entry", entry, entry_metrics, &entry_settings)?,
-        };
-        for server in [&mut cluster.backend, &mut cluster.entry] {
-            let metrics = server.metrics;
-            let is_ready = async || get(metrics, "/readyz").await.is_ok();
-            server.wait_until(is_ready).await?;
-        }
-        Ok(cluster)
-    }
-}
-
 impl Server {
-    pub(super) async fn echo(writes: Writes) -> anyhow::Result<Self> {
+    /// The only backend of a cluster, with the default settings but for the round, files and memory.
+    pub(crate) async fn backend(parameters: &Parameters, memory: u64) -> anyhow::Result<Self> {
+        let own = ["--role=backend".into(), format!("--memory={memory}")];
+        Self::node(parameters, None, own).await
+    }
+
+    /// An entry of that cluster.
+    pub(crate) async fn entry(
+        parameters: &Parameters,
+        backend: &Self,
+        clients: u32,
+    ) -> anyhow::Result<Self> {
+        let own = ["--role=entry".into(), format!("--max-clients={clients}")];
+        Self::node(parameters, Some(backend.address), own).await
+    }
+
+    pub(crate) async fn echo(writes: &str) -> anyhow::Result<Self> {
         let [address] = free_addresses()?;
-        let arguments = ["echo".into(), address.to_string(), format!("{writes:?}")];
+        let arguments = ["echo".into(), address.to_string(), writes.into()];
         let mut server = Self::spawn(&arguments, address, address)?;
         let listens = async || TcpStream::connect(address).await.is_ok();
         server.wait_until(listens).await?;
+        Ok(server)
+    }
+
+    async fn node(
+        parameters: &Parameters,
+        backend: Option<SocketAddr>,
+        own: [String; 2],
+    ) -> anyhow::Result<Self> {
+        let [address, metrics] = free_addresses()?;
+        let shard = json!({"id": 0, "copies": [backend.unwrap_or(address)]});
+        let layout = json!({"version": 1, "epoch": 1, "shards": [shard]});
+        let shared = [
+            "node".into(),
+            format!("--cluster={}", parameters.cluster),
+            format!("--round={}ms", parameters.round_ms),
+            format!("--files={}", parameters.files.is_some()),
+            format!("--layout={layout}"),
+            format!("--listen={address}"),
+            format!("--metrics-listen={metrics}"),
+        ];
+        let mut server = Self::spawn(&[&shared[..], &own].concat(), address, metrics)?;
+        let is_ready = async || {
+            get(metrics, "/readyz").await.is_ok() && TcpStream::connect(address).await.is_ok()
+        };
+        server.wait_until(is_ready).await?;
         Ok(server)
     }
 
@@ -130,17 +124,33 @@ impl Server {
     }
 
     /// Of all its threads, in the kernel too.
-    pub(super) fn cpu_time(&self) -> anyhow::Result<Duration> {
+    pub(crate) fn cpu_time(&self) -> anyhow::Result<Duration> {
         let clock = clock_getcpuclockid(Pid::from_raw(self.child.id().cast_signed()))?;
         Ok(clock.now()?.into())
     }
 
-    pub(super) fn resident_bytes(&self) -> anyhow::Result<u64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
-        Ok(number_after("VmRSS:", &status).context("a server has died")? << 10)
+    pub(crate) fn resident_bytes(&self) -> anyhow::Result<u64> {
+        self.size("VmRSS:")
     }
 
-    pub(super) async fn metric(&self, name: &str) -> anyhow::Result<u64> {
+    pub(crate) fn peak_resident_bytes(&self) -> anyhow::Result<u64> {
+        self.size("VmHWM:")
+    }
+
+    fn size(&self, label: &str) -> anyhow::Result<u64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
+        Ok(number_after(label, &status).context("a server has died")? << 10)
+    }
+
+    /// Waits until a backend has no merge running.
+    pub(crate) async fn finish_merges(&self) -> anyhow::Result<()> {
+        while self.metric("store_merges_running").await? > 0 {
+            sleep(POLL).await;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn metric(&self, name: &str) -> anyhow::Result<u64> {
         let page = get(self.metrics, "/metrics").await;
         number_after(
             &format!("pingpong_{name} "),

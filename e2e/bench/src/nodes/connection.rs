@@ -22,20 +22,20 @@ use super::metered::Metered;
 /// What the operator sets for Envoy's connections to an entry.
 const STREAMS_PER_CONNECTION: u32 = 4096;
 const STREAM_WINDOW: u32 = 64 << 10;
-pub(super) const CONNECTION_WINDOW: u32 = 32 << 20;
+pub(crate) const CONNECTION_WINDOW: u32 = 32 << 20;
 
 /// Before each gRPC message: a zero for "not compressed", and its length.
 const PREFIX_BYTES: usize = 5;
 
 #[derive(Clone)]
-pub(super) struct Connections {
+pub(crate) struct Connections {
     address: SocketAddr,
     transports: Arc<[SendRequest<Bytes>]>,
     bytes: Arc<AtomicU64>,
 }
 
 /// Both directions of one gRPC stream.
-pub(super) struct Stream {
+pub(crate) struct Stream {
     outgoing: SendStream<Bytes>,
     incoming: RecvStream,
     /// What has come and has not been taken.
@@ -43,7 +43,7 @@ pub(super) struct Stream {
 }
 
 impl Connections {
-    pub(super) async fn open(address: SocketAddr, streams: u32) -> anyhow::Result<Self> {
+    pub(crate) async fn open(address: SocketAddr, streams: u32) -> anyhow::Result<Self> {
         let bytes = Arc::<AtomicU64>::default();
         let mut transports = Vec::new();
         for _ in 0..streams.div_ceil(STREAMS_PER_CONNECTION) {
@@ -64,17 +64,17 @@ impl Connections {
         })
     }
 
-    pub(super) async fn session(&self, client: u32) -> anyhow::Result<Stream> {
+    pub(crate) async fn session(&self, client: u32) -> anyhow::Result<Stream> {
         self.call("Entry/Session", client as usize % self.transports.len())
             .await
     }
 
-    pub(super) async fn link(&self) -> anyhow::Result<Stream> {
+    pub(crate) async fn link(&self) -> anyhow::Result<Stream> {
         self.call("Backend/Link", 0).await
     }
 
     /// All that has crossed the sockets, both ways.
-    pub(super) fn bytes(&self) -> u64 {
+    pub(crate) fn bytes(&self) -> u64 {
         self.bytes.load(Relaxed)
     }
 
@@ -99,11 +99,11 @@ impl Connections {
 }
 
 impl Stream {
-    pub(super) fn send(&mut self, data: Vec<u8>) -> anyhow::Result<()> {
+    pub(crate) fn send(&mut self, data: Vec<u8>) -> anyhow::Result<()> {
         self.send_frame(&Frame { data, more: false })
     }
 
-    pub(super) fn send_frame(&mut self, frame: &Frame) -> anyhow::Result<()> {
+    pub(crate) fn send_frame(&mut self, frame: &Frame) -> anyhow::Result<()> {
         let length = frame.encoded_len();
         let mut message = Vec::with_capacity(PREFIX_BYTES + length);
         message.push(0);
@@ -113,7 +113,7 @@ impl Stream {
     }
 
     /// Loses nothing if it is cancelled.
-    pub(super) async fn receive(&mut self) -> anyhow::Result<Frame> {
+    pub(crate) async fn receive(&mut self) -> anyhow::Result<Frame> {
         loop {
             if let Some((&[_, length @ ..], rest)) = self.unread.split_first_chunk::<PREFIX_BYTES>()
                 && let Some((message, rest)) =
