@@ -89,9 +89,7 @@ impl Chat {
             }
         }
         let left = presence.leave();
-        for copied in app.finish_copies() {
-            note(copied.unwrap_or_else(|error| format!("error: {error:#}")));
-        }
+        let left = app.finish_copies().and(left);
         match shown.map_err(|_| anyhow!("the messenger failed; no message is lost"))? {
             // A terminal that has been closed cannot be written to.
             Err(error) if !stop.load(Ordering::Relaxed) => Err(error.into()),

@@ -44,7 +44,9 @@ fn either_side_cancels_a_file_and_a_member_is_kicked_or_leaves() -> Result<()> {
         let (path, size) = (cluster.path("large"), format!("{mebibytes}.0 MiB"));
         fs::write(&path, vec![0; mebibytes << 20])?;
         hers.enter(&format!("/file {}", path.display()))?;
+        hers.enter(&format!("while {mebibytes} is copied"))?;
         his.wait_for_row(&[&size, "%"])?;
+        his.wait_for_row(&[&format!("│ while {mebibytes} is copied")])?;
         canceller.enter("/cancel")?;
         for window in [&hers, &his] {
             window.wait_for_row(&[&size, "cancelled"])?;

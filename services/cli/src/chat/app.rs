@@ -32,7 +32,7 @@ pub(super) struct App {
     /// Whether the terminal's window is in front, as far as it tells.
     is_watched: bool,
     has_arrival: bool,
-    copies: Vec<copying::Copying>,
+    copies: copying::Copies,
 }
 
 /// What only the caller can do.
@@ -57,7 +57,7 @@ impl App {
             invitations: HashMap::new(),
             is_watched: true,
             has_arrival: false,
-            copies: Vec::new(),
+            copies: copying::Copies::default(),
         };
         app.load()?;
         let latest = app
@@ -153,7 +153,7 @@ impl App {
     }
 
     fn say(&mut self, text: &str) -> Outcome {
-        self.home.send(&self.name()?, text)?;
+        self.send_text(self.name()?, text)?;
         let conversation = &mut self.state.pane_mut().conversation;
         conversation.mark_unread(0);
         conversation.follow();

@@ -1,23 +1,45 @@
 //! Copies files into and out of the home. A large one takes seconds, so it gets a thread.
 
 use std::{
-    fs,
+    fs, mem,
     path::PathBuf,
     thread::{self, JoinHandle},
 };
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow};
 use pingpong_client::{Home, MessageId};
 
 use super::App;
 
-/// A file up to this size is copied at once, which keeps its place among the texts.
+/// A file up to this size is copied at once.
 const SMALL_BYTES: u64 = 1 << 20;
 
-/// Ends with what to tell the user.
-pub(super) type Copying = JoinHandle<anyhow::Result<String>>;
+/// A copy that is under way holds the home's lock, so this thread must not write meanwhile.
+#[derive(Default)]
+pub(super) struct Copies {
+    /// Each ends with what to tell the user.
+    threads: Vec<JoinHandle<anyhow::Result<String>>>,
+    /// What was written meanwhile, and to whom.
+    held_texts: Vec<(String, String)>,
+}
+
+impl Copies {
+    pub(super) fn are_under_way(&self) -> bool {
+        !self.threads.is_empty()
+    }
+}
 
 impl App {
+    pub(super) fn send_text(&mut self, name: String, text: &str) -> anyhow::Result<()> {
+        if !self.copies.are_under_way() {
+            return Ok(self.home.send(&name, text)?);
+        }
+        self.copies.held_texts.push((name, text.into()));
+        self.state
+            .inform("It is queued as soon as the file is copied.");
+        Ok(())
+    }
+
     pub(super) fn send_file(&mut self, name: String, path: PathBuf) -> anyhow::Result<()> {
         let bytes = fs::metadata(&path).map_or(0, |file| file.len());
         self.copy(bytes, move |home| {
@@ -38,23 +60,29 @@ impl App {
         })
     }
 
-    /// Returns whether a copy has ended, and tells the user how.
+    /// Returns whether the copies have ended, and tells the user how.
     pub(in crate::chat) fn refresh_copies(&mut self) -> bool {
-        let Some(ended) = self.copies.iter().position(Copying::is_finished) else {
+        let threads = &self.copies.threads;
+        if threads.is_empty() || !threads.iter().all(JoinHandle::is_finished) {
             return false;
-        };
-        let outcome = join(self.copies.remove(ended));
-        if let Some(words) = self.or_complain(outcome) {
-            self.state.inform(words);
+        }
+        let finished = self.finish_copies();
+        if let Some(words) = self.or_complain(finished) {
+            self.state.inform(words.join(". "));
         }
         true
     }
 
-    /// Waits for the copies that are under way, one at a time.
-    pub(in crate::chat) fn finish_copies(
-        &mut self,
-    ) -> impl Iterator<Item = anyhow::Result<String>> {
-        self.copies.drain(..).map(join)
+    /// Waits for every copy, and queues the texts that waited for them. Returns the first failure.
+    pub(in crate::chat) fn finish_copies(&mut self) -> anyhow::Result<Vec<String>> {
+        let copies = mem::take(&mut self.copies);
+        let copied = Vec::from_iter(copies.threads.into_iter().map(join));
+        let send = |(name, text): (String, String)| {
+            (self.home.send(&name, &text)).with_context(|| format!("{text:?} was not queued"))
+        };
+        let sent = Vec::from_iter(copies.held_texts.into_iter().map(send));
+        sent.into_iter().collect::<anyhow::Result<()>>()?;
+        copied.into_iter().collect()
     }
 
     fn copy(
@@ -62,19 +90,21 @@ impl App {
         bytes: u64,
         work: impl FnOnce(&mut Home) -> anyhow::Result<String> + Send + 'static,
     ) -> anyhow::Result<()> {
-        if bytes <= SMALL_BYTES {
+        if bytes <= SMALL_BYTES && !self.copies.are_under_way() {
             self.state.inform(work(&mut self.home)?);
             return Ok(());
         }
         let mut home = self.home.reopen()?;
         let thread = thread::Builder::new().name("copy".into());
-        self.copies.push(thread.spawn(move || work(&mut home))?);
+        self.copies
+            .threads
+            .push(thread.spawn(move || work(&mut home))?);
         self.state
             .inform("Copying the file. You can go on writing.");
         Ok(())
     }
 }
 
-fn join(copying: Copying) -> anyhow::Result<String> {
+fn join(copying: JoinHandle<anyhow::Result<String>>) -> anyhow::Result<String> {
     (copying.join()).map_err(|_| anyhow!("copying the file failed"))?
 }

@@ -176,7 +176,8 @@ impl App {
         }
         let has_unread = self.state.contact(&name).is_some_and(|c| c.unread > 0);
         let last = self.ids(pane).next_back();
-        if let Some(last) = last.filter(|_| has_unread && self.is_in_sight(&name)) {
+        let is_read = has_unread && self.is_in_sight(&name) && !self.copies.are_under_way();
+        if let Some(last) = last.filter(|_| is_read) {
             self.home.mark_read(&name, last)?;
             let contacts = self.state.contacts.iter_mut();
             contacts
