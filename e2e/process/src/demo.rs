@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, env};
 
 use anyhow::{Context, ensure};
-use pingpong_process::{Cluster, Packet, User, Wiretap, noise};
+use pingpong_process::{Cluster, Wiretap, frame_sizes, noise};
 
 const FILE_BYTES: usize = 200_000;
 
@@ -62,34 +62,36 @@ fn main() -> anyhow::Result<()> {
         FILE_BYTES / 1000
     );
     let taps = [(&alice, alice_tap), (&bob, bob_tap), (&carol, carol_tap)];
-    taps.iter().for_each(|(_, tap)| drop(tap.take()));
+    let taps = taps.map(|(user, tap)| (user, tap.take(), tap));
     let (file, start) = (noise(FILE_BYTES), cluster.rounds()?);
     alice.send_file(&bob, "documents.pdf", &file)?;
     let received = bob.wait_for_file(&alice, "documents.pdf")?;
     let rounds = cluster.rounds()? - start;
-    let seen = taps.map(|(user, tap)| (user, tap.take()));
     println!("In the {rounds} rounds that it takes, a wiretap on each of them sees:\n");
     println!("  {:8}{:28}received", "", "sent");
-    for (user, packets) in &seen {
-        show(user, packets);
+    let mut sizes = [BTreeSet::new(), BTreeSet::new()];
+    for (user, mut packets, tap) in taps {
+        let earlier = packets.len();
+        packets.extend(tap.take());
+        let [sent, received] = [true, false].map(|upstream| {
+            let skipped = frame_sizes(&packets[..earlier], upstream).len();
+            let frames = frame_sizes(&packets, upstream).split_off(skipped);
+            sizes[usize::from(upstream)].extend(frames.clone());
+            summary(&frames)
+        });
+        println!("  {:8}{sent:28}{received}", user.name);
     }
+    ensure!(
+        sizes.iter().all(|one_way| one_way.len() == 1),
+        "the three do not look alike"
+    );
     ensure!(received == file, "the file was damaged");
     println!("\nBob has the file, byte for byte. Stopping.");
     cluster.stop()
 }
 
-fn show(user: &User, packets: &[Packet]) {
-    let summary = |upstream: bool| {
-        let sizes: Vec<_> = packets
-            .iter()
-            .filter(|p| p.upstream == upstream)
-            .map(|p| p.bytes.len())
-            .collect();
-        let distinct: Vec<_> = BTreeSet::from_iter(&sizes)
-            .iter()
-            .map(|size| size.to_string())
-            .collect();
-        format!("{} packets of {} bytes", sizes.len(), distinct.join(" or "))
-    };
-    println!("  {:8}{:28}{}", user.name, summary(true), summary(false));
+fn summary(frames: &[usize]) -> String {
+    let distinct = BTreeSet::from_iter(frames).into_iter();
+    let distinct = Vec::from_iter(distinct.map(usize::to_string));
+    format!("{} frames of {} bytes", frames.len(), distinct.join(" or "))
 }

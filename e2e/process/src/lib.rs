@@ -13,7 +13,7 @@ use std::{
 pub use cluster::{Cluster, Node};
 pub use daemon::Daemon;
 pub use user::{Entry, FileEntry, User};
-pub use wiretap::{Packet, Wiretap};
+pub use wiretap::{Packet, Wiretap, frame_sizes};
 
 /// Only a failure takes this long, even on a machine that is busy.
 const PATIENCE: Duration = Duration::from_secs(240);

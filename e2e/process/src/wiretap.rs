@@ -43,6 +43,25 @@ impl Wiretap {
     }
 }
 
+/// The sizes of the HTTP/2 data frames in one direction of a connection, from its start.
+///
+/// Where one read of a socket ends depends on the machine's load, and where a frame ends does not.
+/// HTTP/2's own frames, such as window updates, follow from the bytes sent so far.
+pub fn frame_sizes(packets: &[Packet], upstream: bool) -> Vec<usize> {
+    const PREFACE_BYTES: usize = 24;
+    const HEADER_BYTES: usize = 9;
+    const DATA: u8 = 0;
+    let one_way = packets.iter().filter(|packet| packet.upstream == upstream);
+    let stream = Vec::from_iter(one_way.flat_map(|packet| packet.bytes.iter().copied()));
+    let (mut at, mut sizes) = (if upstream { PREFACE_BYTES } else { 0 }, Vec::new());
+    while let Some(&[a, b, c, kind, ..]) = stream.get(at..) {
+        let size = HEADER_BYTES + u32::from_be_bytes([0, a, b, c]) as usize;
+        sizes.extend((kind == DATA).then_some(size));
+        at += size;
+    }
+    sizes
+}
+
 fn relay(client: TcpStream, target: SocketAddr, seen: &Sender<Packet>) -> io::Result<()> {
     let server = TcpStream::connect(target)?;
     for (from, to, upstream) in [(&client, &server, true), (&server, &client, false)] {

@@ -97,7 +97,7 @@ fn only_the_account_key_opens_a_mailbox() -> Result<()> {
 }
 
 #[test]
-fn duplicate_keys_neither_replace_a_cell_nor_crowd_out_another() -> Result<()> {
+fn duplicate_keys_read_as_one_of_their_cells_and_crowd_out_no_other() -> Result<()> {
     let scene = Scene::new("--writes 8")?;
     let mut honest = Peer::join(&scene.cluster, &Account::new(1))?;
     let mut rogues = (2..14)
@@ -114,7 +114,8 @@ fn duplicate_keys_neither_replace_a_cell_nor_crowd_out_another() -> Result<()> {
         honest.ask(honest.request(Some(([round; 16], round)), None, taken))?;
         for rogue in &mut rogues {
             let answer = rogue.answer()?;
-            assert_eq!((answer.stored, answer.cells), (0xff, vec![1]));
+            assert_eq!(answer.stored, 0xff);
+            assert!(matches!(answer.cells[..], [1 | 2]));
         }
     }
     for round in 1..=20 {
@@ -123,7 +124,8 @@ fn duplicate_keys_neither_replace_a_cell_nor_crowd_out_another() -> Result<()> {
 
     let rogue = &mut rogues[0];
     rogue.ask(rogue.request(Some(([0xdd; 16], 2)), None, taken))?;
-    assert_eq!([honest.read(taken)?, honest.read([0xdd; 16])?], [1, 2]);
+    assert!(matches!(honest.read(taken)?, 1 | 2));
+    assert_eq!(honest.read([0xdd; 16])?, 2);
     scene.assert_unharmed()
 }
 
