@@ -74,7 +74,7 @@ func TestCertificatesRotateDuringAConversation(t *testing.T) {
 // and one entry make every stream pass through the same two Envoys.
 func TestTwoThousandStreamsStayOpenPastEnvoysDefaultLimits(t *testing.T) {
 	const streams, seconds = 2000, 30
-	c := h.NewCluster(t, "streams", "{roundInterval: 2s, backend: {storeMiB: 1024}}")
+	c := h.NewCluster(t, "streams", "{roundInterval: 2s, backend: {storeMiB: 1536}}")
 	profile := c.Profile()
 	conversation := h.NewConversation(t, profile)
 	gateway, entry := c.EnvoyAdmin(c.Pod(h.Gateway)), c.EnvoyAdmin(c.Pod(h.Entry))

@@ -24,16 +24,17 @@ func requireAllReplaced(t *testing.T, old, current []corev1.Pod) {
 
 func TestALetterOutlivesARollingUpgradeAKilledBackendAndAKilledEntry(t *testing.T) {
 	t.Parallel()
-	c := h.NewCluster(t, "failures", "{"+talkative+", backend: {copies: 2}}")
+	c := h.NewCluster(t, "failures", "backend: {copies: 2}")
 	profile := c.Profile()
 	conversation := h.NewConversation(t, profile)
 	nodes := func() []corev1.Pod { return slices.Concat(c.Pods(h.Entry), c.Pods(h.Backend)) }
 
-	t.Log("a rolling upgrade")
+	t.Log("a rolling upgrade, which also changes the round and the retention")
 	letter, old := h.PostLetters(t, profile, 1), nodes()
-	c.Change("{entry: " + nextRelease + ", backend: " + nextRelease + "}")
+	c.Change("{roundInterval: 300ms, retention: 2h, entry: " + nextRelease + ", backend: " + nextRelease + "}")
 	conversation.ExchangeUntil("the upgrade to end", settledAt(c, 1))
 	requireAllReplaced(t, old, nodes())
+	assert.NotContains(t, c.Events("CopyReplaced"), "resend")
 	letter.Collect()
 
 	// Both in turn, so that the letter can only come from a copy that has caught up.
@@ -62,7 +63,7 @@ func TestAChangeOfParametersRollsThroughThoughNoCopyCanCatchUpFromAnOldOne(t *te
 	conversation := h.NewConversation(t, c.Profile())
 	old := c.Pods(h.Backend)
 
-	c.Change("retention: 2h")
+	c.Change("protocol: {ringCells: 1024}")
 	c.AwaitReady()
 	requireAllReplaced(t, old, c.Pods(h.Backend))
 	assert.Contains(t, c.Events("CopyReplaced"), "senders will resend")

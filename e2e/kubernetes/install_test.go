@@ -102,6 +102,7 @@ func TestABadSpecIsRefusedWithTheFieldNamed(t *testing.T) {
 		"roundInterval: 1ms":           "spec.roundInterval",
 		"retention: 3 days":            "spec.retention",
 		"protocol: {cellBytes: 300}":   "spec.protocol.cellBytes",
+		"files: {ringCells: 100}":      "spec.files.ringCells",
 		"backend: {copies: 0}":         "spec.backend.copies",
 		"backend: {replicas: 2}":       "spec.backend.replicas",
 		"gateway: {host: 'a b'}":       "spec.gateway.host",

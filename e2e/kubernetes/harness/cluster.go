@@ -36,11 +36,13 @@ type Cluster struct{ Namespace }
 type Resource struct {
 	metav1.ObjectMeta `json:"metadata"`
 
+	Spec   struct{ Backend struct{ Copies int } }
 	Status struct {
 		Conditions                          []metav1.Condition
 		ReadyEntries, ReadyBackends, Shards int
 		WantedShards                        int
 		Clients                             *int
+		Accounts                            *struct{ Used, Limit int }
 		Move                                string
 		Layout                              struct{ Epoch, Copies int }
 	}
