@@ -1,28 +1,21 @@
-//! The gRPC services: a handshake on each incoming stream, then over to the machine.
+//! A role's gRPC methods: a handshake on each incoming stream, then over to the machine.
 
-use std::{future::pending, pin::Pin, time::Duration};
+use std::{future::pending, time::Duration};
 
 use pingpong_attest::{Channel, Responder, Role, Verifier};
-use pingpong_proto::v1::{
-    Frame,
-    backend_server::{self, BackendServer},
-    entry_server::{self, EntryServer},
-};
+use pingpong_proto::v1::{backend_server, entry_server};
 use pingpong_roles::VERSIONS;
-use tokio::{sync::mpsc, time::sleep};
-use tokio_stream::{Stream, StreamExt, wrappers::ReceiverStream};
-use tonic::{Code, Request, Response, Status, Streaming, service::Routes};
+use tokio::time::sleep;
+use tonic::{Code, Status};
 
 use crate::{
     admission::{Admission, HANDSHAKES_PER_SECOND, Permit},
     machine::Remote,
     node::Node,
-    wire::{self, Incoming, Wire},
+    wire::{self, Wire},
 };
 
 pub(crate) const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(30);
-
-type Frames = Pin<Box<dyn Stream<Item = Result<Frame, Status>> + Send>>;
 
 #[derive(Clone)]
 pub(crate) struct Acceptor {
@@ -33,77 +26,61 @@ pub(crate) struct Acceptor {
 }
 
 impl Acceptor {
-    /// The one service of the node's role.
-    pub(crate) fn routes(node: Node) -> Routes {
-        let role = node.role;
-        let acceptor = Self {
+    pub(crate) fn new(node: Node) -> Self {
+        let admission = Admission::new();
+        tokio::spawn(admission.clone().keep_refilling());
+        Self {
             verifier: node.identity.peer_verifier(),
             node,
-            admission: Admission::new(),
-        };
-        tokio::spawn(acceptor.admission.clone().keep_refilling());
-        match role {
-            Role::Entry => Routes::new(
-                EntryServer::new(acceptor)
-                    .max_decoding_message_size(wire::MAX_CLIENT_MESSAGE_BYTES),
-            ),
-            Role::Backend => Routes::new(
-                BackendServer::new(acceptor)
-                    .max_decoding_message_size(wire::MAX_ENCODED_FRAME_BYTES),
-            ),
+            admission,
         }
     }
 
-    fn accept(
-        &self,
-        caller: Remote,
-        request: Request<Streaming<Frame>>,
-    ) -> Result<Response<Frames>, Status> {
-        let permit = self.admission.admit().ok_or_else(|| {
+    /// Who calls the method at this path, if the node's role has it.
+    pub(crate) fn caller_at(&self, path: &str) -> Option<Remote> {
+        match (self.node.role, path.strip_prefix('/')?.split_once('/')?) {
+            (Role::Entry, (entry_server::SERVICE_NAME, "Session")) => Some(Remote::Client),
+            (Role::Backend, (backend_server::SERVICE_NAME, "Link")) => Some(Remote::Entry),
+            (Role::Backend, (backend_server::SERVICE_NAME, "Transfer")) => Some(Remote::Backend),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn unix_time(&self) -> u64 {
+        self.node.machine.unix_time()
+    }
+
+    pub(crate) fn max_frame_bytes(&self) -> usize {
+        match self.node.role {
+            Role::Entry => wire::MAX_CLIENT_MESSAGE_BYTES,
+            Role::Backend => wire::MAX_ENCODED_FRAME_BYTES,
+        }
+    }
+
+    pub(crate) fn admit(&self) -> Result<Permit, Status> {
+        self.admission.admit().ok_or_else(|| {
             Status::resource_exhausted(format!(
                 "the node takes {HANDSHAKES_PER_SECOND} handshakes a second; retry later"
             ))
-        })?;
-        let (sender, frames) = wire::outgoing();
-        let wire = Wire {
-            sender,
-            incoming: Incoming::new(request.into_inner()),
-        };
-        let (refuse, refusal) = mpsc::channel(1);
-        let this = self.clone();
-        tokio::spawn(async move {
-            if let Err(limit) = this.serve(caller, wire, permit).await {
-                refuse.try_send(Err(limit)).ok();
-            }
-        });
-        let frames = frames.map(Ok).chain(ReceiverStream::new(refusal));
-        Ok(Response::new(Box::pin(frames)))
+        })
     }
 
     /// Returns once the stream is over. The error names the limit that the caller has passed.
-    async fn serve(
+    pub(crate) async fn serve(
         &self,
         caller: Remote,
-        mut wire: Wire,
-        mut permit: Permit,
+        wire: Wire,
+        permit: Permit,
     ) -> Result<(), Status> {
         let (role, limit) = match caller {
             Remote::Client => (None, wire::MAX_CLIENT_MESSAGE_BYTES),
             Remote::Entry => (Some(Role::Entry), wire::MAX_BATCH_BYTES),
             Remote::Backend | Remote::Dialed(_) => (Some(Role::Backend), wire::MAX_BATCH_BYTES),
         };
-        let handshake = tokio::select! {
-            handshake = self.handshake(role, &mut wire) => handshake,
-            () = sleep(HANDSHAKE_TIMEOUT) => return Err(Status::deadline_exceeded(format!(
-                "the handshake took over {HANDSHAKE_TIMEOUT:?}"
-            ))),
-            () = permit.displaced() => return Err(Status::resource_exhausted(
-                "the node is busy, and this handshake was its slowest; retry later"
-            )),
-        };
-        drop(permit);
-        let cause = match handshake {
-            Ok(channel) => {
+        // In a task of its own, so that its arithmetic holds up no session on the same connection.
+        let greeting = tokio::spawn(self.clone().greet(role, wire, permit)).await;
+        let cause = match greeting.map_err(|_| Status::internal("the handshake failed"))?? {
+            Ok((wire, channel)) => {
                 let machine = &self.node.machine;
                 machine
                     .attach(wire, (channel, caller), limit, pending())
@@ -122,6 +99,25 @@ impl Acceptor {
         }
     }
 
+    /// [`Self::handshake`], for as long as it may take.
+    async fn greet(
+        self,
+        role: Option<Role>,
+        mut wire: Wire,
+        mut permit: Permit,
+    ) -> Result<anyhow::Result<(Wire, Box<Channel>)>, Status> {
+        let channel = tokio::select! {
+            channel = self.handshake(role, &mut wire) => channel,
+            () = sleep(HANDSHAKE_TIMEOUT) => return Err(Status::deadline_exceeded(format!(
+                "the handshake took over {HANDSHAKE_TIMEOUT:?}"
+            ))),
+            () = permit.displaced() => return Err(Status::resource_exhausted(
+                "the node is busy, and this handshake was its slowest; retry later"
+            )),
+        };
+        Ok(channel.map(|channel| (wire, Box::new(channel))))
+    }
+
     /// `role` is what the caller must prove to be, or `None` for an account.
     async fn handshake(&self, role: Option<Role>, wire: &mut Wire) -> anyhow::Result<Channel> {
         let first = wire
@@ -129,7 +125,7 @@ impl Acceptor {
             .receive(wire::MAX_CLIENT_MESSAGE_BYTES)
             .await?;
         let (responder, second) = Responder::accept(&self.node.identity, VERSIONS, &first)?;
-        wire.send(second).await?;
+        wire.sender.send(second)?;
         Ok(match role {
             None => {
                 let third = wire
@@ -148,38 +144,9 @@ impl Acceptor {
                     .count_attestation(verdict.as_ref().err());
                 let channel = verdict?;
                 // The caller spoke last, so only this empty message tells it that it was admitted.
-                wire.send(Vec::new()).await?;
+                wire.sender.send(Vec::new())?;
                 channel
             }
         })
-    }
-}
-
-#[tonic::async_trait]
-impl entry_server::Entry for Acceptor {
-    type SessionStream = Frames;
-
-    async fn session(
-        &self,
-        request: Request<Streaming<Frame>>,
-    ) -> Result<Response<Frames>, Status> {
-        self.accept(Remote::Client, request)
-    }
-}
-
-#[tonic::async_trait]
-impl backend_server::Backend for Acceptor {
-    type LinkStream = Frames;
-    type TransferStream = Frames;
-
-    async fn link(&self, request: Request<Streaming<Frame>>) -> Result<Response<Frames>, Status> {
-        self.accept(Remote::Entry, request)
-    }
-
-    async fn transfer(
-        &self,
-        request: Request<Streaming<Frame>>,
-    ) -> Result<Response<Frames>, Status> {
-        self.accept(Remote::Backend, request)
     }
 }

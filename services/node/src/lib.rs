@@ -11,7 +11,9 @@ mod links;
 mod machine;
 mod metrics;
 mod node;
+mod outbox;
 mod platform;
+mod server;
 mod settings;
 mod socket;
 mod status;
@@ -31,8 +33,7 @@ use tokio::{
     sync::watch,
     time::timeout,
 };
-use tokio_stream::StreamExt;
-use tonic::transport::{Server, server::TcpIncoming};
+use tonic::service::Routes;
 
 use crate::{
     accept::Acceptor,
@@ -41,6 +42,7 @@ use crate::{
     links::Links,
     machine::{Event, Handle},
     node::Node,
+    server::Server,
     status::Status,
 };
 pub use crate::{
@@ -51,9 +53,6 @@ pub use crate::{
 
 /// Gramine caps an enclave's threads, and Tokio would start hundreds.
 const BLOCKING_THREADS: usize = 4;
-/// Room for an upload from each of the 4,096 streams that Envoy puts on a connection. When the window
-/// runs out a sender cuts its frames small, and HTTP/2 takes many small frames for an attack.
-const CONNECTION_WINDOW: u32 = 32 << 20;
 /// For the last round to end, and again for the last frames to leave.
 const GRACE: Duration = Duration::from_secs(5);
 
@@ -178,9 +177,7 @@ async fn listen(
     );
 
     let frame_bytes = wire::usual_frame_bytes(node.role, &settings.parameters()?);
-    let incoming = TcpIncoming::from(bind(settings.listen).await?)
-        .with_nodelay(Some(true))
-        .map(|stream| stream.map(|stream| Socket::new(stream, frame_bytes)));
+    let listener = bind(settings.listen).await?;
     let links = Links {
         node: node.clone(),
         egress: settings.egress,
@@ -194,16 +191,13 @@ async fn listen(
     tokio::spawn(node.status.clone().report_health(reporter, service));
 
     tracing::info!(role = %node.role, address = %settings.listen, "listening");
-    let routes = Acceptor::routes(node.clone());
-    Server::builder()
-        // Envoy folds all of an entry's clients into a few connections. Sessions and handshakes
-        // have their own limits, which say why they refuse.
-        .max_concurrent_streams(None)
-        .initial_connection_window_size(CONNECTION_WINDOW)
-        .add_routes(routes.add_service(health))
-        .serve_with_incoming_shutdown(incoming, shutdown)
-        .await
-        .context("the gRPC server failed")
+    let server = Server {
+        acceptor: Acceptor::new(node.clone()),
+        health: Routes::new(health),
+        frame_bytes,
+    };
+    server.run(listener, shutdown).await;
+    Ok(())
 }
 
 async fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {

@@ -82,7 +82,7 @@ impl Links {
                     tracing::info!(backend = address, "linked");
                     (delay, last_cause) = (FIRST_RETRY, String::new());
                     let unwanted = async { drop(wanted.changed().await) };
-                    let link = (channel, Remote::Dialed(address.clone()));
+                    let link = (Box::new(channel), Remote::Dialed(address.clone()));
                     self.node
                         .machine
                         .attach(wire, link, wire::MAX_BATCH_BYTES, unwanted)
@@ -116,14 +116,14 @@ impl Links {
         let (initiator, first) =
             Initiator::start(Credentials::Node(&self.node.identity), VERSIONS)?;
         let (sender, frames) = wire::outgoing();
-        sender.send(first).await?;
+        sender.send(first)?;
         let mut client =
             BackendClient::new(transport).max_decoding_message_size(wire::MAX_ENCODED_FRAME_BYTES);
         let response = match self.node.role {
             Role::Entry => client.link(frames).await?,
             Role::Backend => client.transfer(frames).await?,
         };
-        let incoming = Incoming::new(response.into_inner());
+        let incoming = Incoming::dialed(response.into_inner());
         let mut wire = Wire { sender, incoming };
 
         let second = wire.incoming.receive(wire::MAX_HANDSHAKE_BYTES).await?;
@@ -139,7 +139,7 @@ impl Links {
             .metrics
             .count_attestation(verdict.as_ref().err());
         let (channel, third) = verdict?;
-        wire.send(third).await?;
+        wire.sender.send(third)?;
         let admitted = wire.incoming.receive(0).await;
         admitted.context("it did not admit this node; its own log says why")?;
         Ok((wire, channel))
@@ -149,10 +149,10 @@ impl Links {
 #[cfg(all(test, feature = "simulated"))]
 mod tests {
     use pingpong_attest::SimulatedPlatform;
-    use tonic::transport::{Server, server::TcpIncoming};
+    use tokio::net::TcpListener;
 
     use super::*;
-    use crate::accept::Acceptor;
+    use crate::{accept::Acceptor, server::Server};
 
     /// Dials a backend of this security version, which is also the lowest that it admits.
     async fn dial_backend(svn: u16) -> anyhow::Result<()> {
@@ -164,14 +164,14 @@ mod tests {
             node: Node::idle(Role::Entry, SimulatedPlatform::default()),
             egress: None,
         };
-        let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap();
-        let address = incoming.local_addr().unwrap().to_string();
-        let routes = Acceptor::routes(Node::idle(Role::Backend, platform));
-        tokio::spawn(
-            Server::builder()
-                .add_routes(routes)
-                .serve_with_incoming(incoming),
-        );
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap().to_string();
+        let server = Server {
+            acceptor: Acceptor::new(Node::idle(Role::Backend, platform)),
+            health: Default::default(),
+            frame_bytes: usize::MAX,
+        };
+        tokio::spawn(server.run(listener, std::future::pending()));
         links.dial(&address).await.map(drop)
     }
 

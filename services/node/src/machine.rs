@@ -15,11 +15,11 @@ use pingpong_attest::Channel;
 use pingpong_protocol::Layout;
 use pingpong_roles::{Action, ConnectionId, Merged};
 use tokio::{
-    sync::{mpsc, oneshot},
+    sync::mpsc,
     time::{MissedTickBehavior, interval},
 };
 
-use crate::wire::Wire;
+use crate::{outbox, wire::Wire};
 
 /// When this many inputs wait, connections stop reading and flow control holds their peers back.
 const QUEUED_INPUTS: usize = 4096;
@@ -55,19 +55,13 @@ pub(crate) enum Remote {
 }
 
 enum Input {
-    Peer(ConnectionId, Peer),
+    Peer(ConnectionId, outbox::Sender),
     Event(Event),
 }
 
 /// The way out to every open connection.
 #[derive(Default)]
-pub(crate) struct Peers(HashMap<ConnectionId, Peer>);
-
-struct Peer {
-    sender: mpsc::Sender<Vec<u8>>,
-    /// Dropping it ends the task that reads the connection.
-    _hang_up: oneshot::Sender<()>,
-}
+pub(crate) struct Peers(HashMap<ConnectionId, outbox::Sender>);
 
 impl Peers {
     pub(crate) fn perform(&mut self, action: Action) {
@@ -86,7 +80,7 @@ impl Peers {
         if self
             .0
             .get(&id)
-            .is_some_and(|peer| peer.sender.try_send(message).is_err())
+            .is_some_and(|peer| peer.send(message).is_err())
         {
             self.close(id);
         }
@@ -182,17 +176,14 @@ impl Handle {
             sender,
             mut incoming,
         }: Wire,
-        (channel, remote): (Channel, Remote),
+        (channel, remote): (Box<Channel>, Remote),
         message_limit: usize,
         cancel: impl Future<Output = ()>,
     ) -> anyhow::Error {
         let id = ConnectionId(self.next_id.fetch_add(1, Ordering::Relaxed));
-        let (_hang_up, hung_up) = oneshot::channel();
-        self.inputs
-            .send(Input::Peer(id, Peer { sender, _hang_up }))
-            .await
-            .ok();
-        self.send(Event::Up(id, Box::new(channel), remote)).await;
+        let hung_up = sender.hung_up();
+        self.inputs.send(Input::Peer(id, sender)).await.ok();
+        self.send(Event::Up(id, channel, remote)).await;
         let carry = async {
             loop {
                 match incoming.receive(message_limit).await {
@@ -203,7 +194,7 @@ impl Handle {
         };
         let cause = tokio::select! {
             error = carry => error,
-            _ = hung_up => anyhow::anyhow!("this node closed it"),
+            () = hung_up => anyhow::anyhow!("this node closed it"),
             () = cancel => anyhow::anyhow!("it is no longer needed"),
         };
         self.send(Event::Closed(id)).await;
@@ -221,9 +212,9 @@ pub(crate) fn unix_time() -> u64 {
 #[cfg(all(test, feature = "simulated"))]
 impl Peers {
     /// Adds a peer with no socket, and returns what is sent to it.
-    pub(crate) fn tap(&mut self, id: ConnectionId) -> mpsc::Receiver<Vec<u8>> {
-        let ((sender, messages), (_hang_up, _)) = (mpsc::channel(64), oneshot::channel());
-        self.0.insert(id, Peer { sender, _hang_up });
+    pub(crate) fn tap(&mut self, id: ConnectionId) -> outbox::Receiver {
+        let (sender, messages) = outbox::channel();
+        self.0.insert(id, sender);
         messages
     }
 }
