@@ -57,10 +57,13 @@ impl Table {
         vectorised!(|lanes| {
             let cells = cells.chunks_exact_mut(width - Self::HEADER_WORDS);
             for (i, (key, cell)) in keys.iter().zip(cells).enumerate() {
-                if let Some([buckets @ .., _stash]) = probes_of(i + LOOKAHEAD) {
-                    buckets.iter().copied().for_each(prefetch);
-                }
-                let probes = probes_of(i).expect("every key has its probes");
+                let probes = Probes {
+                    own: probes_of(i).expect("every key has its probes"),
+                    coming: match probes_of(i + LOOKAHEAD) {
+                        Some([buckets @ .., _stash]) => buckets,
+                        _ => &[],
+                    },
+                };
                 let (wide, narrow) = cell.as_chunks_mut().0.as_chunks_mut::<HELD_BLOCKS>();
                 let mut offset = Self::HEADER_WORDS;
                 for part in wide {
@@ -94,13 +97,20 @@ impl Table {
     }
 }
 
+/// The buckets to scan for one key, and those to fetch meanwhile for a later one.
+#[derive(Clone, Copy)]
+struct Probes<'a> {
+    own: &'a [&'a [Word]],
+    coming: &'a [&'a [Word]],
+}
+
 /// Overwrites `part` with the words at `offset` in the probed slot that has `key`, if one does.
 /// No two do, but for the zero key, whose cells are zero.
 #[inline(always)]
 fn scan<L: Lanes, const BLOCKS: usize>(
     lanes: L,
     key: &[Word; 2],
-    probes: &[&[Word]],
+    probes: Probes<'_>,
     width: usize,
     offset: usize,
     part: &mut [Block; BLOCKS],
@@ -108,8 +118,15 @@ fn scan<L: Lanes, const BLOCKS: usize>(
     let key = [lanes.splat(key[0]), lanes.splat(key[1])];
     let mut found = lanes.splat(Word::ZERO);
     let mut held = [found; BLOCKS];
-    for mut slots in probes.iter().copied() {
+    for (tier, mut slots) in probes.own.iter().copied().enumerate() {
+        let mut coming = probes.coming.get(tier).copied().unwrap_or_default();
         while let Some(slot) = slots.split_off(..width) {
+            // A slot at a time: a burst of loads would stall until most of them had come.
+            if let Some(coming) = coming.split_off(..width) {
+                prefetch(&coming[Table::KEY]);
+                prefetch(&coming[offset..][..4 * BLOCKS]);
+                prefetch(&coming[offset + 4 * BLOCKS - 1..][..1]);
+            }
             let hit = lanes.hide(lanes.and(
                 lanes.equal(lanes.splat(slot[KEY]), key[0]),
                 lanes.equal(lanes.splat(slot[KEY + 1]), key[1]),
