@@ -15,11 +15,19 @@ const SMALL_TABLE_SHARE: usize = 32;
 const MAX_BATCH_BYTES: usize = 16 << 20;
 /// For a ring's entry in the map, its lock and its allocations.
 const RING_OVERHEAD_BYTES: usize = 256;
+/// A table for more cells may have fewer slots, if its last tier is of another kind. In all tables
+/// together that never saves as many rows as this.
+const DEEPEST_DIP_ROWS: usize = 1 << 16;
 
-/// The most that a store with so many rings needs, whatever their owners write.
+/// The most that a store with so many rings needs, whatever their owners write. It never falls with
+/// more rings, so whether some accounts fit does not depend on the order in which they come.
 pub fn reserved_bytes(sizes: &LaneSizes, rings: usize) -> u64 {
-    let scale = Scale::new(sizes, rings);
-    scale.ring_bytes() + scale.table_bytes()
+    let needed = |rings| {
+        let scale = Scale::new(sizes, rings);
+        scale.ring_bytes() + scale.table_bytes()
+    };
+    let fewer = rings.saturating_sub(DEEPEST_DIP_ROWS / sizes.ring_cells as usize);
+    (fewer..=rings).map(needed).fold(0, u64::max)
 }
 
 /// The sizes that follow from a number of rings.
@@ -76,5 +84,26 @@ impl Scale {
 
     fn row_bytes(&self) -> usize {
         self.width * size_of::<Word>()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pingpong_protocol::Parameters;
+
+    use super::*;
+
+    #[test]
+    fn more_rings_never_reserve_less() {
+        for (_, &sizes) in Parameters::new("test").lanes().iter() {
+            for ring_cells in [64, 256, 512, 16_384] {
+                let sizes = LaneSizes {
+                    ring_cells,
+                    ..sizes
+                };
+                let reserved = (0..3000).map(|rings| reserved_bytes(&sizes, rings));
+                assert!(reserved.is_sorted(), "{sizes:?}");
+            }
+        }
     }
 }

@@ -34,10 +34,12 @@ impl Capacity {
     /// How many accounts fit, if all of them have the file lane or none does.
     pub fn accounts(&self, with_files: bool) -> usize {
         let lanes = self.lanes.for_account(with_files);
-        // One by one, as they are admitted: the sizes of tables go up in steps, and now and then down.
-        (1..)
-            .take_while(|&count| self.fits(lanes.map(|_, _| count)))
-            .count()
+        let fits = |count: usize| self.fits(lanes.map(|_, _| count));
+        let bits = (0..).take_while(|bit| fits(1 << bit)).count();
+        (0..bits).rev().fold(0, |count: usize, bit: usize| {
+            let more = count + (1_usize << bit);
+            if fits(more) { more } else { count }
+        })
     }
 
     pub(crate) fn memory(&self) -> u64 {

@@ -29,8 +29,7 @@ impl Fill {
 
     /// The least memory that admits these accounts, so that the measured backend is a full one.
     pub(super) fn memory(&self, parameters: &Parameters) -> u64 {
-        let needed = |count| Capacity::memory_for(parameters, count, count.min(self.clients));
-        ((1..=self.accounts.len()).map(needed)).fold(LEAST_MEMORY, u64::max)
+        Capacity::memory_for(parameters, self.accounts.len(), self.clients).max(LEAST_MEMORY)
     }
 
     /// Writes the batches that the accounts' rounds would, as fast as merges allow.
