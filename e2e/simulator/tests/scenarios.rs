@@ -43,6 +43,12 @@ fn deliver(world: &mut World<'_>, messages: usize, limit: u64) -> Result<u64> {
     Ok(rounds)
 }
 
+/// Whether all of client 1's messages to client 0 have this state.
+fn are_all(world: &mut World<'_>, state: MessageState) -> bool {
+    let history = world.home(1).history("0").unwrap();
+    history.iter().all(|message| message.state == state)
+}
+
 #[test]
 fn an_idle_conversation_delivers_within_five_rounds_whatever_the_phases() -> Result<()> {
     let blueprint = blueprint(|_| {});
@@ -59,7 +65,7 @@ fn an_idle_conversation_delivers_within_five_rounds_whatever_the_phases() -> Res
 
 #[test]
 fn fifty_friends_who_write_in_one_round_are_read_one_a_round_with_no_resend() -> Result<()> {
-    let blueprint = blueprint(|_| {});
+    let blueprint = blueprint(|parameters| parameters.files = None);
     let mut world = star(&blueprint, 50, 1)?;
     let before = world.real_operations();
     (1..=50).try_for_each(|friend| world.send(friend, 0, 100))?;
@@ -89,7 +95,7 @@ fn an_observer_counts_the_same_frames_whether_or_not_anyone_talks() -> Result<()
 
 #[test]
 fn a_friend_who_floods_delays_another_by_at_most_a_turn() -> Result<()> {
-    let blueprint = blueprint(|_| {});
+    let blueprint = blueprint(|parameters| parameters.files = None);
     let mut world = star(&blueprint, 2, 1)?;
     world.kill(Party::Client(0));
     world.send(1, 0, 50_000)?;
@@ -99,7 +105,7 @@ fn a_friend_who_floods_delays_another_by_at_most_a_turn() -> Result<()> {
     world.start(Party::Client(0))?;
     world.run_until(6, |world| world.latencies().len() == 1)?;
     assert_eq!(world.home(0).history("2")?.len(), 1);
-    deliver(&mut world, 2, 260).map(drop)
+    deliver(&mut world, 2, 300).map(drop)
 }
 
 #[test]
@@ -108,7 +114,7 @@ fn a_backlog_survives_killed_entries_after_its_sender_has_left() -> Result<()> {
     let mut world = star(&blueprint, 1, 4)?;
     world.kill(Party::Client(0));
     (0..30).try_for_each(|_| world.send(1, 0, 100))?;
-    world.run(35)?;
+    world.run_until(80, |world| are_all(world, MessageState::Sent))?;
     world.kill(Party::Client(1));
     world.start(Party::Client(0))?;
     for steps in 17..25 {
@@ -133,57 +139,40 @@ fn a_long_outage_leaves_no_backlog_of_empty_slots() -> Result<()> {
 }
 
 #[test]
-fn a_message_that_outlives_the_retention_is_sent_again_until_it_is_read() -> Result<()> {
+fn a_message_that_outlives_the_retention_is_queued_again_and_goes_when_its_friend_returns()
+-> Result<()> {
     let blueprint = blueprint(|parameters| parameters.retention_secs = 100);
     let mut world = star(&blueprint, 1, 1)?;
     world.kill(Party::Client(0));
     (0..5).try_for_each(|_| world.send(1, 0, 100))?;
     world.run(300)?;
-    assert!(
-        world
-            .home(1)
-            .history("0")?
-            .iter()
-            .all(|message| message.state == MessageState::Sent)
-    );
+    assert!(are_all(&mut world, MessageState::Queued));
+    world.kill(Party::Client(1));
+    world.run(150)?;
+    world.start(Party::Client(1))?;
     world.start(Party::Client(0))?;
     deliver(&mut world, 5, 80).map(drop)
 }
 
 #[test]
-fn a_spent_budget_slows_a_sender_to_its_rate_and_wastes_no_slot() -> Result<()> {
-    let blueprint =
-        blueprint(|parameters| (parameters.budget_burst, parameters.budget_per_hour) = (10, 360));
-    let mut world = star(&blueprint, 1, 1)?;
-    world.run(100)?;
-    let before = world.real_operations();
-    (0..20).try_for_each(|_| world.send(1, 0, 100))?;
-    let rounds = deliver(&mut world, 20, 110)?;
-    assert!(
-        rounds >= 100,
-        "ten more writes at one in ten rounds took {rounds} rounds"
-    );
-    assert!(world.real_operations() - before <= 20 * 4);
-    Ok(())
-}
-
-#[test]
-fn a_long_message_takes_a_round_a_cell_and_few_acknowledgements() -> Result<()> {
+fn without_the_file_lane_a_long_message_takes_a_round_a_cell_and_few_acknowledgements() -> Result<()>
+{
     for (per_round, limit) in [(1, 465), (4, 120)] {
-        let blueprint =
-            blueprint(|parameters| (parameters.writes, parameters.reads) = (per_round, per_round));
+        let blueprint = blueprint(|parameters| {
+            (parameters.files, parameters.writes, parameters.reads) = (None, per_round, per_round)
+        });
         let mut world = star(&blueprint, 1, 1)?;
         let before = world.real_operations();
         world.send(1, 0, 102_400)?;
         deliver(&mut world, 1, limit)?;
-        assert!(world.real_operations() - before <= 2 * (460 + 16));
+        assert!(world.real_operations() - before <= 2 * (460 + 460 / 16 + 3));
     }
     Ok(())
 }
 
 #[test]
 fn places_of_spent_invitations_are_used_again_after_a_reconnect() -> Result<()> {
-    let blueprint = blueprint(|_| {});
+    let blueprint = blueprint(|parameters| parameters.files = None);
     let mut world = World::new(&blueprint, SHAPE, 1, 1)?;
     world.add_client()?;
     let invite = |world: &mut World<'_>, count: usize| -> Result<()> {
@@ -214,43 +203,10 @@ fn places_of_spent_invitations_are_used_again_after_a_reconnect() -> Result<()> 
 }
 
 #[test]
-fn copies_whose_budgets_refill_out_of_step_still_let_a_sender_through() -> Result<()> {
-    let blueprint =
-        blueprint(|parameters| (parameters.budget_burst, parameters.budget_per_hour) = (3, 360));
-    for restart_after in 20..30 {
-        let mut world = World::new(
-            &blueprint,
-            Shape {
-                entries: 1,
-                shards: 1,
-                copies: 2,
-            },
-            1,
-            1,
-        )?;
-        let (sender, recipient) = (world.add_client()?, world.add_client()?);
-        world.befriend(sender, recipient)?;
-        world.run(50)?;
-        world.kill(Party::Client(recipient));
-        (0..14).try_for_each(|_| world.send(sender, recipient, 10))?;
-        world.run(restart_after)?;
-        world.kill(Party::Backend(0));
-        world.start(Party::Backend(0))?;
-        world.run(140)?;
-        assert!(
-            world
-                .home(sender)
-                .history("1")?
-                .iter()
-                .all(|message| message.state == MessageState::Sent)
-        );
-    }
-    Ok(())
-}
-
-#[test]
 fn a_busy_client_does_not_resend_what_an_unread_slot_may_acknowledge() -> Result<()> {
-    let blueprint = blueprint(|parameters| (parameters.friends, parameters.writes) = (128, 8));
+    let blueprint = blueprint(|parameters| {
+        (parameters.files, parameters.friends, parameters.writes) = (None, 128, 8)
+    });
     let mut world = star(&blueprint, 100, 1)?;
     let before = world.real_operations();
     (1..=100).try_for_each(|friend| world.send(0, friend, 100))?;

@@ -1,6 +1,6 @@
 //! A client times its frames by its welcome, so a welcome must come close to a tick.
 
-use pingpong_protocol::{FromEntry, Layout, MailboxKey, Mark, Open, Parameters, Shard};
+use pingpong_protocol::{FromEntry, Layout, MailboxKey, Mark, Open, Parameters, PerLane, Shard};
 use pingpong_roles::{Action, Backend, ConnectionId, Entry, Peer};
 use pingpong_simulator::Blueprint;
 use rand::{SeedableRng, rngs::ChaCha20Rng};
@@ -10,7 +10,10 @@ const LINK: ConnectionId = ConnectionId(u64::MAX);
 /// Opens `clients` sessions at once. Returns how many are welcomed as their round ends, and how
 /// many at the next tick, before any backend has answered.
 fn welcomes(clients: usize) -> [usize; 2] {
-    let parameters = Parameters::new("test");
+    let parameters = Parameters {
+        files: None,
+        ..Parameters::new("test")
+    };
     let blueprint = Blueprint::new(parameters.clone()).unwrap();
     let rng = ChaCha20Rng::seed_from_u64;
     let mut entry = Entry::new(parameters.clone(), clients, rng(1));
@@ -28,7 +31,7 @@ fn welcomes(clients: usize) -> [usize; 2] {
 
     let open = Open {
         key: MailboxKey([1; 32]),
-        marks: vec![Mark::default(); parameters.friends as usize],
+        marks: PerLane::text_only(vec![Mark::default(); parameters.friends as usize]),
     };
     let mut channels = Vec::new();
     for client in 0..clients as u64 {
@@ -44,7 +47,7 @@ fn welcomes(clients: usize) -> [usize; 2] {
         while let Some(Action::Send(to, sealed)) = actions.pop() {
             if to != LINK {
                 let plain = channels[to.0 as usize].open(&sealed).unwrap();
-                let frame = FromEntry::decode(&parameters, &plain).unwrap();
+                let frame = FromEntry::decode(&parameters.lanes(), 0, &plain).unwrap();
                 assert!(matches!(frame, FromEntry::Welcome(_)), "{frame:?}");
                 welcomed += 1;
             } else if backend_answers {

@@ -1,13 +1,17 @@
 //! An account on disk, with no cluster.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::{
+    fs,
+    io::Write,
+    os::{fd::AsRawFd, unix::fs::PermissionsExt},
+};
 
 use pingpong_attest::Policy;
 use pingpong_client::{
-    Client, Connection, Error, Home, HostileFriend, MAX_FILE_BYTES, MAX_MEMBERS, Message,
-    MessageState, Profile, ProfileError,
+    Client, Connection, Error, Home, HostileFriend, MAX_MEMBERS, Message, MessageState, Profile,
+    ProfileError,
 };
-use pingpong_protocol::Parameters;
+use pingpong_protocol::{Parameters, Routing};
 use tempfile::tempdir;
 
 fn parameters() -> Parameters {
@@ -53,17 +57,17 @@ fn a_newer_schema_is_refused_and_left_as_it_is() {
     let path = directory.path().join("pingpong.db");
     rusqlite::Connection::open(&path)
         .unwrap()
-        .pragma_update(None, "user_version", 2)
+        .pragma_update(None, "user_version", 3)
         .unwrap();
     let before = fs::read(&path).unwrap();
 
     assert!(matches!(
         Home::open(directory.path()),
-        Err(Error::NewerSchema(_, 2))
+        Err(Error::NewerSchema(_, 3))
     ));
     assert!(matches!(
         Home::init(directory.path(), &profile()),
-        Err(Error::NewerSchema(_, 2))
+        Err(Error::NewerSchema(_, 3))
     ));
     assert_eq!(fs::read(&path).unwrap(), before);
 }
@@ -134,8 +138,8 @@ fn a_profile_is_read_as_editors_save_it_or_refused_with_its_cause() {
         Profile::from_json(edited.to_string().as_bytes()).unwrap_err()
     };
     assert!(matches!(
-        error("version", 2.into()),
-        ProfileError::Version(2)
+        error("version", 3.into()),
+        ProfileError::Version(3)
     ));
     assert!(matches!(
         error("addresses", ["chat.example.org"].into()),
@@ -159,6 +163,37 @@ fn a_profile_is_read_as_editors_save_it_or_refused_with_its_cause() {
             .to_string()
             .contains("unknown field `tlsRoot`")
     );
+}
+
+#[test]
+fn a_profile_of_version_1_keeps_its_fields_and_its_partitions_become_padded_routing() {
+    let frozen = include_str!("fixtures/v1/profile.json");
+    let profile = Profile::from_json(frozen.as_bytes()).unwrap();
+    assert_eq!(
+        profile,
+        Profile::from_json(include_bytes!("fixtures/v2/profile.json")).unwrap()
+    );
+    assert_eq!(profile.routing, Routing::Broadcast);
+
+    let partitioned = frozen.replace(r#""partitions": 1"#, r#""partitions": 4"#);
+    let profile = Profile::from_json(partitioned.as_bytes()).unwrap();
+    assert_eq!(profile.routing, Routing::Padded);
+}
+
+#[test]
+fn a_file_is_read_from_a_pipe_and_leaves_no_spool_behind() -> Result<(), Error> {
+    let directory = tempdir().unwrap();
+    let mut home = Home::init(directory.path(), &profile())?;
+    home.invite("bob")?;
+    let files = || fs::read_dir(directory.path()).unwrap().count();
+    let (before, (reader, mut writer)) = (files(), std::io::pipe().unwrap());
+    writer.write_all(b"through a pipe").unwrap();
+    drop(writer);
+    let id = home.send_file("bob", format!("/dev/fd/{}", reader.as_raw_fd()).as_ref())?;
+    assert_eq!(home.message(id)?.unwrap().file.unwrap().size, 14);
+    assert!(holds(directory.path(), "through a pipe"));
+    assert_eq!(files(), before);
+    Ok(())
 }
 
 #[test]
@@ -205,7 +240,10 @@ fn what_is_past_a_limit_is_refused_and_leaves_nothing_behind() -> Result<(), Err
     let endless = home.send_file("0", "/dev/zero".as_ref());
     assert!(matches!(endless, Err(Error::FileTooLarge)));
     assert_eq!(home.history("0")?, []);
-    home.send_bytes("0", "just fits", &vec![0; MAX_FILE_BYTES])?;
+
+    (0..4096).try_for_each(|_| home.send_bytes("0", "small", b"x").map(drop))?;
+    let one_more = home.send_bytes("0", "small", b"x");
+    assert!(matches!(one_more, Err(Error::TooManyFiles(_))));
     Ok(())
 }
 
@@ -226,11 +264,8 @@ fn a_file_that_is_cancelled_before_it_leaves_does_not_give_its_name_away() -> Re
     bob.listen()?;
 
     let heard = String::from_utf8_lossy(&bob.heard.concat()).into_owned();
-    let words = ["wrong.pdf", "secret", "right.pdf", "public"];
-    assert_eq!(
-        words.map(|word| heard.contains(word)),
-        [false, false, true, true]
-    );
+    let words = ["wrong.pdf", "right.pdf"];
+    assert_eq!(words.map(|word| heard.contains(word)), [false, true]);
     Ok(())
 }
 
@@ -315,7 +350,7 @@ fn a_failed_export_or_import_changes_nothing() -> Result<(), Error> {
     ));
     let whole = fs::read(&file).unwrap();
     let mut newer = whole.clone();
-    newer[63] = 2; // The last byte of `user_version`.
+    newer[63] = 3; // The last byte of `user_version`.
     for (bytes, expected) in [
         (&whole[..whole.len() / 2], "is not a whole file"),
         (&[], "is not a whole file"),

@@ -29,7 +29,7 @@ fn a_removed_friend_is_not_read_and_removing_one_changes_no_frame() -> Result<()
     let blueprint = blueprint(|_| {});
     let observe = |remove: bool| {
         let mut world = star(&blueprint, 2)?;
-        world.send(1, 0, 5000)?;
+        world.send(1, 0, 100_000)?;
         world.run(10)?;
         if remove {
             world.home(0).remove("1")?;

@@ -2,7 +2,7 @@ use anyhow::Result;
 use pingpong_client::{Error, MessageState, Standing};
 use pingpong_simulator::{Blueprint, Party, World};
 
-use crate::{blueprint, newest, restart, settle, star};
+use crate::{blueprint, newest, restart, settle, star, without_files};
 
 /// What the members call client 0's group.
 const TEAM: &str = "team@0";
@@ -187,12 +187,12 @@ fn an_observer_counts_the_same_frames_with_a_busy_group_as_with_none() -> Result
 
 #[test]
 fn a_member_who_floods_delays_no_private_text_of_the_owners_and_can_be_stopped() -> Result<()> {
-    let blueprint = blueprint(|parameters| parameters.budget_burst = 256);
+    let blueprint = blueprint(without_files);
     let mut world = team(&blueprint)?;
     world.home(0).add_member("team", "3", None)?;
     settle(&mut world)?;
     (0..200).try_for_each(|_| world.home(1).send(TEAM, "spam"))?;
-    world.run(400)?;
+    world.run(200)?;
     let heard = |world: &mut World<'_>| world.home(2).history(TEAM).unwrap().len();
     let before = heard(&mut world);
     assert!((50..150).contains(&before), "{before} posts were relayed");
@@ -202,5 +202,27 @@ fn a_member_who_floods_delays_no_private_text_of_the_owners_and_can_be_stopped()
     world.home(0).remove_member("team", "1")?;
     world.run_until(5000, |world| newest(world, 2, TEAM).text == "member 1 left")?;
     assert!(heard(&mut world) <= before + 3);
+    Ok(())
+}
+
+#[test]
+fn a_group_of_six_sustains_over_800_posts_an_hour() -> Result<()> {
+    const POSTS: usize = 240;
+    let blueprint = blueprint(without_files);
+    let mut world = star(&blueprint, 5)?;
+    (world.home(0)).create_group_with("team", &["1", "2", "3", "4", "5"])?;
+    settle(&mut world)?;
+    for author in (0..6).cycle().take(POSTS) {
+        let group = if author == 0 { "team" } else { TEAM };
+        world.home(author).send(group, &"x".repeat(100))?;
+    }
+    let has_all = |world: &mut World<'_>, member| {
+        let history = world.home(member).history(TEAM).unwrap();
+        history.iter().filter(|it| !it.is_notice).count() == POSTS
+    };
+    let rounds = world.run_until(3000, |it| (1..=5).all(|member| has_all(it, member)))?;
+    let per_hour = POSTS as u64 * 3600 / rounds;
+    println!("{POSTS} posts took {rounds} rounds: {per_hour} an hour");
+    assert!(per_hour > 800);
     Ok(())
 }

@@ -1,13 +1,30 @@
-//! Files, groups and the end of a friendship, to the round.
+//! Rings, files, groups and the end of a friendship, to the round.
 
 mod files;
 mod friends;
 mod groups;
+mod long_texts;
+mod migration;
+mod rings;
 
 use anyhow::Result;
-use pingpong_client::Message;
+use pingpong_client::{Message, MessageState, QueueReason, Session};
 use pingpong_protocol::Parameters;
 use pingpong_simulator::{Blueprint, Party, Shape, World};
+
+/// The default ring of the text lane, and one friend's share of it.
+const RING: usize = 512;
+const SHARE: usize = RING / 8;
+
+const SHAPE: Shape = Shape {
+    entries: 1,
+    shards: 1,
+    copies: 1,
+};
+
+fn without_files(parameters: &mut Parameters) {
+    parameters.files = None;
+}
 
 fn blueprint(change: impl FnOnce(&mut Parameters)) -> Blueprint {
     let mut parameters = Parameters {
@@ -20,12 +37,7 @@ fn blueprint(change: impl FnOnce(&mut Parameters)) -> Blueprint {
 
 /// Client 0 and its friends, who are strangers to each other.
 fn star(blueprint: &Blueprint, friends: usize) -> Result<World<'_>> {
-    let shape = Shape {
-        entries: 1,
-        shards: 1,
-        copies: 1,
-    };
-    let mut world = World::new(blueprint, shape, 1, 1)?;
+    let mut world = World::new(blueprint, SHAPE, 1, 1)?;
     world.add_client()?;
     for _ in 0..friends {
         let friend = world.add_client()?;
@@ -46,6 +58,38 @@ fn settle(world: &mut World<'_>) -> Result<()> {
     world.run_until(5000, is_settled).map(drop)
 }
 
+/// Takes clients offline, for long enough that nobody still takes them to be answering.
+fn leave(world: &mut World<'_>, clients: impl IntoIterator<Item = usize>) -> Result<()> {
+    (clients.into_iter()).for_each(|client| world.kill(Party::Client(client)));
+    world.run(40)
+}
+
+fn send_texts(world: &mut World<'_>, from: usize, to: usize, count: usize) -> Result<()> {
+    (0..count).try_for_each(|_| world.send(from, to, 100))
+}
+
+/// How many messages between the two have this state in the first one's home.
+fn count(world: &mut World<'_>, client: usize, friend: usize, state: MessageState) -> usize {
+    let history = world.home(client).history(&friend.to_string()).unwrap();
+    history.iter().filter(|it| it.state == state).count()
+}
+
+/// Why the newest message to the friend is queued.
+fn reason(world: &mut World<'_>, client: usize, friend: usize) -> Option<QueueReason> {
+    let message = newest(world, client, &friend.to_string());
+    world.home(client).queue_reason(&message).unwrap()
+}
+
+fn session(world: &mut World<'_>, client: usize) -> Session {
+    let status = world.home(client).status().unwrap();
+    status.session.expect("it has been online")
+}
+
+/// The cells that wait in the client's text ring.
+fn pinned(world: &mut World<'_>, client: usize) -> usize {
+    session(world, client).ring.pinned as usize
+}
+
 fn restart(world: &mut World<'_>, party: Party) -> Result<()> {
     world.kill(party);
     world.start(party)
@@ -60,18 +104,19 @@ fn newest(world: &mut World<'_>, client: usize, name: &str) -> Message {
 fn a_backlog_drains_as_many_times_faster_as_there_are_reads_in_a_round() -> Result<()> {
     const MESSAGES: u64 = 240;
     for reads in [1, 2, 4, 8] {
-        let blueprint = blueprint(|parameters| parameters.reads = reads);
-        let mut world = star(&blueprint, 3)?;
-        world.kill(Party::Client(0));
-        (0..MESSAGES as usize).try_for_each(|number| world.send(1 + number % 3, 0, 100))?;
-        world.run(MESSAGES / 3 + 5)?;
+        let blueprint =
+            blueprint(|parameters| (parameters.files, parameters.reads) = (None, reads));
+        let mut world = star(&blueprint, 4)?;
+        leave(&mut world, [0])?;
+        (0..MESSAGES as usize).try_for_each(|number| world.send(1 + number % 4, 0, 100))?;
+        world.run(MESSAGES / 4 * 4 / 3 + 5)?;
 
         world.start(Party::Client(0))?;
         world.run_until(10, |world| !world.latencies().is_empty())?;
         let rest = world.run_until(300, |world| world.latencies().len() as u64 == MESSAGES)?;
         println!("{reads} reads a round: {} rounds", 1 + rest);
-        // Each of the three friends has sent its oldest cell again meanwhile.
-        let [least, most] = [MESSAGES, MESSAGES + 3].map(|cells| cells.div_ceil(reads.into()));
+        // Each of the four friends has sent a ping meanwhile.
+        let [least, most] = [MESSAGES, MESSAGES + 4].map(|cells| cells.div_ceil(reads.into()));
         assert!((least..=most).contains(&(1 + rest)));
         assert!(world.audit()?.is_perfect());
     }
@@ -82,7 +127,9 @@ fn a_backlog_drains_as_many_times_faster_as_there_are_reads_in_a_round() -> Resu
 fn an_outbox_drains_as_many_times_faster_as_there_are_writes_in_a_round() -> Result<()> {
     const MESSAGES: u64 = 240;
     for writes in [1, 2, 4, 8] {
-        let blueprint = blueprint(|parameters| (parameters.writes, parameters.reads) = (writes, 8));
+        let blueprint = blueprint(|parameters| {
+            (parameters.files, parameters.writes, parameters.reads) = (None, writes, 8)
+        });
         let mut world = star(&blueprint, 1)?;
         (0..MESSAGES).try_for_each(|_| world.send(1, 0, 100))?;
         let rounds = world.run_until(300, |world| world.latencies().len() as u64 == MESSAGES)?;

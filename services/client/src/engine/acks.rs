@@ -11,6 +11,7 @@ pub(super) const INTERVAL_ROUNDS: u64 = 16;
 const PAUSE_ROUNDS: u64 = 3;
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Acks {
     /// Any cell with a piece in it pays this debt.
     owes_texts: bool,
@@ -22,6 +23,8 @@ pub(super) struct Acks {
     spare: Option<Spare>,
     /// The newest acknowledgement has no pin, so it goes again when a position is free.
     wants_spare: bool,
+    /// Supplied to the line, with no result yet.
+    unsettled: u32,
     #[serde(skip)]
     sent_ms: Option<u64>,
     #[serde(skip)]
@@ -86,6 +89,7 @@ impl Acks {
     /// A whole acknowledgement is leaving. Returns whether it is a ping.
     pub(super) fn take_all(&mut self, clock: Clock) -> bool {
         (self.owes_files, self.wants_spare) = (false, false);
+        self.unsettled += 1;
         self.take_texts(clock);
         std::mem::take(&mut self.owes_ping)
     }
@@ -98,17 +102,36 @@ impl Acks {
         }
     }
 
+    /// One has had its result.
+    pub(super) fn settle(&mut self) {
+        self.unsettled = self.unsettled.saturating_sub(1);
+    }
+
+    /// Owes again what was on its way when the last run ended.
+    pub(super) fn recover(&mut self) {
+        if std::mem::take(&mut self.unsettled) > 0 {
+            self.owe_all();
+        }
+    }
+
     /// An acknowledgement has been stored. Returns whether it keeps its position.
-    pub(super) fn stored(&mut self, slot: u32, placement: Placement, clock: Clock) -> bool {
-        self.wants_spare = !placement.is_pinnable(Lane::Text);
-        if !self.wants_spare {
+    pub(super) fn stored(
+        &mut self,
+        slot: u32,
+        placement: Placement,
+        wants_spare: bool,
+        clock: Clock,
+    ) -> bool {
+        let is_pinnable = placement.is_pinnable(Lane::Text);
+        self.wants_spare = wants_spare && !is_pinnable;
+        if is_pinnable {
             self.spare = Some(Spare {
                 placement,
                 slot,
                 at_ms: clock.now_ms,
             });
         }
-        !self.wants_spare
+        is_pinnable
     }
 
     pub(super) fn spare(&self) -> Option<Placement> {

@@ -111,6 +111,7 @@ impl Conversation {
         self.outbox.restore(rows.outgoing_pieces);
         self.reassembly.restore(rows.incoming_pieces);
         (self.incoming_files).restore(rows.incoming_files, rows.incoming_chunks);
+        self.acks.recover();
         if self.reading.recover() {
             self.acks.owe_all();
         }
@@ -226,8 +227,8 @@ mod tests {
     use super::*;
     use crate::engine::{Account, Clock, Journal, Placement, introduction::Door};
 
-    #[test]
-    fn endless_empty_slots_cost_only_a_few_writes() {
+    /// Runs `test` on an inviter whose answer is due, with a retention of 72 hours.
+    fn with_conversation(test: impl FnOnce(&mut Conversation, &mut Turn<'_>)) {
         let account = Account::new([1; 32], [2; 32]);
         let places = [0, 1].map(|index| Place {
             index,
@@ -252,23 +253,47 @@ mod tests {
             pair_key: [3; 32],
             has_file_lane: true,
         };
-        let mut conversation = Conversation::as_inviter(hello, &token, turn).unwrap();
+        test(
+            &mut Conversation::as_inviter(hello, &token, turn).unwrap(),
+            turn,
+        );
+    }
 
-        let mut writes = 0;
-        for second in 1..=3600 {
-            turn.clock.now_ms = u64::from(second) * 1000;
-            conversation.reading.hear(&PerLane::text_only(vec![second]));
-            let (slot, _) = conversation.reading.issue(Lane::Text).unwrap();
-            conversation.read(Lane::Text, slot, &[0; 256], turn);
-            if let Some(write) = conversation.next_text(turn) {
-                let placement = Placement {
-                    position: 4 * writes,
-                    counter: second,
-                };
-                conversation.written(write.ticket, Some(placement), turn);
-                writes += 1;
-            }
+    #[test]
+    fn pins_lapse_by_the_retention_of_the_absence_though_it_has_been_raised_since() {
+        for (days_away, pins) in [(2, 1), (10, 0)] {
+            with_conversation(|conversation, turn| {
+                conversation.expire(turn);
+                let ticket = conversation.next_text(turn).unwrap().ticket;
+                let (position, counter) = (0, 1);
+                assert!(conversation.written(ticket, Some(Placement { position, counter }), turn));
+                turn.clock.now_ms = days_away * 86_400_000;
+                turn.clock.retention_ms = 30 * 86_400_000;
+                conversation.expire(turn);
+                assert_eq!(conversation.data_pins().count(), pins);
+            });
         }
-        assert!((5..20).contains(&writes), "{writes} writes in an hour");
+    }
+
+    #[test]
+    fn endless_empty_slots_cost_only_a_few_writes() {
+        with_conversation(|conversation, turn| {
+            let mut writes = 0;
+            for second in 1..=3600 {
+                turn.clock.now_ms = u64::from(second) * 1000;
+                conversation.reading.hear(&PerLane::text_only(vec![second]));
+                let (slot, _) = conversation.reading.issue(Lane::Text).unwrap();
+                conversation.read(Lane::Text, slot, &[0; 256], turn);
+                if let Some(write) = conversation.next_text(turn) {
+                    let placement = Placement {
+                        position: 4 * writes,
+                        counter: second,
+                    };
+                    conversation.written(write.ticket, Some(placement), turn);
+                    writes += 1;
+                }
+            }
+            assert!((5..20).contains(&writes), "{writes} writes in an hour");
+        });
     }
 }

@@ -26,6 +26,11 @@ impl Supply {
         self.writes.len() + self.reads.len()
     }
 
+    /// How many real reads it holds.
+    pub fn read_count(&self) -> usize {
+        self.reads.len()
+    }
+
     /// Whether it holds no real write or read.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
@@ -185,6 +190,7 @@ pub(super) enum Cargo {
     Refusal,
     Ack {
         is_ping: bool,
+        wants_spare: bool,
     },
     /// From this sequence number on.
     Pieces(u32),

@@ -8,6 +8,7 @@ use super::{Clock, acks::INTERVAL_ROUNDS};
 const ANSWERING_ROUNDS: u64 = 2 * INTERVAL_ROUNDS;
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Peer {
     pub(super) has_file_lane: bool,
     /// What they were last told of our own file lane.
@@ -17,6 +18,8 @@ pub(super) struct Peer {
     /// When the newest of their pins was made. An older pin is needed by a later message's promise,
     /// so all of them lapse together.
     pub(super) newest_pin_ms: u64,
+    /// The retention when we were last online. The ring may have been emptied under it since.
+    pub(super) retention_ms: Option<u64>,
     /// Their pins have lapsed. Nothing goes until they are heard from, or the user writes again.
     pub(super) is_resting: bool,
     /// They have several of our file cells still to read.

@@ -58,6 +58,8 @@ struct Ring {
     staged: usize,
     /// Writes that are supplied to the line, with no result yet.
     unsettled: usize,
+    /// How many frames in a row have found a write staged.
+    busy_frames: u32,
 }
 
 impl Rings {
@@ -119,6 +121,11 @@ impl Rings {
         self.ring(lane).staged > 0
     }
 
+    /// Whether writes are queueing, so that a position which is let pass delays all of them.
+    pub(super) fn is_busy(&self, lane: Lane) -> bool {
+        self.ring(lane).busy_frames > WAIT_FRAMES
+    }
+
     /// Whether a write that is supplied now finds a free position within a few frames.
     pub(super) fn can_write_soon(&self, lane: Lane) -> bool {
         self.free_ahead(lane).count() > self.ring(lane).staged
@@ -164,6 +171,10 @@ impl Rings {
     /// The line has taken so many staged writes, and goes on at `next`.
     pub(super) fn advance(&mut self, lane: Lane, writes: usize, next: u32) {
         let ring = self.ring_mut(lane);
+        ring.busy_frames = match ring.staged {
+            0 => 0,
+            _ => ring.busy_frames.saturating_add(1),
+        };
         ring.staged -= writes;
         ring.next = next;
     }

@@ -8,6 +8,10 @@ use super::{
     Circle, Content, Friend, FriendId, ReadTicket, SendingId, StagedWrite, Turn, WriteTicket,
 };
 
+/// After so many messages and acknowledgements in a row, the rest gets one write. Otherwise a friend
+/// who keeps asking for answers could stop every group and every file.
+const LONGEST_STREAK: u32 = 16;
+
 /// What stays on disk until its turn.
 pub(crate) trait Store {
     /// The friend's next sending of those that take only spare writes. Each is returned once.
@@ -24,6 +28,8 @@ pub(super) struct Scheduler {
     pub(super) staged_reads: VecDeque<ReadTicket>,
     /// A frame has left since the last reminder was supplied.
     pub(super) wants_reminder: bool,
+    /// Writes since the work that takes only spare ones last had a chance.
+    streak: u32,
     last_read: FriendId,
     last_message: FriendId,
     last_news: FriendId,
@@ -38,6 +44,7 @@ impl Scheduler {
             lane,
             staged_reads: VecDeque::new(),
             wants_reminder: false,
+            streak: 0,
             last_read: 0,
             last_message: 0,
             last_news: 0,
@@ -75,17 +82,10 @@ impl Scheduler {
         if !circle.rings.wants_write(lane) {
             return None;
         }
-        let message = match lane {
-            Lane::Text => self.next_text(circle, store),
-            Lane::Files => circle.next(&mut self.last_message, |friend, turn| {
-                friend.conversation.as_mut()?.next_run(turn)
-            }),
-        };
-        let write = message.or_else(|| {
-            circle.next(&mut self.last_chunk, |friend, turn| {
-                friend.conversation.as_mut()?.next_chunk(lane, store, turn)
-            })
-        })?;
+        let is_owed = lane == Lane::Text && self.streak >= LONGEST_STREAK;
+        let write = (is_owed.then(|| self.next_spare(circle, store)).flatten())
+            .or_else(|| self.next_message(circle))
+            .or_else(|| self.next_spare(circle, store))?;
         circle.journal.touched.insert(write.ticket.friend);
         circle.rings.supplied(lane);
         Some(write)
@@ -105,15 +105,31 @@ impl Scheduler {
         })
     }
 
-    fn next_text(&mut self, circle: &mut Circle, store: &mut impl Store) -> Option<StagedWrite> {
+    fn next_message(&mut self, circle: &mut Circle) -> Option<StagedWrite> {
+        self.streak = self.streak.saturating_add(1);
+        circle.next(&mut self.last_message, |friend, turn| match self.lane {
+            Lane::Text => friend.next_text(turn),
+            Lane::Files => friend.conversation.as_mut()?.next_run(turn),
+        })
+    }
+
+    /// What takes only spare writes: news, then deferred sendings, then files.
+    fn next_spare(&mut self, circle: &mut Circle, store: &mut impl Store) -> Option<StagedWrite> {
+        self.streak = 0;
         let news = |friend: &mut Friend, turn: &mut Turn<'_>| {
             friend.conversation.as_mut()?.next_news(turn)
         };
         let deferred = |friend: &mut Friend, turn: &mut Turn<'_>| {
             (friend.cut_deferred(store, turn)).then(|| friend.next_text(turn))?
         };
-        (circle.next(&mut self.last_message, Friend::next_text))
-            .or_else(|| circle.next(&mut self.last_news, news))
-            .or_else(|| circle.next(&mut self.last_deferred, deferred))
+        if self.lane == Lane::Text
+            && let Some(write) = (circle.next(&mut self.last_news, news))
+                .or_else(|| circle.next(&mut self.last_deferred, deferred))
+        {
+            return Some(write);
+        }
+        circle.next(&mut self.last_chunk, |friend, turn| {
+            (friend.conversation.as_mut()?).next_chunk(self.lane, store, turn)
+        })
     }
 }

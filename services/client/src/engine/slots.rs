@@ -177,6 +177,12 @@ impl WriteSlots {
         [self.text.announced, self.files.announced]
     }
 
+    /// The slots that the friend has been told of, or is about to be, and is not known to have read.
+    pub(super) fn unread(&self, lane: Lane) -> usize {
+        let counts = self.counts(lane);
+        counts.announced.saturating_sub(counts.read) as usize + counts.in_flight as usize
+    }
+
     /// A notification has reached the friend's mailbox, or found none. True if that is news.
     pub(super) fn notified(&mut self, lane: Lane, slot: u32, has_arrived: bool) -> bool {
         let counts = self.counts_mut(lane);

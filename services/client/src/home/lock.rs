@@ -4,6 +4,7 @@ use std::{
     fs::{File, TryLockError},
     os::unix::fs::OpenOptionsExt,
     path::Path,
+    time::Duration,
 };
 
 use super::Home;
@@ -12,6 +13,9 @@ use crate::{Error, error::file_failed};
 const RUN: &str = "run.lock";
 /// A second lock, because testing the first would make a client that starts just then give up.
 const ONLINE: &str = "online.lock";
+
+/// Another process may be copying a large file in from a slow disk. A client that gave up would halt.
+const CLIENT_BUSY_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 
 /// Held by the one client that is at work on a home. The system releases it if that one dies.
 pub(crate) struct RunLock {
@@ -52,6 +56,7 @@ impl Home {
         self.check_is_live()?;
         // Before anybody can take the last client's status for this one's.
         self.note_connection(crate::Connection::Connecting)?;
+        self.database.busy_timeout(CLIENT_BUSY_TIMEOUT)?;
         if let Some(directory) = self.directory() {
             let path = directory.join(ONLINE);
             let file = lock_file(&path)?;

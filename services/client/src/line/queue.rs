@@ -77,12 +77,10 @@ impl Queue {
     ) -> Filled {
         let (staged_writes, staged_reads) = (self.writes.len(), self.reads.len());
         let sizes = &order.sizes;
-        // Sealed for a cluster whose cells had another size.
-        while (self.writes.front())
-            .is_some_and(|it| it.write.cell.len() != sizes.cell_bytes as usize)
-            && let Some(misfit) = self.writes.pop_front()
+        while (self.writes.front()).is_some_and(|it| self.is_hopeless(it, order))
+            && let Some(hopeless) = self.writes.pop_front()
         {
-            reports.push(Report::Written(misfit.ticket, None));
+            reports.push(Report::Written(hopeless.ticket, None));
         }
 
         let (mut writes, mut placed) = (Vec::new(), Vec::new());
@@ -149,6 +147,15 @@ impl Queue {
     pub(super) fn give_up_on(&mut self, sent: Sent, reports: &mut Vec<Report>) {
         (sent.writes.iter()).for_each(|write| self.unstored(write, reports));
         self.repeats.extend(sent.reads);
+    }
+
+    /// Whether a write was sealed for cells of another size, or has missed the last free position
+    /// before a stretch of held ones. The engine may then find it another lane.
+    fn is_hopeless(&self, staged: &StagedWrite, order: &Order) -> bool {
+        let sizes = &order.sizes;
+        let mut ahead = (0..(1 + WAIT_FRAMES) * sizes.writes).map(|n| order.position + n);
+        staged.write.cell.len() != sizes.cell_bytes as usize
+            || ahead.all(|at| self.held.contains(&(at % sizes.ring_cells)))
     }
 
     /// The oldest write, if it should go to `position`. None overtakes another, since slots are

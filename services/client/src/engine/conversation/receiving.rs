@@ -94,7 +94,10 @@ impl Conversation {
                 self.take_ack(ack, 0, turn);
                 self.take_pieces(sequence, [piece], turn);
             }
-            Ok(Cell::Run { first, pieces }) => self.take_pieces(first, pieces, turn),
+            Ok(Cell::Run { first, pieces }) => {
+                self.take_pieces(first, pieces, turn);
+                self.acks.owe_files();
+            }
             Ok(Cell::Chunk { position, sealed }) => {
                 self.incoming_files.insert(position, sealed, turn);
                 self.acks.count_arrival(turn.clock);

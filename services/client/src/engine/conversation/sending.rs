@@ -12,8 +12,7 @@ use crate::engine::{
     transmissions::Transmissions,
 };
 
-/// Up to this many due pieces each wait for a position that can be pinned, since the friend may
-/// leave at any moment. A longer backlog to a friend who is answering takes every position.
+/// More cells than this, due to one friend, are a backlog.
 const SHORT_BACKLOG: usize = 4;
 /// Fewer pieces than this are not worth a cell of the file lane.
 const SHORTEST_RUN: usize = 3;
@@ -77,6 +76,7 @@ impl Conversation {
         if self.peer.is_resting || lane != self.file_lane(turn.rings) {
             return None;
         }
+        self.slots()?;
         let due = self.outgoing_files.due()?;
         if self.outgoing_files.cells.len() >= file_window(lane, turn.rings)
             || !turn.rings.can_write_soon(lane)
@@ -84,8 +84,11 @@ impl Conversation {
             return None;
         }
         let is_answering = self.peer.is_answering(turn.clock);
-        let can_pin = turn.rings.can_pin_soon(lane)
-            && self.may_pin(lane, self.outbox.next_sequence(), turn.rings);
+        let can_pin = self.may_pin(lane, self.outbox.next_sequence(), turn.rings)
+            && match lane {
+                Lane::Text => turn.rings.make_room(),
+                Lane::Files => turn.rings.can_pin_soon(lane),
+            };
         if !(is_answering || can_pin || self.outgoing_files.cells.take_probe()) {
             return None;
         }
@@ -97,7 +100,7 @@ impl Conversation {
             position: range.start,
             sealed: self.outgoing_files.seal(&range, store)?,
         };
-        let wants_pin = can_pin && !(is_answering && is_backlog);
+        let wants_pin = can_pin && self.waits_for_pin(is_backlog, turn);
         let write = self.seal(lane, &cell, Cargo::Chunk(range.start), wants_pin, turn)?;
         (self.outgoing_files.cells).insert(range, lane, write.ticket.slot, turn.clock);
         Some(write)
@@ -125,7 +128,18 @@ impl Conversation {
                 start,
                 &mut self.outgoing_files.cells,
             ),
-            Cargo::Ack { is_ping } => return self.ack_written(slot, is_ping, placement, turn),
+            Cargo::Ack {
+                is_ping,
+                wants_spare,
+            } => {
+                self.acks.settle();
+                if let Some(placement) = placement {
+                    return self.acks.stored(slot, placement, wants_spare, turn.clock);
+                }
+                self.acks.owe_all();
+                self.peer.needs_ping |= is_ping;
+                return false;
+            }
             Cargo::Hello | Cargo::Refusal | Cargo::Reminder => return false,
         };
         let is_pinned = cells.written(start, (lane, slot), placement, may_pin, turn.clock);
@@ -142,11 +156,16 @@ impl Conversation {
         has_arrived: bool,
         turn: &mut Turn<'_>,
     ) {
+        let was_waiting = self.has_unannounced_pin();
         if let Some(slots) = self.slots_mut()
             && !matches!(ticket.cargo, Cargo::Hello | Cargo::Refusal)
             && slots.notified(ticket.lane, ticket.slot, has_arrived)
         {
             turn.touch();
+            // The promise of `sent` starts now, however old the pins are.
+            if was_waiting && has_arrived {
+                self.peer.newest_pin_ms = turn.clock.now_ms;
+            }
         }
     }
 
@@ -184,7 +203,7 @@ impl Conversation {
             return None;
         }
 
-        let wants_pin = can_pin && !(is_answering && due.len() > SHORT_BACKLOG);
+        let wants_pin = can_pin && self.waits_for_pin(due.len() > SHORT_BACKLOG, turn);
         let (sequence, piece) = (due.start, self.outbox.of_one_message(due).next()?.clone());
         self.acks.take_texts(turn.clock);
         let cell = Cell::Data {
@@ -196,6 +215,12 @@ impl Conversation {
         let range = sequence.into()..u64::from(sequence) + 1;
         (self.outbox.cells).insert(range, Lane::Text, write.ticket.slot, turn.clock);
         Some(write)
+    }
+
+    /// A lone cell waits for a position that can be pinned, since the friend may leave at any moment.
+    /// When many are due, those for a friend who is answering take every position.
+    fn waits_for_pin(&self, is_backlog: bool, turn: &Turn<'_>) -> bool {
+        !(self.peer.is_answering(turn.clock) && (is_backlog || turn.rings.is_busy(Lane::Text)))
     }
 
     /// Cells with no pin last for a lap, so the friend must stay well within one.
@@ -220,8 +245,10 @@ impl Conversation {
             true => UNACKNOWLEDGED_FILE_CELLS,
             false => FEW_FILE_CELLS,
         };
-        let is_quick = self.outgoing_files.cells.count_in(Lane::Files) <= chunks_allowed
-            && self.outbox.cells.count_in(Lane::Files) < rings.pin_limit(Lane::Files)
+        // By slots, since those of a cancelled file are read too.
+        let runs = self.outbox.cells.count_in(Lane::Files);
+        let is_quick = self.slots()?.unread(Lane::Files) <= runs + chunks_allowed
+            && runs < rings.pin_limit(Lane::Files)
             && rings.can_write_soon(Lane::Files)
             && (is_answering || rings.can_pin_soon(Lane::Files));
         is_quick.then_some(due.start..due.start + count as u32)
@@ -241,22 +268,12 @@ impl Conversation {
             },
             is_ping,
         };
-        self.seal(Lane::Text, &cell, Cargo::Ack { is_ping }, true, turn)
-    }
-
-    fn ack_written(
-        &mut self,
-        slot: u32,
-        is_ping: bool,
-        placement: Option<Placement>,
-        turn: &Turn<'_>,
-    ) -> bool {
-        let Some(placement) = placement else {
-            self.acks.owe_all();
-            self.peer.needs_ping |= is_ping;
-            return false;
+        let wants_spare = self.waits_for_pin(false, turn);
+        let cargo = Cargo::Ack {
+            is_ping,
+            wants_spare,
         };
-        self.acks.stored(slot, placement, turn.clock)
+        self.seal(Lane::Text, &cell, cargo, wants_spare, turn)
     }
 
     /// Asks for an acknowledgement that has not come. The answer says what to send again.

@@ -76,7 +76,12 @@ impl Conversation {
 
     /// Acts on the time that has passed. It needs a session's round and retention.
     pub(in crate::engine) fn expire(&mut self, turn: &mut Turn<'_>) {
-        let clock = turn.clock;
+        let mut clock = turn.clock;
+        let before = self.peer.retention_ms.replace(clock.retention_ms);
+        if let Some(before) = before.filter(|&before| before != clock.retention_ms) {
+            clock.retention_ms = clock.retention_ms.min(before);
+            turn.touch();
+        }
         if self.acks.lapse(clock) {
             turn.touch();
         }
@@ -113,6 +118,11 @@ impl Conversation {
         if std::mem::replace(&mut self.obstacles, now) != now {
             turn.touch();
         }
+    }
+
+    pub(super) fn has_unannounced_pin(&self) -> bool {
+        let streams = [&self.outbox.cells, &self.outgoing_files.cells];
+        (streams.iter()).any(|cells| cells.has_unannounced_pin(self.announced()))
     }
 
     fn announced(&self) -> [u32; 2] {

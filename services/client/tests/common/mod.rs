@@ -1,0 +1,46 @@
+//! A friend's side of a file, written from the format in docs/files.md.
+
+use aes_gcm_siv::{
+    Aes256GcmSiv,
+    aead::{Aead, KeyInit},
+};
+use pingpong_attest::Policy;
+use pingpong_client::Profile;
+use pingpong_protocol::Parameters;
+
+const KEY: [u8; 32] = [9; 32];
+
+pub(crate) fn profile(parameters: &Parameters) -> Profile {
+    let addresses = vec!["http://127.0.0.1:1".into()];
+    Profile::new(parameters, addresses, Policy::simulated())
+}
+
+/// The message that offers a file. Its number is its tag too.
+pub(crate) fn offer(number: u32, size: u32) -> Vec<u8> {
+    let (tag, size) = (u64::from(number).to_le_bytes(), size.to_le_bytes());
+    [
+        &[13][..],
+        &tag,
+        &size,
+        &number.to_le_bytes(),
+        &KEY,
+        b"a.bin",
+    ]
+    .concat()
+}
+
+/// The cell that carries some bytes of it.
+pub(crate) fn chunk(number: u32, offset: u32, bytes: &[u8]) -> Vec<u8> {
+    let mut nonce = [0; 12];
+    nonce[..4].copy_from_slice(&offset.to_le_bytes());
+    let cipher = Aes256GcmSiv::new(&KEY.into());
+    let sealed = cipher.encrypt(&nonce.into(), bytes).unwrap();
+    let (position, length) = ([offset, number].map(u32::to_le_bytes), sealed.len() as u16);
+    [
+        &[5],
+        position.as_flattened(),
+        &length.to_le_bytes(),
+        &sealed,
+    ]
+    .concat()
+}

@@ -1,0 +1,67 @@
+//! The largest files, and the memory that they take. One test, so that the process is its own.
+#![cfg(target_os = "linux")]
+
+mod common;
+
+use std::fs::{self, File};
+
+use pingpong_client::{Error, Home, HostileFriend, MAX_FILE_BYTES, MessageState};
+use pingpong_protocol::{FileLane, Parameters};
+
+use crate::common::{chunk, offer, profile};
+
+const CHUNK: u32 = 16_000;
+/// Less than the limit, since every cell costs a write to the disk.
+const RECEIVED: u32 = 4000 * CHUNK;
+
+fn peak_resident_bytes() -> usize {
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find(|line| line.starts_with("VmHWM:"));
+    let kibibytes = line.unwrap().split_whitespace().nth(1).unwrap();
+    kibibytes.parse::<usize>().unwrap() << 10
+}
+
+#[test]
+fn a_large_file_is_never_whole_in_memory_at_either_end() -> Result<(), Error> {
+    let scratch = tempfile::tempdir().unwrap();
+    let parameters = Parameters {
+        files: Some(FileLane {
+            cell_bytes: 16_384,
+            ring_cells: 64,
+        }),
+        ..Parameters::new("test")
+    };
+    let home = Home::init(&scratch.path().join("home"), &profile(&parameters))?;
+    let mut bob = HostileFriend::of(home, "bob", parameters)?;
+    let before = peak_resident_bytes();
+
+    let (home, path) = (bob.client.home(), scratch.path().join("large"));
+    let file = File::create(&path).unwrap();
+    file.set_len(MAX_FILE_BYTES as u64 + 1).unwrap();
+    assert!(matches!(
+        home.send_file("bob", &path),
+        Err(Error::FileTooLarge)
+    ));
+    file.set_len(MAX_FILE_BYTES as u64).unwrap();
+    let id = home.send_file("bob", &path)?;
+    bob.listen()?;
+    let sending = bob.client.home().message(id)?.unwrap().file.unwrap();
+    assert_eq!(sending.size, MAX_FILE_BYTES as u64);
+    assert!(sending.transferred > 0);
+
+    bob.send_message(&offer(0, RECEIVED))?;
+    for offset in (0..RECEIVED).step_by(CHUNK as usize) {
+        bob.send_file_cell(&chunk(0, offset, &[7; CHUNK as usize]))?;
+    }
+    let home = bob.client.home();
+    let received = home.files()?.remove(1).1;
+    assert_eq!(received.state, MessageState::Received);
+    let saved = received.file.unwrap().path.unwrap();
+    assert_eq!(fs::metadata(saved).unwrap().len(), u64::from(RECEIVED));
+    home.remove("bob")?;
+
+    let growth = peak_resident_bytes() - before;
+    println!("the peak grew by {} KiB", growth >> 10);
+    assert!(growth < 16 << 20);
+    Ok(())
+}
