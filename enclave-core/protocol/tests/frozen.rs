@@ -1,21 +1,44 @@
-//! Protocol version 1, byte for byte. Nodes and clients of different releases talk only while this
-//! passes, so `frozen/v1.txt` is never edited: a change needs a new version beside it.
+//! Protocol version 2, byte for byte. Nodes and clients of different releases talk only while this
+//! passes, so `frozen/v2.txt` is never edited: a change needs a new version beside it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
-use pingpong_oblivious::{Reveal, Word};
+use pingpong_oblivious::Word;
 use pingpong_protocol::{
-    AdmitBatch, Answer, Ask, Batch, Form, FromClient, FromEntry, Gift, Homes, Layout, MailboxId,
-    MailboxKey, MailboxPage, Mark, Milestone, Notification, NotifyBatch, Open, Outcome, Parameters,
-    Place, Refusal, Report, Request, RoutedBatch, SecretReply, Stamp, Standing, StoreAnswer,
-    StoreBatch, TableLabel, Uploads, WatchAnswer, Watcher, Work, Write, partition_of,
+    Answer, Ask, Batch, Cursor, FileLane, Form, FromClient, FromEntry, Gift, Homes, Lane,
+    LaneRequest, Lanes, Layout, LayoutError, MailboxId, MailboxKey, MailboxLabel, MailboxPage,
+    Mark, Milestone, Notification, NotifyBatch, Open, Outcome, PageRequest, ParameterError,
+    Parameters, Place, Read, Refusal, Report, Request, RingPage, RingRun, Routing, SecretLaneReply,
+    SecretReply, Shard, Stage, Stamp, Standing, StoreAnswer, StoreBatch, Uploads, WatchAnswer,
+    Watcher, Work, Write, Writer,
+};
+
+const CURSOR: Cursor = Cursor {
+    position: 17,
+    catch_up_reads: 18,
 };
 
 fn parameters() -> Parameters {
     Parameters {
+        cluster: "frozen".into(),
+        round_ms: 1000,
+        retention_secs: 86_400,
+        cell_bytes: 256,
         friends: 64,
-        ..Parameters::new("frozen")
+        writes: 1,
+        reads: 2,
+        ring_cells: 512,
+        files: Some(FileLane {
+            cell_bytes: 1024,
+            ring_cells: 128,
+        }),
+        routing: Routing::Padded,
     }
+}
+
+/// Those of a session with the file lane, and of one without.
+fn sessions() -> [Lanes; 2] {
+    [true, false].map(|has_files| parameters().lanes().for_account(has_files))
 }
 
 fn words(count: usize) -> Vec<Word> {
@@ -30,7 +53,7 @@ fn milestones() -> Vec<Milestone> {
     vec![Milestone {
         entry: 2,
         number: 3,
-        age: 4,
+        age: Duration::from_millis(4),
     }]
 }
 
@@ -39,14 +62,14 @@ fn standing() -> Standing {
         epoch: 5,
         is_current: true,
         has_mailboxes: true,
-        has_tables: false,
+        has_rings: false,
         milestones: milestones(),
     }
 }
 
 /// Holds messages against the frozen ones of their `kind`, which must also still be readable.
 fn check<const N: usize>(kind: &str, messages: [Vec<u8>; N], is_readable: impl Fn(&[u8]) -> bool) {
-    let lines = include_str!("frozen/v1.txt")
+    let lines = include_str!("frozen/v2.txt")
         .lines()
         .filter_map(|line| line.split_once(' '));
     let frozen: Vec<_> = lines
@@ -62,93 +85,100 @@ fn check<const N: usize>(kind: &str, messages: [Vec<u8>; N], is_readable: impl F
 
 #[test]
 fn a_clients_frames_are_as_they_were() {
-    let (p, key) = (parameters(), MailboxKey([6; 32]));
-    let token = key.token(
-        mailbox(),
-        Place {
-            index: 7,
-            generation: 8,
-        },
-    );
-    let open = Open {
-        key,
-        marks: vec![
-            Mark {
-                generation: 9,
-                slot: 10
-            };
-            64
-        ],
+    let key = MailboxKey([6; 32]);
+    let place = Place {
+        index: 7,
+        generation: 8,
     };
-    let write = Write {
-        key: [11; 16],
-        cell: vec![12; 256],
+    let token = key.token(mailbox(), place);
+    let mark = Mark {
+        generation: 9,
+        slot: 10,
     };
-    let request = Request {
-        counter: 13,
-        writes: &[(Some(write), Some(Notification { token, slot: 14 }))],
-        reads: &[[15; 16]],
-    };
-    check(
-        "client",
-        [open.encode(Some("a sign-up token")), request.encode(&p)],
-        |bytes| FromClient::decode(&p, bytes).is_ok(),
-    );
+    let reads = [Some(mailbox()), None, None].map(|owner| Read {
+        key: [15; 16],
+        owner,
+    });
+    for (lanes, kind) in sessions().iter().zip(["client", "client-without-files"]) {
+        let open = Open {
+            key: key.clone(),
+            marks: lanes.map(|_, _| vec![mark; 64]),
+        };
+        let writes = lanes.map(|_, sizes| {
+            let (key, cell) = ([11; 16], vec![12; sizes.cell_bytes as usize]);
+            [(
+                Some(Write { key, cell }),
+                Some(Notification { token, slot: 14 }),
+            )]
+        });
+        let request = Request {
+            counter: 13,
+            lanes: writes.map(|lane, writes| LaneRequest {
+                writes,
+                reads: &reads[..lanes.reads(lane, 1)],
+            }),
+        };
+        check(
+            kind,
+            [open.encode(Some("a sign-up token")), request.encode(lanes)],
+            |bytes| FromClient::decode(lanes, bytes).is_ok(),
+        );
+    }
 }
 
 #[test]
 fn an_entrys_frames_are_as_they_were() {
-    let p = parameters();
-    let view: Vec<_> = words(p.view_words())
-        .into_iter()
-        .map(|word| word | word << 33)
-        .collect();
-    let reply = SecretReply::Reply {
-        stored: Word::new(1),
-        view: &view,
-        digest: &words(1),
-        cells: &words(32),
-    };
-    let frames = [SecretReply::Welcome(&view), reply, SecretReply::Failed];
-    let is_readable = |bytes: &[u8]| FromEntry::decode(&p, bytes).is_ok();
-    check("entry", frames.map(|frame| frame.encode(&p)), is_readable);
+    let view = words(parameters().lanes().text.view_words());
+    let view: Vec<_> = view.into_iter().map(|word| word | word << 33).collect();
+    for (lanes, kind) in sessions().iter().zip(["entry", "entry-without-files"]) {
+        let welcome = SecretReply::Welcome {
+            catch_up_reads: 19,
+            lanes: lanes.map(|lane, _| (20 + lane as u32, &view[..])),
+        };
+        let cells = lanes.map(|lane, sizes| words(lanes.reads(lane, 1) * sizes.cell_words()));
+        let reply = SecretReply::Reply(cells.map(|_, cells| SecretLaneReply {
+            stored: Word::new(1),
+            announced: Word::new(2),
+            digest: words(1),
+            cells,
+        }));
+        let bytes = lanes.reply_bytes(1);
+        let frames = [welcome, reply, SecretReply::Failed { bytes }];
+        check(kind, frames.map(|frame| frame.encode()), |bytes| {
+            FromEntry::decode(lanes, 1, bytes).is_ok()
+        });
+    }
     check(
         "refusal",
-        Refusal::ALL.map(|cause| SecretReply::Refusal(cause).encode(&p)),
-        is_readable,
+        Refusal::ALL.map(|cause| SecretReply::Refusal(cause).encode()),
+        |bytes| FromEntry::decode(&parameters().lanes(), 0, bytes).is_ok(),
     );
 }
 
 #[test]
 fn batches_and_answers_are_as_they_were() {
-    let p = parameters();
-    let uploads = || Uploads {
-        mailboxes: vec![mailbox()],
-        words: words(p.upload_words()),
-    };
+    let lanes = parameters().lanes();
     let batches = [
-        Work::Store(StoreBatch {
-            uploads: uploads(),
-            writers: vec![mailbox()],
-            deposits: words(p.deposit_words()),
+        Work::Store(lanes.map(|_, sizes| StoreBatch {
+            uploads: Uploads {
+                mailboxes: vec![mailbox()],
+                words: words(sizes.upload_words()),
+            },
+            writers: vec![Writer {
+                mailbox: mailbox(),
+                position: 10,
+                catch_up: 11,
+            }],
+            deposits: words(sizes.deposit_words()),
             reads: words(4),
-        }),
-        Work::Admit(AdmitBatch {
-            uploads: uploads(),
-            writers: vec![mailbox()],
-            claims: words(1),
-        }),
-        Work::Routed(RoutedBatch {
-            writes: words(p.write_words()),
-            reads: words(2),
-        }),
-        Work::Notify(NotifyBatch {
+        })),
+        Work::Notify(lanes.map(|_, _| NotifyBatch {
             watchers: vec![Watcher {
                 mailbox: mailbox(),
                 session: 9,
             }],
             notifications: words(6),
-        }),
+        })),
     ];
     let stamp = Stamp {
         epoch: 6,
@@ -157,92 +187,98 @@ fn batches_and_answers_are_as_they_were() {
         milestones: milestones(),
     };
     let encode = |work| {
-        Batch {
-            stamp: stamp.clone(),
-            work,
-        }
-        .encode(&p)
+        let stamp = stamp.clone();
+        Batch { stamp, work }.encode()
     };
     check("batch", batches.map(encode), |bytes| {
-        Batch::decode(&p, bytes).is_ok_and(|batch| batch.encode(&p) == bytes)
+        Batch::decode(&lanes, bytes).is_ok_and(|batch| batch.encode() == bytes)
     });
 
     let outcomes = [
-        Outcome::Store(StoreAnswer {
+        Outcome::Store(lanes.map(|_, sizes| StoreAnswer {
             stored: words(1),
-            cells: words(32),
-        }),
-        Outcome::Watch(WatchAnswer {
-            forms: vec![Form::Whole, Form::Absent, Form::Change],
-            words: words(p.view_words() + 1 + p.digest_words()),
-        }),
+            cells: words(sizes.cell_words()),
+        })),
+        Outcome::Watch(lanes.map(|_, sizes| WatchAnswer {
+            announced: words(1),
+            forms: vec![Form::Whole(CURSOR), Form::Absent, Form::Change],
+            words: words(sizes.view_words() + 1 + sizes.digest_words()),
+        })),
         Outcome::Outdated,
     ];
     let encode = |outcome| {
-        Answer {
-            standing: standing(),
-            outcome,
-        }
-        .encode(&p)
+        let standing = standing();
+        Answer { standing, outcome }.encode(&lanes)
     };
     check("answer", outcomes.map(encode), |bytes| {
-        Answer::decode(&p, bytes).is_ok_and(|answer| answer.encode(&p) == bytes)
+        Answer::decode(&lanes, bytes).is_ok_and(|answer| answer.encode(&lanes) == bytes)
     });
 }
 
 #[test]
 fn transfers_are_as_they_were() {
-    let (p, positions) = (parameters(), BTreeMap::from([(6, 7)]));
+    let lanes = parameters().lanes();
+    let request = |lane| PageRequest {
+        lane,
+        from: mailbox(),
+        home: 1,
+        homes: Homes(vec![0, 1]),
+    };
     let asks = [
         Ask::Report(milestones()),
-        Ask::Mailboxes {
-            from: mailbox(),
-            home: 1,
-            homes: Homes(vec![0, 1]),
-        },
-        Ask::Tables(positions.clone()),
-        Ask::Piece {
-            table: 9,
-            offset: 10,
-        },
+        Ask::Mailboxes(request(Lane::Text)),
+        Ask::Rings(request(Lane::Files), 10),
     ];
     check("ask", asks.map(|ask| ask.encode()), |bytes| {
-        Ask::decode(bytes).is_ok_and(|ask| ask.encode() == bytes)
+        Ask::decode(&lanes, bytes).is_ok_and(|ask| ask.encode() == bytes)
     });
 
+    let mailboxes = MailboxPage {
+        mailboxes: vec![MailboxLabel {
+            id: mailbox(),
+            absence: Duration::from_millis(9),
+            cursor: CURSOR,
+        }],
+        words: words(lanes.text.mailbox_words()),
+        next: Some(mailbox()),
+    };
+    let rings = RingPage {
+        runs: vec![RingRun {
+            id: mailbox(),
+            first: 10,
+            len: 2,
+        }],
+        words: words(2 * lanes.text.position_words()),
+        next: Some((mailbox(), 12)),
+    };
     let gifts = [
         Gift::Report(Report {
             standing: standing(),
-            holds: positions.clone(),
+            holds: BTreeMap::from([(6, 7)]),
             hears: vec![8],
         }),
-        Gift::Mailboxes(
-            MailboxPage {
-                mailboxes: vec![(mailbox(), 9)],
-                words: words(p.mailbox_words()),
-                next: Some(mailbox()),
-            },
-            milestones(),
-        ),
-        Gift::Tables(vec![TableLabel {
-            id: 10,
-            cells: 11,
-            shape: 12,
-            ages: [14, 13],
-            batches: positions,
-        }]),
-        Gift::Piece(words(3)),
+        Gift::Mailboxes(Lane::Text, mailboxes, milestones()),
+        Gift::Mailboxes(Lane::Files, MailboxPage::default(), Vec::new()),
+        Gift::Rings(Lane::Text, rings),
+        Gift::Rings(Lane::Files, RingPage::default()),
     ];
     check("gift", gifts.map(|gift| gift.encode()), |bytes| {
-        Gift::decode(&p, bytes).is_ok_and(|gift| gift.encode() == bytes)
+        Gift::decode(&lanes, bytes).is_ok_and(|gift| gift.encode() == bytes)
     });
 }
 
 #[test]
 fn parameters_and_placement_are_as_they_were() {
-    check("parameters", [parameters().encode()], |bytes| {
-        Parameters::decode(bytes) == Ok(parameters())
-    });
+    let plain = Parameters {
+        files: None,
+        routing: Routing::Broadcast,
+        ..parameters()
+    };
+    check(
+        "parameters",
+        [parameters().encode(), plain.encode()],
+        |bytes| Parameters::decode(bytes).is_ok_and(|read| read.encode() == bytes),
+    );
 
     let layout = Layout::from_json(include_bytes!("frozen/layout-v1.json")).unwrap();
     let place = |homes: Homes| {
@@ -255,7 +291,40 @@ fn parameters_and_placement_are_as_they_were() {
         [layout.homes(), layout.former_homes()].map(place),
         |_| true,
     );
-    let partition =
-        |key: u64| partition_of(&[key << 59, 1].map(Word::new), 7).reveal(Reveal::Test) as u8;
-    check("partitions", [(0..32).map(partition).collect()], |_| true);
+}
+
+#[test]
+fn the_parameters_of_version_1_are_refused_with_the_advice_to_upgrade() {
+    let old =
+        "01e803000080f403000001000040000000010000000100000000020000780000000100000066726f7a656e";
+    let error = Parameters::decode(&hex::decode(old).unwrap()).unwrap_err();
+    assert_eq!(error, ParameterError::Format(1));
+    assert!(error.to_string().contains("upgrade"), "{error}");
+}
+
+#[test]
+fn a_stored_layout_of_one_partition_is_read_and_one_of_two_is_refused() {
+    let shard = |id, copies: &[&str], stage| Shard {
+        id,
+        copies: copies.iter().map(|&copy| copy.into()).collect(),
+        stage,
+    };
+    let shards = vec![
+        shard(0, &["backend-0-0:7000", "backend-0-1:7000"], Stage::Serving),
+        shard(1, &["backend-1-0:7000"], Stage::Draining),
+        shard(2, &["backend-2-0:7000"], Stage::Filling),
+        shard(3, &["backend-3-0:7000"], Stage::Joining),
+        shard(4, &["[::1]:7000"], Stage::Serving),
+    ];
+    assert_eq!(
+        Layout::from_json(include_bytes!("frozen/layout-v1.json")).unwrap(),
+        Layout::new(7, shards).unwrap()
+    );
+
+    let two = br#"{"version":1,"epoch":8,"partitions":2,"shards":[
+        {"id":0,"copies":["a:1"]},{"id":0,"partition":1,"copies":["a:2"]}]}"#;
+    assert!(matches!(
+        Layout::from_json(two),
+        Err(LayoutError::Repeated(_))
+    ));
 }
