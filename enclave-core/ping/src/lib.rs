@@ -144,6 +144,12 @@ impl Mailboxes {
         self.remove_where(|id, _| !lives_here(id))
     }
 
+    /// Forgets the mailboxes whose owners have never sent a request, and names them. Nothing has been
+    /// promised to those, or about them.
+    pub fn remove_unused(&mut self) -> Vec<MailboxId> {
+        self.remove_where(|_, mailbox| !mailbox.is_used())
+    }
+
     fn remove_where(&mut self, goes: impl Fn(MailboxId, &Mailbox) -> bool) -> Vec<MailboxId> {
         let all = self.mailboxes.iter();
         let gone: Vec<_> = all

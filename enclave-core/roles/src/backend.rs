@@ -208,29 +208,36 @@ impl Backend {
     /// So no answer claims a batch that it does not reflect, or shows a mark ahead of the news.
     fn serve_waiting(&mut self) {
         let waiting = mem::take(&mut self.waiting);
+        for (_, batch) in &waiting {
+            self.holdings.learn(&batch.stamp.milestones);
+        }
+        let (was_current, now) = (self.taker.is_current(&self.holdings), self.holdings.now());
         let (mut outcomes, mut stores, mut notifies) = (Vec::new(), Vec::new(), Vec::new());
         for (from, Batch { stamp, work }) in &waiting {
-            self.holdings.learn(&stamp.milestones);
-            match work {
+            let is_held = match work {
                 // A move has begun, and a write by the old layout might be left behind.
                 Work::Store(_) if stamp.epoch < self.taker.epoch() => {
                     outcomes.push((*from, Outcome::Outdated));
                     continue;
                 }
-                Work::Store(batch) => stores.push((*from, batch)),
-                Work::Notify(batch) => notifies.push((*from, batch)),
-            }
-            self.record(*from, stamp);
+                Work::Store(batch) => {
+                    let accounts = &mut self.holdings.accounts;
+                    stores.push((*from, batch, accounts.write(batch, now)));
+                    // The entry heeds only a current copy's word that a write found no ring.
+                    was_current || accounts.has_every_writer(batch)
+                }
+                Work::Notify(batch) => {
+                    notifies.push((*from, batch));
+                    true
+                }
+            };
+            self.record(*from, stamp, is_held);
         }
         self.taker.settle(&mut self.holdings);
-        let (standing, now) = (self.standing(), self.holdings.now());
+        let standing = self.standing();
 
         let accounts = &mut self.holdings.accounts;
-        let stored: Vec<_> = stores
-            .iter()
-            .map(|(_, batch)| accounts.write(batch, now))
-            .collect();
-        for ((from, batch), mut stored) in stores.into_iter().zip(stored) {
+        for (from, batch, mut stored) in stores {
             let answer = batch.map(|lane, batch| {
                 let keys = if standing.is_current {
                     &batch.reads[..]
@@ -263,11 +270,13 @@ impl Backend {
         }
     }
 
-    fn record(&mut self, from: ConnectionId, stamp: &Stamp) {
+    fn record(&mut self, from: ConnectionId, stamp: &Stamp, is_held: bool) {
         let Holdings {
             progress, round, ..
         } = &mut self.holdings;
-        progress.record(stamp, *round);
+        if is_held {
+            progress.record(stamp, *round);
+        }
         if stamp.epoch >= self.taker.epoch() {
             progress.hear(stamp, from, *round);
         }

@@ -57,23 +57,30 @@ impl Accounts {
                 mailboxes,
                 store,
             } = &mut self.lanes[lane];
-            let deposits = batch.deposits.chunks_exact(sizes.deposit_words());
-            let stored = batch.writers.iter().zip(deposits).map(|(writer, deposit)| {
-                let (counter, writes) =
-                    (deposit[0], deposit[1..].chunks_exact(sizes.write_words()));
+            // In the order of the accounts, so that one lookup brings the next into the cache.
+            let mut order: Vec<_> =
+                (batch.writers.iter().map(|it| it.mailbox).zip(0_usize..)).collect();
+            order.sort_unstable();
+            let mut stored = vec![Word::ZERO; order.len()];
+            for (mailbox, index) in order {
+                let (writer, width) = (&batch.writers[index], sizes.deposit_words());
+                let deposit = &batch.deposits[index * width..][..width];
+                let counter = deposit[0];
                 mailboxes.record_request(writer, counter, now);
-                writes
-                    .zip(0_u32..)
-                    .fold(Word::ZERO, |stored, (write, bit)| {
-                        let position = writer.position.wrapping_add(bit.into());
-                        stored
-                            | store
-                                .write(writer.mailbox, position, counter, write)
-                                .to_word()
-                                << bit
-                    })
-            });
-            stored.collect()
+                for (write, bit) in deposit[1..].chunks_exact(sizes.write_words()).zip(0_u32..) {
+                    let position = writer.position.wrapping_add(bit.into());
+                    stored[index] |=
+                        store.write(mailbox, position, counter, write).to_word() << bit;
+                }
+            }
+            stored
+        })
+    }
+
+    /// Whether each writer of a batch has its ring here.
+    pub(super) fn has_every_writer(&self, batch: &PerLane<StoreBatch>) -> bool {
+        batch.iter().all(|(lane, batch)| {
+            (batch.writers.iter()).all(|writer| self.lanes[lane].store.has_ring(writer.mailbox))
         })
     }
 
@@ -115,13 +122,19 @@ impl Accounts {
         let all = page
             .words
             .chunks_exact(self.lanes[lane].sizes.mailbox_words());
-        let mut left_out = 0;
+        let (mut left_out, mut has_made_room) = (0, false);
         for (label, words) in page.mailboxes.iter().zip(all) {
+            let is_used = label.cursor.position > 0;
+            // Newcomers whom the other copies refuse would hold their room for as long as they retry.
+            if is_used && !has_made_room && !self.has_room_for(label.id, &[lane]) {
+                self.forget(Mailboxes::remove_unused);
+                has_made_room = true;
+            }
             if self.has_room_for(label.id, &[lane]) {
                 self.lanes[lane].mailboxes.import(label, words, now);
                 self.lanes[lane].store.add_ring(label.id);
             } else {
-                left_out += usize::from(label.cursor.position > 0);
+                left_out += usize::from(is_used);
             }
         }
         self.lend_free_memory();
@@ -131,31 +144,15 @@ impl Accounts {
     /// Empties the rings of those who have been away for the retention. Their room is kept for as long
     /// as their mailbox is, or a full cluster could refuse somebody who has messages waiting.
     pub(super) fn expire(&mut self, retention: Duration, now: Duration) {
-        for (
-            _,
-            LaneState {
-                mailboxes, store, ..
-            },
-        ) in self.lanes.iter_mut()
-        {
-            (mailboxes.evict(retention, now).into_iter()).for_each(|id| store.remove_ring(id));
-            (mailboxes.away_for(retention, now)).for_each(|id| store.clear_ring(id));
+        self.forget(|mailboxes| mailboxes.evict(retention, now));
+        for (_, lane) in self.lanes.iter_mut() {
+            (lane.mailboxes.away_for(retention, now)).for_each(|id| lane.store.clear_ring(id));
         }
-        self.lend_free_memory();
     }
 
     /// Forgets the accounts that live elsewhere now.
     pub(super) fn keep_only(&mut self, lives_here: impl Fn(MailboxId) -> bool) {
-        for (
-            _,
-            LaneState {
-                mailboxes, store, ..
-            },
-        ) in self.lanes.iter_mut()
-        {
-            (mailboxes.keep_only(&lives_here).into_iter()).for_each(|id| store.remove_ring(id));
-        }
-        self.lend_free_memory();
+        self.forget(|mailboxes| mailboxes.keep_only(&lives_here));
     }
 
     pub(super) fn start_merge(&mut self) -> Option<Merge> {
@@ -216,6 +213,14 @@ impl Accounts {
             for (&id, upload) in all.filter(|(id, _)| admitted.contains(id)) {
                 mailboxes.open(id, upload, now);
             }
+        }
+        self.lend_free_memory();
+    }
+
+    /// Removes the ring of each mailbox that `remove` takes from a lane.
+    fn forget(&mut self, remove: impl Fn(&mut Mailboxes) -> Vec<MailboxId>) {
+        for (_, lane) in self.lanes.iter_mut() {
+            (remove(&mut lane.mailboxes).into_iter()).for_each(|id| lane.store.remove_ring(id));
         }
         self.lend_free_memory();
     }

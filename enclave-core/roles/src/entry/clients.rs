@@ -104,8 +104,17 @@ impl Clients {
         open_links: &Links,
     ) -> BTreeMap<u32, Home> {
         let (links, mut homes) = (by_home(layout, copies), BTreeMap::<_, Home>::new());
+        let mut lost = Vec::new();
         for (&client, session) in &mut self.sessions {
             let id = session.residence(layout).home;
+            // Before any request goes: its counter would hide from the next welcome that the rings are new.
+            if let Stage::Open(open) = &session.stage
+                && !links[&id].is_empty()
+                && open.uploaded.is_lost_to(id, links[&id])
+            {
+                lost.push(client);
+                continue;
+            }
             let home = homes.entry(id).or_default();
             let wants_upload = match &session.stage {
                 Stage::New => false,
@@ -132,6 +141,9 @@ impl Clients {
                     home.requests.push(session.member(client, submission));
                 }
             }
+        }
+        for client in lost {
+            self.refuse(client, Refusal::MailboxLost);
         }
         homes
     }

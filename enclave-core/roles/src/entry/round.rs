@@ -143,6 +143,13 @@ impl Round {
         let id = self.layout.shards()[position].id;
         let home = self.homes.get_mut(&id).ok_or(LinkError::OutOfTurn)?;
         match (self.phase, outcome) {
+            // A copy that is behind has no say. It may lack room for an account, and it is not current
+            // before it has all that the others have.
+            (Phase::Store, Outcome::Store(_)) | (Phase::Notify, Outcome::Watch(_))
+                if !standing.is_current =>
+            {
+                Ok(())
+            }
             (Phase::Store, Outcome::Store(answers)) => {
                 answers.iter().try_for_each(|(lane, answer)| {
                     if answer.cells.len() != reads[lane].len() * self.lanes[lane].cell_words() {
@@ -156,11 +163,8 @@ impl Round {
                 home.has_moved_in |=
                     standing.has_mailboxes && standing.epoch >= self.layout.epoch();
                 answers.iter().try_for_each(|(lane, answer)| {
-                    // What a copy that is behind has may go with it.
-                    if standing.is_current {
-                        let announced: Vec<_> = bits::unpack(&answer.announced).collect();
-                        self.fanouts[lane].absorb(id, 0, &announced);
-                    }
+                    let announced: Vec<_> = bits::unpack(&answer.announced).collect();
+                    self.fanouts[lane].absorb(id, 0, &announced);
                     home.absorb_presence(lane, &answer.forms)
                 })
             }

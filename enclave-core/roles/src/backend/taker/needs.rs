@@ -84,13 +84,9 @@ impl Needs {
             };
             let moves = (layout.sources_of(shard)).map(|source| (source.id, everything));
             self.moves = moves.collect();
-
-            if !layout.is_moving() && layout.epoch() >= holdings.progress.newest_epoch {
-                let homes = layout.homes();
-                holdings.accounts.keep_only(|id| homes.of(id) == shard.id);
-            }
         }
         self.layout = Some(layout);
+        self.forget_accounts_of_other_shards(holdings);
     }
 
     pub(super) fn start_alone(&mut self, holdings: &Holdings) {
@@ -167,6 +163,10 @@ impl Needs {
             }
             Purpose::CatchUp { report, known } => {
                 self.catch_ups += 1;
+                // A giver that has yet to hear of the end of a move still has those who left.
+                if report.standing.epoch < self.epoch() {
+                    self.forget_accounts_of_other_shards(holdings);
+                }
                 holdings.progress.raise(&report.holds, holdings.round);
                 let is_peer = report.standing.is_current && report.standing.epoch == self.epoch();
                 for left in self.moves.values_mut() {
@@ -206,6 +206,16 @@ impl Needs {
             let goal = goal.unwrap_or_else(|| holdings.known.positions(holdings.round));
             holdings.progress.raise(&goal, holdings.round);
             self.has_caught_up = true;
+        }
+    }
+
+    fn forget_accounts_of_other_shards(&self, holdings: &mut Holdings) {
+        if let (Some(layout), Some(shard)) = (&self.layout, self.shard())
+            && !layout.is_moving()
+            && layout.epoch() >= holdings.progress.newest_epoch
+        {
+            let homes = layout.homes();
+            holdings.accounts.keep_only(|id| homes.of(id) == shard.id);
         }
     }
 

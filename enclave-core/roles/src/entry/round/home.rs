@@ -25,7 +25,7 @@ pub(in crate::entry) struct Member<T> {
     pub(in crate::entry) client: ConnectionId,
     pub(in crate::entry) mailbox: MailboxId,
     pub(in crate::entry) has_files: bool,
-    /// Every copy that has answered has its mailboxes.
+    /// Every current copy that has answered has its mailboxes.
     pub(in crate::entry) is_present: bool,
     pub(in crate::entry) frame: T,
 }
@@ -35,7 +35,7 @@ pub(in crate::entry) struct Submission {
     pub(in crate::entry) request: SecretRequest,
     /// Where in each ring its first write goes.
     pub(in crate::entry) positions: PerLane<u64>,
-    /// The writes that every answering copy stored.
+    /// The writes that every current copy that has answered stored.
     pub(in crate::entry) stored: PerLane<Word>,
 }
 
