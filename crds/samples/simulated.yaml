@@ -11,7 +11,7 @@ spec:
   backend:
     shards: 1
     copies: 1
-    storeMiB: 256 # About 50 accounts.
+    storeMiB: 256 # About 40 accounts.
   gateway:
     replicas: 1
     addresses: ["https://127.0.0.1:8443"]

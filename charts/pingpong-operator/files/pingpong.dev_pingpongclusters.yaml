@@ -535,8 +535,8 @@ spec:
                   maxClients:
                     default: 20000
                     description: |-
-                      MaxClients is the most clients that one entry accepts. On SGX it takes at most 7,561 for
-                      each GiB of its enclave.
+                      MaxClients is the most clients that one entry accepts. On SGX it takes no more than fit
+                      in its enclave.
                     format: int32
                     maximum: 1000000
                     minimum: 1

@@ -86,8 +86,8 @@ type Entry struct {
 	// +optional
 	Replicas int32 `json:"replicas,omitempty"`
 
-	// MaxClients is the most clients that one entry accepts. On SGX it takes at most 7,561 for
-	// each GiB of its enclave.
+	// MaxClients is the most clients that one entry accepts. On SGX it takes no more than fit
+	// in its enclave.
 	// +kubebuilder:default=20000
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000000
