@@ -90,8 +90,9 @@ impl Rig {
         self
     }
 
-    fn restarted(self, in_good_order: bool) -> Self {
+    fn restarted(mut self, in_good_order: bool) -> Self {
         let home = if in_good_order {
+            self.client.step(self.line.finish(), 0).unwrap();
             self.client.stop().unwrap()
         } else {
             self.client.into_home()
@@ -194,6 +195,19 @@ fn unanswered_keys_and_owners_are_repeated_after_a_lost_connection_whether_real_
         assert_eq!(again[..WINDOW], unanswered);
         let (fresh, unanswered) = (again[WINDOW..].concat(), unanswered.concat());
         assert!(fresh.iter().all(|read| !unanswered.contains(read)));
+    }
+}
+
+#[test]
+fn a_clean_stop_on_a_dead_link_leaves_its_unanswered_reads_to_the_next_run_dummies_too() {
+    for announced in [0, 2, 100] {
+        let mut rig = Rig::new(announced);
+        let unanswered = [0; WINDOW].map(|_| rig.next_frame().reads());
+        let mut rig = rig.restarted(true).restarted(true);
+        assert_eq!(rig.answered_reads(WINDOW), unanswered);
+
+        let fresh = rig.restarted(true).answered_reads(WINDOW).concat();
+        assert!(fresh.iter().all(|read| !unanswered.concat().contains(read)));
     }
 }
 

@@ -5,8 +5,8 @@ use std::mem;
 use pingpong_protocol::{Open, PerLane};
 
 use crate::{
-    Attested, Connection, ConnectionError, Error, Home, Message, MessageId, Opening, Report,
-    Session, Standing, Status, Supply,
+    Attested, Connection, ConnectionError, Error, Home, Message, MessageId, Opening, Repeat,
+    Report, Session, Standing, Status, Supply,
     engine::Engine,
     home::{Cursor, RunLock},
 };
@@ -68,6 +68,8 @@ pub struct Client {
     noted_status: Status,
     /// The entry that is being asked for a session.
     attested: Option<Attested>,
+    /// The reads that the last run left unanswered, and at the end those that this one leaves.
+    repeats: Vec<Repeat>,
     may_have_downloads: bool,
     _lock: RunLock,
 }
@@ -85,11 +87,13 @@ impl Client {
             noted_status: status.clone(),
             status,
             attested: None,
+            repeats: home.take_repeats()?,
             may_have_downloads: true,
             home,
             _lock: lock,
         };
         client.load_new()?;
+        client.engine.resume_reads(&client.repeats);
         Ok(client)
     }
 
@@ -123,6 +127,7 @@ impl Client {
             counter: self.counter,
             revoked,
             pinned: self.engine.pinned(),
+            repeats: self.repeats.clone(),
         })
     }
 
@@ -191,11 +196,12 @@ impl Client {
             .ok();
     }
 
-    /// Stops in good order, once the line has closed and its last reports have been stepped
-    /// through. Reads that never left are kept for the next run.
+    /// Stops in good order, once the reports of [`Line::finish`](crate::Line::finish) have been
+    /// stepped through. Reads that never left, or had no reply, are kept for the next run.
     pub fn stop(mut self) -> Result<Home, Error> {
         self.engine.withdraw_reads();
         self.save()?;
+        self.home.keep_repeats(&self.repeats)?;
         Ok(self.home)
     }
 
@@ -215,6 +221,9 @@ impl Client {
             (Report::Served { catch_up_reads, .. }, Some(session)) => {
                 session.catch_up_reads = *catch_up_reads;
             }
+            // The line has them from here on.
+            (Report::Taken { .. }, _) => self.repeats.clear(),
+            (Report::Unanswered(repeats), _) => self.repeats.clone_from(repeats),
             (Report::Closed, _) if self.status.connection == Connection::Online => {
                 self.status.connection = Connection::Connecting;
             }

@@ -48,7 +48,7 @@ use self::{
     scheduler::Scheduler,
 };
 pub use self::{
-    exchange::{Opening, ReadTicket, Report, RingState, Supply, Taken, WriteTicket},
+    exchange::{Opening, ReadTicket, Repeat, Report, RingState, Supply, Taken, WriteTicket},
     rings::Placement,
 };
 use crate::RingStatus;
@@ -256,7 +256,7 @@ impl Engine {
                 announced,
                 catch_up_reads,
             } => self.served(&announced, catch_up_reads),
-            Report::Attested(_) => {}
+            Report::Attested(_) | Report::Unanswered(_) => {}
             Report::Setback => self.circle.each(Friend::hasten),
             Report::Closed => self.session = None,
         }
@@ -297,7 +297,21 @@ impl Engine {
     pub(crate) fn withdraw_reads(&mut self) {
         for scheduler in &mut self.schedulers {
             while let Some(ticket) = scheduler.staged_reads.pop_back() {
-                (self.circle).with(ticket.friend, |friend, _| friend.withdraw(ticket));
+                (self.circle).with(ticket.friend, |friend, _| {
+                    if let Some(slots) = friend.slots_of(ticket) {
+                        slots.withdraw(ticket.lane, ticket.slot);
+                    }
+                });
+            }
+        }
+    }
+
+    /// Expects the results of the reads that a new line repeats.
+    pub(crate) fn resume_reads(&mut self, repeats: &[Repeat]) {
+        for ticket in repeats.iter().filter_map(Repeat::ticket) {
+            let friend = self.circle.friends.get_mut(&ticket.friend);
+            if let Some(slots) = friend.and_then(|friend| friend.slots_of(ticket)) {
+                slots.resume(ticket.lane, ticket.slot);
             }
         }
     }

@@ -31,7 +31,9 @@ mod traffic;
 pub use client::{Client, Event};
 #[cfg(feature = "fuzzing")]
 pub use engine::fuzzing::HostileFriend;
-pub use engine::{Opening, Placement, ReadTicket, Report, RingState, Supply, Taken, WriteTicket};
+pub use engine::{
+    Opening, Placement, ReadTicket, Repeat, Report, RingState, Supply, Taken, WriteTicket,
+};
 pub use error::{ConnectionError, Error};
 pub use home::{
     Attachment, Contact, Direction, Home, MAX_FILE_BYTES, MAX_GROUP_TEXT_BYTES, MAX_MEMBERS,

@@ -84,6 +84,9 @@ impl Line {
         for &(lane, position) in &opening.pinned {
             queues[lane as usize].held.insert(position);
         }
+        for repeat in &opening.repeats {
+            queues[repeat.lane() as usize].push_repeat(repeat);
+        }
         Self {
             opening,
             queues,
@@ -246,6 +249,14 @@ impl Line {
                 .for_each(|sent| self.give_up_on(sent));
             self.reports.push(Report::Closed);
         }
+    }
+
+    /// Ends the line for good. Its last reports include the reads that the next run must repeat.
+    pub fn finish(mut self) -> Vec<Report> {
+        self.close();
+        let repeats = self.queues.into_iter().flat_map(Queue::into_repeats);
+        self.reports.push(Report::Unanswered(repeats.collect()));
+        self.reports
     }
 
     /// What the engine has not been told yet.

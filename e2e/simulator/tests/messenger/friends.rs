@@ -118,6 +118,21 @@ fn an_invitation_that_is_never_answered_can_be_removed_and_then_costs_nothing() 
 }
 
 #[test]
+fn an_invitee_who_is_killed_while_reading_the_answer_gets_it_again() -> Result<()> {
+    let blueprint = blueprint(|_| {});
+    for rounds in 1..10 {
+        let mut world = star(&blueprint, 0)?;
+        let inviter = world.add_client()?;
+        world.befriend(inviter, 0)?;
+        world.send(inviter, 0, 10)?;
+        world.run(rounds)?;
+        restart(&mut world, Party::Client(0))?;
+        world.run_until(60, |world| world.latencies().len() == 1)?;
+    }
+    Ok(())
+}
+
+#[test]
 fn messages_count_as_unread_until_they_are_marked() -> Result<()> {
     let blueprint = blueprint(|_| {});
     let mut world = star(&blueprint, 1)?;

@@ -1,6 +1,9 @@
 //! What passes between the engine, which may be slow, and the line, which must not wait for it.
 
-use pingpong_protocol::{Lane, Lanes, Notification, Open, Parameters, PerLane, Place, Read, Write};
+use pingpong_protocol::{
+    CellKey, Lane, Lanes, MailboxId, Notification, Open, Parameters, PerLane, Place, Read, Write,
+};
+use serde::{Deserialize, Serialize};
 
 use super::{FilePosition, FriendId, Placement, slots::Sealed};
 use crate::Attested;
@@ -79,6 +82,8 @@ pub struct Opening {
     pub(crate) revoked: Vec<Place>,
     /// The positions that a new line starts out holding.
     pub(crate) pinned: Vec<(Lane, u32)>,
+    /// The reads that a new line starts with.
+    pub(crate) repeats: Vec<Repeat>,
 }
 
 impl From<Open> for Opening {
@@ -90,6 +95,7 @@ impl From<Open> for Opening {
             counter: 0,
             revoked: Vec::new(),
             pinned: Vec::new(),
+            repeats: Vec::new(),
         }
     }
 }
@@ -137,6 +143,54 @@ pub enum Report {
     Setback,
     /// The session is over.
     Closed,
+    /// The line has ended, and these reads never had their reply.
+    Unanswered(Vec<Repeat>),
+}
+
+/// A read that the next run repeats. Dummies are kept too, or the repeat would show which were real.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Repeat {
+    is_file: bool,
+    #[serde(with = "hex")]
+    key: CellKey,
+    owner: Option<MailboxId>,
+    /// `None` for a dummy.
+    slot: Option<(FriendId, Source, u32)>,
+}
+
+impl Repeat {
+    pub(crate) fn new(lane: Lane, ticket: Option<ReadTicket>, read: Read) -> Self {
+        Self {
+            is_file: lane == Lane::Files,
+            key: read.key,
+            owner: read.owner,
+            slot: ticket.map(|it| (it.friend, it.source, it.slot)),
+        }
+    }
+
+    pub(crate) fn lane(&self) -> Lane {
+        if self.is_file {
+            Lane::Files
+        } else {
+            Lane::Text
+        }
+    }
+
+    pub(crate) fn ticket(&self) -> Option<ReadTicket> {
+        self.slot.map(|(friend, source, slot)| ReadTicket {
+            lane: self.lane(),
+            friend,
+            source,
+            slot,
+        })
+    }
+
+    pub(crate) fn read(&self) -> Read {
+        Read {
+            key: self.key,
+            owner: self.owner,
+        }
+    }
 }
 
 /// What a welcome says of the account's rings.
@@ -208,7 +262,8 @@ pub struct ReadTicket {
     pub(super) slot: u32,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(super) enum Source {
     Door,
     Conversation,

@@ -201,13 +201,11 @@ impl Friend {
         Some((ticket, Read { key, owner: None }))
     }
 
-    pub(super) fn withdraw(&mut self, ticket: ReadTicket) {
-        let reading = match ticket.source {
-            Source::Door => self.door.as_mut().map(|door| &mut door.reading),
-            Source::Conversation => self.conversation.as_mut().map(|it| &mut it.reading),
-        };
-        if let Some(reading) = reading {
-            reading.withdraw(ticket.lane, ticket.slot);
+    /// The slots that a read was made from, if they are still there.
+    pub(super) fn slots_of(&mut self, ticket: ReadTicket) -> Option<&mut ReadSlots> {
+        match ticket.source {
+            Source::Door => Some(&mut self.door.as_mut()?.reading),
+            Source::Conversation => Some(&mut self.conversation.as_mut()?.reading),
         }
     }
 

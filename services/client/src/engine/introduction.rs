@@ -69,7 +69,7 @@ impl Door {
                 self.used_ms = conversation.is_some().then_some(turn.clock.now_ms);
             }
             Some(conversation) if conversation.id() == hello.ratchet.id() => {
-                conversation.hasten(turn)
+                conversation.answer_again(turn.clock)
             }
             Some(_) => {
                 let keys = KeySchedule::from_inviter(&hello.pair_key);

@@ -89,6 +89,13 @@ impl ReadSlots {
         Some((slot, self.keys.of_lane(lane).key(slot)))
     }
 
+    /// Waits again for a read that the last run left unanswered.
+    pub(super) fn resume(&mut self, lane: Lane, slot: u32) {
+        let counts = self.counts_mut(lane);
+        counts.pending.insert(slot);
+        counts.settled = counts.settled.min(slot - 1);
+    }
+
     /// Takes back the newest read, which never left this machine.
     pub(super) fn withdraw(&mut self, lane: Lane, slot: u32) {
         let counts = self.counts_mut(lane);

@@ -128,7 +128,8 @@ impl Home {
         }
         let [secret, mailbox_key]: [[u8; 32]; 2] = rand::rng().random();
         transaction.execute(
-            "UPDATE account SET secret = ?1, mailbox_key = ?2, counter = 0, retired = NULL",
+            "UPDATE account SET secret = ?1, mailbox_key = ?2, counter = 0, retired = NULL,
+                                repeats = NULL",
             (secret, mailbox_key),
         )?;
         transaction.execute_batch("DELETE FROM places; DELETE FROM status;")?;

@@ -14,7 +14,7 @@ use super::{
     files, history, places, sendings,
 };
 use crate::{
-    Error, Event, Status,
+    Error, Event, Repeat, Status,
     engine::{
         Change, Content, Engine, FileKey, Friend, FriendId, IncomingFile, Outgoing, OutgoingFile,
         Piece, Rows, SendingId,
@@ -35,6 +35,24 @@ impl Home {
         Ok(self
             .database
             .query_row("SELECT counter FROM account", [], |row| row.get(0))?)
+    }
+
+    /// The reads that the last run left unanswered. A crash from now on does not repeat them again.
+    pub(crate) fn take_repeats(&self) -> Result<Vec<Repeat>, Error> {
+        let query = "SELECT repeats FROM account WHERE repeats IS NOT NULL";
+        let Some::<(String,)>((json,)) = row(&self.database, query, [])? else {
+            return Ok(Vec::new());
+        };
+        execute(&self.database, "UPDATE account SET repeats = NULL", [])?;
+        Ok(serde_json::from_str(&json)?)
+    }
+
+    pub(crate) fn keep_repeats(&self, repeats: &[Repeat]) -> Result<(), Error> {
+        if !repeats.is_empty() {
+            let json = serde_json::to_string(repeats)?;
+            execute(&self.database, "UPDATE account SET repeats = ?1", [json])?;
+        }
+        Ok(())
     }
 
     /// Brings the engine's friends and queues up to date from `cursor`.

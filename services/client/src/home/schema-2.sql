@@ -1,6 +1,8 @@
 -- From schema 1 to 2: rings in place of write budgets, and the file lane.
 
 ALTER TABLE account ADD COLUMN wants_file_lane INTEGER NOT NULL DEFAULT 1;
+-- JSON: the reads, dummies too, that had no reply when the client last stopped.
+ALTER TABLE account ADD COLUMN repeats TEXT;
 
 -- Numbers the files that we send in this conversation.
 ALTER TABLE conversations ADD COLUMN files_sent INTEGER NOT NULL DEFAULT 0;

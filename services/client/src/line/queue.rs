@@ -6,7 +6,7 @@ use pingpong_protocol::{Lane, LaneReply, LaneSizes, MailboxId, Notification, Rea
 use rand::{CryptoRng, RngExt};
 
 use crate::{
-    Placement, ReadTicket, Report, Taken, WriteTicket,
+    Placement, ReadTicket, Repeat, Report, Taken, WriteTicket,
     engine::{StagedWrite, WAIT_FRAMES, is_pinnable},
 };
 
@@ -67,6 +67,17 @@ impl Queue {
             held: BTreeSet::new(),
             repeats: VecDeque::new(),
         }
+    }
+
+    pub(super) fn push_repeat(&mut self, repeat: &Repeat) {
+        self.repeats.push_back(SentRead {
+            ticket: repeat.ticket(),
+            read: repeat.read(),
+        });
+    }
+
+    pub(super) fn into_repeats(self) -> impl Iterator<Item = Repeat> {
+        (self.repeats.into_iter()).map(move |it| Repeat::new(self.lane, it.ticket, it.read))
     }
 
     pub(super) fn fill(

@@ -100,7 +100,8 @@ impl<F: Fn(Signal)> Pacer<F> {
             error = self.reconnect(dialer, secret) => Err(error),
         };
         self.collect_last_replies().await;
-        self.hang_up();
+        self.stream = None;
+        (self.tell)(Signal::Reports(self.line.finish()));
         result
     }
 
@@ -192,7 +193,7 @@ impl<F: Fn(Signal)> Pacer<F> {
         Ok(())
     }
 
-    /// A read whose reply is not collected is lost until the friend sends again.
+    /// A read whose reply is not collected has to be repeated by the next run.
     async fn collect_last_replies(&mut self) {
         self.send_sealed();
         let collect = async { while self.line.unanswered() > 0 && self.receive().await.is_ok() {} };

@@ -7,7 +7,7 @@ use super::{Conversation, sending::file_window};
 use crate::{
     QueueReason,
     engine::{
-        Pin, Placement, Rings, Turn, exchange::RingState, slots::WriteSlots,
+        Clock, Pin, Placement, Rings, Turn, exchange::RingState, slots::WriteSlots,
         transmissions::Transmissions,
     },
 };
@@ -43,6 +43,17 @@ impl Conversation {
             self.outbox.cells.hasten(turn.clock);
             self.outgoing_files.cells.hasten(turn.clock);
             turn.touch();
+        }
+    }
+
+    /// The hello has come again. An invitee who has missed the answer has no token to say so with,
+    /// so this is the only sign of it.
+    pub(in crate::engine) fn answer_again(&mut self, clock: Clock) {
+        if !self.is_confirmed() {
+            (self.outbox.cells).void(|start, _, placement| start == 0 && placement.is_some());
+            // So that it goes even if nothing can be pinned.
+            self.peer.seen_ms = Some(clock.now_ms);
+            self.peer.is_resting = false;
         }
     }
 
