@@ -9,7 +9,7 @@ rm -rf dist
 mkdir -p "dist/$name"
 cp bin/pingpong "dist/$name"
 # With every file that the manual links to.
-cp -r --parents LICENSE README.md SECURITY.md CONTRIBUTING.md docs services/client/examples/echo_bot.rs "dist/$name"
+cp -r --parents LICENSE README.md CHANGELOG.md SECURITY.md CONTRIBUTING.md docs services/client/examples/echo_bot.rs "dist/$name"
 tar -C dist -czf "dist/$name.tar.gz" --sort=name --owner=0 --group=0 --numeric-owner "$name"
 rm -r "dist/${name:?}"
 "$tools/helm" package --destination dist charts/pingpong charts/pingpong-operator >/dev/null
