@@ -27,6 +27,7 @@ use anyhow::{Context, bail};
 use pingpong_attest::{Identity, Role};
 use pingpong_proto::v1::{backend_server, entry_server};
 use pingpong_protocol::Parameters;
+use pingpong_roles::HugePages;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -53,6 +54,12 @@ pub use crate::{
 
 /// Gramine caps an enclave's threads, and Tokio would start hundreds.
 const BLOCKING_THREADS: usize = 4;
+/// Freed memory that each of an entry's threads may keep, for each session that it may hold.
+const SLACK_PER_SESSION: u64 = 4 << 10;
+/// The same for a backend's, as a part of its memory.
+const SLACK_SHARE: u64 = 128;
+/// With less, a node is so small that huge pages would waste more than they spare.
+const LEAST_SLACK: u64 = 4 << 20;
 /// For the last round to end, and again for the last frames to leave.
 const GRACE: Duration = Duration::from_secs(5);
 
@@ -114,6 +121,13 @@ async fn serve(settings: Settings, stop: impl Future<Output = ()>) -> anyhow::Re
 /// Checks the settings, makes the node's key and quote, and starts its rounds.
 fn prepare(settings: &Settings, machine: &Handle, inputs: machine::Inputs) -> anyhow::Result<Node> {
     let (parameters, limits) = (settings.parameters()?, settings.limits()?);
+    let slack = match settings.role {
+        Role::Entry => u64::from(limits.max_clients) * SLACK_PER_SESSION,
+        Role::Backend => limits.memory / SLACK_SHARE,
+    };
+    if slack >= LEAST_SLACK {
+        HugePages::cover_heaps(slack);
+    }
     let platform = platform::open()?;
     let identity = Identity::new(
         &*platform,
