@@ -5,6 +5,9 @@ use pingpong_protocol::LaneSizes;
 
 /// The rings fill this many of the largest tables. More means less memory, and slower reads.
 const LARGEST_TABLES: usize = 8;
+/// A merge of more cells holds a core for seconds, so past this size merges stop at half of the largest
+/// table, and reads probe more tables instead.
+const LONG_MERGE_CELLS: usize = 1 << 19;
 /// Beyond those, in the same unit: one that is being built, and two for dead cells and for what
 /// arrives during a merge.
 const SPARE_TABLES: usize = 3;
@@ -35,7 +38,7 @@ pub fn reserved_bytes(sizes: &LaneSizes, rings: usize) -> u64 {
 pub(crate) struct Scale {
     /// Words in a row of a ring or a table.
     pub(crate) width: usize,
-    /// The most cells that a merge gathers.
+    /// The most cells in one table.
     pub(crate) largest: usize,
     rings: usize,
     ring_cells: usize,
@@ -50,6 +53,11 @@ impl Scale {
             rings,
             ring_cells,
         }
+    }
+
+    /// The most cells that a merge gathers.
+    pub(crate) fn merge_cells(&self) -> usize {
+        self.largest.min(LONG_MERGE_CELLS).max(self.largest / 2)
     }
 
     /// The most rows that wait for their first table.

@@ -79,6 +79,7 @@ impl Merge {
         Merged {
             table: self.selection.build(self.width, self.spare, &mut self.rng),
             ticket: self.ticket,
+            is_large: self.is_large,
         }
     }
 }
@@ -88,4 +89,12 @@ impl Merge {
 pub struct Merged {
     pub(crate) table: Table,
     pub(crate) ticket: Arc<Ticket>,
+    pub(crate) is_large: bool,
+}
+
+impl Merged {
+    /// As [`Merge::is_large`].
+    pub fn is_large(&self) -> bool {
+        self.is_large
+    }
 }

@@ -32,7 +32,7 @@ impl Store {
         let taken = self.index.bytes().max(scale.least_table_bytes()) + self.merge_bytes();
         let cells = |plan: &[Outline]| plan.iter().map(|input| input.live).sum();
         let bytes = |plan: &[Outline]| Table::build_bytes(cells(plan), scale.width);
-        let plan = schedule::due(&self.index.idle(), scale.largest)
+        let plan = schedule::due(&self.index.idle(), scale.merge_cells())
             .find(|plan| self.merges.len() < MAX_MERGES && taken + bytes(plan) <= limit)?;
 
         let (id, selection) = self.combine(&plan);
@@ -45,7 +45,7 @@ impl Store {
         self.merges
             .push((Arc::downgrade(&ticket), bytes(&plan) + waste));
         Some(Merge {
-            is_large: selection.len() > scale.largest / 2,
+            is_large: selection.len() > scale.merge_cells() / 2,
             selection,
             width: scale.width,
             spare,
@@ -61,7 +61,7 @@ impl Store {
     }
 
     /// Puts a merge's table in the place of its inputs, unless they have gone meanwhile.
-    pub fn finish_merge(&mut self, Merged { table, ticket }: Merged) {
+    pub fn finish_merge(&mut self, Merged { table, ticket, .. }: Merged) {
         let ours = Arc::downgrade(&ticket);
         let waiting = self.index.iter().find(|(_, s)| s.merge.ptr_eq(&ours));
         if let Some((id, _)) = waiting {
