@@ -68,6 +68,11 @@ impl Blueprint {
         Ok((channel, responder.finish_with_account(&third)?))
     }
 
+    /// What its nodes are started with.
+    pub fn parameters(&self) -> &Parameters {
+        &self.parameters
+    }
+
     /// What a client of this cluster is given.
     pub fn profile(&self) -> &Profile {
         &self.profile

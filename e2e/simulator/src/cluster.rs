@@ -33,6 +33,8 @@ pub(crate) struct Cluster<'a> {
     /// For the nodes that start from now on.
     pub(crate) parameters: Parameters,
     pub(crate) backend_memory: u64,
+    /// A backend takes all that has arrived before it serves any of it, as a busy one does.
+    pub(crate) gathers_batches: bool,
     pub(crate) operator: Operator,
     /// `None` while down.
     pub(crate) entries: Vec<Option<Entry>>,
@@ -61,6 +63,7 @@ impl<'a> Cluster<'a> {
             blueprint,
             parameters: blueprint.parameters.clone(),
             backend_memory: blueprint.backend_memory,
+            gathers_batches: false,
             operator: Operator::new(shape.shards, shape.copies)?,
             entries: (0..shape.entries).map(|_| None).collect(),
             backends: BTreeMap::new(),
@@ -71,6 +74,13 @@ impl<'a> Cluster<'a> {
         (0..shape.entries).for_each(|index| cluster.start(Party::Entry(index)));
         cluster.create_backends();
         Ok(cluster)
+    }
+
+    /// For the nodes that start from now on.
+    pub(crate) fn set_blueprint(&mut self, blueprint: &'a Blueprint) {
+        self.blueprint = blueprint;
+        self.parameters = blueprint.parameters.clone();
+        self.backend_memory = blueprint.backend_memory;
     }
 
     /// Runs empty rounds until the nodes have found each other.
@@ -138,7 +148,7 @@ impl<'a> Cluster<'a> {
         match node {
             Party::Entry(index) => self.entries[index] = None,
             Party::Backend(index) => drop(self.backends.get_mut(&index).and_then(Option::take)),
-            Party::Client(_) => {}
+            Party::Client(_) | Party::Raw(_) => {}
         }
     }
 
@@ -190,9 +200,18 @@ impl<'a> Cluster<'a> {
                 (Some(backend), None) => backend.closed(connection),
                 (None, _) => {}
             },
-            (Party::Client(_), _) => {}
+            (Party::Client(_) | Party::Raw(_), _) => {}
         }
-        self.perform(to, network);
+        if !(self.gathers_batches && matches!(to, Party::Backend(_))) {
+            self.perform(to, network);
+        }
+    }
+
+    /// Lets each backend serve what it has gathered.
+    pub(crate) fn serve_gathered(&mut self, network: &mut Network) {
+        for index in self.backends.keys().copied().collect::<Vec<_>>() {
+            self.perform(Party::Backend(index), network);
+        }
     }
 
     /// Hands the layout round, entries first and not to all at once, and then takes the next step.
@@ -269,7 +288,7 @@ impl<'a> Cluster<'a> {
                 .backend(index)
                 .into_iter()
                 .for_each(|backend| backend.set_layout(layout.clone())),
-            Party::Client(_) => {}
+            Party::Client(_) | Party::Raw(_) => {}
         }
     }
 
@@ -327,7 +346,7 @@ impl<'a> Cluster<'a> {
                     .link_up(link, address(to), near);
                 (Peer::Entry, far)
             }
-            Party::Client(_) => unreachable!("clients dial no backend"),
+            Party::Client(_) | Party::Raw(_) => unreachable!("clients dial no backend"),
         };
         self.backend(to).expect(DOWN).link_up(link, peer, far);
         Ok(())
@@ -337,7 +356,7 @@ impl<'a> Cluster<'a> {
         let actions = match node {
             Party::Entry(index) => self.entries[index].as_mut().map(Entry::take_actions),
             Party::Backend(index) => self.backend(index).map(Backend::take_actions),
-            Party::Client(_) => None,
+            Party::Client(_) | Party::Raw(_) => None,
         };
         for action in actions.into_iter().flatten() {
             match action {

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rand::{Rng, SeedableRng, rngs::ChaCha20Rng};
+
 /// Scripts of one to four bytes a character, so that cells end in the middle of one.
 const FILLER: &str = "a\né\u{0}ж中👋 ";
 
@@ -18,12 +20,17 @@ pub struct Tally {
     pub reordered: u64,
     /// Entries of a history that nobody sent.
     pub corrupted: u64,
+    /// Files sent.
+    pub files: u64,
+    /// Those that their recipient has once, byte for byte.
+    pub files_delivered: u64,
 }
 
 impl Tally {
     /// Whether everything arrived exactly once and in order.
     pub fn is_perfect(&self) -> bool {
-        self.delivered == self.messages && self.duplicated + self.reordered + self.corrupted == 0
+        (self.delivered, self.files_delivered) == (self.messages, self.files)
+            && self.duplicated + self.reordered + self.corrupted == 0
     }
 }
 
@@ -31,9 +38,14 @@ impl Tally {
 pub(crate) struct Ledger {
     /// By sender and recipient.
     sent: BTreeMap<(usize, usize), Vec<Sent>>,
+    /// The size of each file, by sender and recipient.
+    files: BTreeMap<(usize, usize), Vec<usize>>,
     /// Rounds from queueing to arrival, in order of arrival.
     pub(crate) latencies: Vec<u64>,
 }
+
+/// A name and a content.
+type File = (String, Vec<u8>);
 
 struct Sent {
     text: String,
@@ -51,6 +63,22 @@ impl Ledger {
         }
         sent.push(Sent { text, round });
         &sent[sent.len() - 1].text
+    }
+
+    /// The name and the content of a new file.
+    pub(crate) fn write_file(&mut self, pair: (usize, usize), bytes: usize) -> File {
+        let sizes = self.files.entry(pair).or_default();
+        sizes.push(bytes);
+        file(pair, sizes.len() - 1, bytes)
+    }
+
+    /// Each file with its sender and recipient, its name and its content.
+    pub(crate) fn files(&self) -> Vec<((usize, usize), File)> {
+        let all = self.files.iter().flat_map(|(&pair, sizes)| {
+            let numbered = sizes.iter().enumerate();
+            numbered.map(move |(number, &bytes)| (pair, file(pair, number, bytes)))
+        });
+        all.collect()
     }
 
     pub(crate) fn arrived(&mut self, pair: (usize, usize), text: &str, round: u64) {
@@ -83,6 +111,12 @@ impl Ledger {
     }
 }
 
+fn file((from, to): (usize, usize), number: usize, bytes: usize) -> File {
+    let mut content = vec![0; bytes];
+    ChaCha20Rng::seed_from_u64((from << 32 | to << 16 | number) as u64).fill_bytes(&mut content);
+    (format!("file-{number}-from-{from}"), content)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -99,6 +133,7 @@ mod tests {
             duplicated: 1,
             reordered: 1,
             corrupted: 1,
+            ..Tally::default()
         };
         assert_eq!(tally, expected);
         assert!(!tally.is_perfect());

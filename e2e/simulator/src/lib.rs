@@ -10,7 +10,9 @@ mod ledger;
 mod network;
 mod operator;
 mod person;
+mod raw;
 mod schedule;
+mod setting;
 mod world;
 
 pub use abandoned::{Survival, run_abandoned};
@@ -18,5 +20,6 @@ pub use blueprint::Blueprint;
 pub use cluster::Shape;
 pub use ledger::Tally;
 pub use network::{Faults, Party};
+pub use raw::{Heard, Intent, Note, RawClient, Served, mailbox_of};
 pub use schedule::{Outcome, run_schedule};
 pub use world::World;

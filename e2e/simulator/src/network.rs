@@ -10,6 +10,8 @@ use rand::{RngExt, rngs::ChaCha20Rng};
 pub enum Party {
     /// A client.
     Client(usize),
+    /// A session that a test drives by hand, by its account.
+    Raw(u16),
     /// An entry.
     Entry(usize),
     /// A backend.
@@ -46,6 +48,10 @@ pub(crate) struct Network {
     pub(crate) now: u64,
     /// Pairs between which frames vanish, and no connection can be made.
     pub(crate) splits: BTreeSet<(Party, Party)>,
+    /// Pairs whose frames from the first to the second are kept back, with those frames.
+    pub(crate) held: BTreeMap<(Party, Party), Vec<Delivery>>,
+    /// The bytes that have been sent to each party.
+    pub(crate) bytes_to: BTreeMap<Party, u64>,
     rng: ChaCha20Rng,
     /// The open ends.
     ends: BTreeMap<(Party, ConnectionId), End>,
@@ -66,6 +72,8 @@ impl Network {
             faults_injected: 0,
             now: 0,
             splits: BTreeSet::new(),
+            held: BTreeMap::new(),
+            bytes_to: BTreeMap::new(),
             rng,
             ends: BTreeMap::new(),
             in_flight: BTreeMap::new(),
@@ -96,6 +104,13 @@ impl Network {
         self.splits.contains(&(one, other)) || self.splits.contains(&(other, one))
     }
 
+    pub(crate) fn heal(&mut self) {
+        self.splits.clear();
+        for held in std::mem::take(&mut self.held).into_values().flatten() {
+            self.enqueue(self.now, held.connection, held.to, held.frame);
+        }
+    }
+
     pub(crate) fn is_open(&self, party: Party, connection: ConnectionId) -> bool {
         self.ends.contains_key(&(party, connection))
     }
@@ -117,6 +132,7 @@ impl Network {
         let mut later = || self.now + self.rng.random_range(1..=faults.longest_delay.max(1));
         end.busy_until = end.busy_until.max(if delay { later() } else { self.now });
         let (to, in_turn) = (end.peer, end.busy_until);
+        *self.bytes_to.entry(to).or_default() += frame.len() as u64;
         let (arrival, again) = (if reorder { later() } else { in_turn }, replay.then(later));
 
         if cut {
@@ -126,7 +142,14 @@ impl Network {
         if let Some(again) = again {
             self.enqueue(again, connection, to, Some(frame.clone()));
         }
-        if !drop && !self.is_split(from, to) {
+        if let Some(held) = self.held.get_mut(&(from, to)) {
+            let frame = Some(frame);
+            held.push(Delivery {
+                connection,
+                to,
+                frame,
+            });
+        } else if !drop && !self.is_split(from, to) {
             self.enqueue(arrival, connection, to, Some(frame));
         }
     }

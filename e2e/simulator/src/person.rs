@@ -1,6 +1,6 @@
 //! A simulated user: a home that lasts, and a client process that comes and goes.
 
-use pingpong_client::{Client, Event, Home, Line};
+use pingpong_client::{Client, Event, Home, Line, Report};
 use pingpong_roles::ConnectionId;
 
 pub(crate) enum Person {
@@ -14,6 +14,8 @@ pub(crate) struct Process {
     pub(crate) connection: Option<ConnectionId>,
     /// The step at which to dial, while there is no connection.
     pub(crate) dial_at: u64,
+    /// Real writes and reads that the engine has supplied, and has seen no result of.
+    pub(crate) unsettled: usize,
     /// Somebody has had the home in hand since the client last looked.
     home_was_used: bool,
 }
@@ -24,8 +26,12 @@ impl Process {
         if std::mem::take(&mut self.home_was_used) {
             self.client.load_new()?;
         }
-        let (supply, events) = self.client.step(self.line.take_reports(), now_ms)?;
+        let reports = self.line.take_reports();
+        let is_result = |report: &&Report| matches!(report, Report::Read(..) | Report::Written(..));
+        let results = reports.iter().filter(is_result).count();
+        let (supply, events) = self.client.step(reports, now_ms)?;
         let real = supply.len();
+        self.unsettled = self.unsettled + real - results;
         self.line.supply(supply);
         Ok((real, events))
     }
@@ -60,6 +66,7 @@ impl Person {
             line,
             connection: None,
             dial_at: 0,
+            unsettled: 0,
             home_was_used: false,
         })))
     }

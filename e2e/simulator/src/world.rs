@@ -1,15 +1,19 @@
 //! Clients, a cluster and the network between them, moved on one step at a time.
 
+mod audit;
+mod sessions;
+
 use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Context, bail};
-use pingpong_client::{ConnectionError, Direction, Event, Home};
+use pingpong_client::{ConnectionError, Event, Home};
 use pingpong_protocol::Layout;
-use pingpong_roles::{Backend, BackendStats};
+use pingpong_roles::{Backend, BackendStats, EntryStats};
 use rand::{RngExt, SeedableRng, rngs::ChaCha20Rng};
 
+use self::sessions::Session;
 use crate::{
-    Blueprint, Faults, Party, Shape, Tally,
+    Blueprint, Faults, Party, Shape,
     blueprint::EPOCH,
     cluster::Cluster,
     ledger::Ledger,
@@ -26,6 +30,7 @@ pub struct World<'a> {
     network: Network,
     cluster: Cluster<'a>,
     people: BTreeMap<usize, Person>,
+    sessions: BTreeMap<u16, Session>,
     ledger: Ledger,
     stall: f64,
     real_operations: u64,
@@ -52,6 +57,7 @@ impl<'a> World<'a> {
             rng,
             cluster,
             people: BTreeMap::new(),
+            sessions: BTreeMap::new(),
             ledger: Ledger::default(),
             stall: 0.0,
             real_operations: 0,
@@ -63,6 +69,18 @@ impl<'a> World<'a> {
     /// Makes an account and puts it online. Returns its number.
     pub fn add_client(&mut self) -> anyhow::Result<usize> {
         let home = Home::in_memory(&self.blueprint.profile, &mut self.rng)?;
+        self.add_home(home)
+    }
+
+    /// As [`Self::add_client`], for an account without the file lane.
+    pub fn add_client_without_files(&mut self) -> anyhow::Result<usize> {
+        let mut home = Home::in_memory(&self.blueprint.profile, &mut self.rng)?;
+        home.disable_file_lane()?;
+        self.add_home(home)
+    }
+
+    /// Puts an account that exists online. Returns its number.
+    pub fn add_home(&mut self, home: Home) -> anyhow::Result<usize> {
         let number = self.people.len();
         self.people
             .insert(number, Person::Offline(Box::new(home)).started()?);
@@ -75,6 +93,11 @@ impl<'a> World<'a> {
             .get_mut(&client)
             .expect("a number from add_client")
             .home()
+    }
+
+    /// Whether a client's sessions have the file lane.
+    pub(crate) fn has_file_lane(&mut self, client: usize) -> anyhow::Result<bool> {
+        Ok(self.blueprint.parameters.files.is_some() && self.home(client).wants_file_lane()?)
     }
 
     /// Passes an invitation from one client to the other.
@@ -93,6 +116,14 @@ impl<'a> World<'a> {
             .write((from, to), bytes, self.round())
             .to_owned();
         Ok(self.home(from).send(&to.to_string(), &text)?)
+    }
+
+    /// Queues a file of `bytes` bytes, and notes it for the audit.
+    pub fn send_file(&mut self, from: usize, to: usize, bytes: usize) -> anyhow::Result<()> {
+        let (name, content) = self.ledger.write_file((from, to), bytes);
+        self.home(from)
+            .send_bytes(&to.to_string(), &name, &content)?;
+        Ok(())
     }
 
     /// What the host does to frames from now on, and the chance that an engine misses its turn.
@@ -126,9 +157,39 @@ impl<'a> World<'a> {
         entries.map(|entry| entry.stats().rounds_failed).sum()
     }
 
-    /// Ends every split.
+    /// The public figures of an entry that is up.
+    pub fn entry_stats(&self, entry: usize) -> Option<EntryStats> {
+        Some(self.cluster.entries[entry].as_ref()?.stats())
+    }
+
+    /// The bytes that have been sent to a party.
+    pub fn bytes_to(&self, party: Party) -> u64 {
+        self.network.bytes_to.get(&party).copied().unwrap_or(0)
+    }
+
+    /// From now on all entries tick together, and a backend serves their batches together.
+    pub fn gather_batches(&mut self) {
+        self.cluster.gathers_batches = true;
+    }
+
+    /// Starts every node again, empty, with other parameters. The clients stay.
+    pub fn rebuild(&mut self, blueprint: &'a Blueprint) {
+        self.blueprint = blueprint;
+        self.cluster.set_blueprint(blueprint);
+        for node in self.cluster.nodes() {
+            self.kill(node);
+            self.cluster.start(node);
+        }
+    }
+
+    /// Keeps back the frames from one party to another, until [`Self::heal`].
+    pub fn hold(&mut self, from: Party, to: Party) {
+        self.network.held.entry((from, to)).or_default();
+    }
+
+    /// Ends every split, and lets held frames go on.
     pub fn heal(&mut self) {
-        self.network.splits.clear();
+        self.network.heal();
     }
 
     /// Asks the operator for so many shards and copies.
@@ -184,6 +245,9 @@ impl<'a> World<'a> {
     pub fn kill(&mut self, party: Party) {
         self.network.close_all(party);
         self.cluster.kill(party);
+        if let Party::Raw(account) = party {
+            self.sessions.remove(&account);
+        }
         if let Party::Client(number) = party
             && let Some(person) = self.people.remove(&number)
         {
@@ -210,7 +274,12 @@ impl<'a> World<'a> {
         }
         self.deliver()?;
         for entry in 0..self.cluster.entries.len() {
-            if entry as u64 % self.steps_per_round == phase {
+            let turn = if self.cluster.gathers_batches {
+                0
+            } else {
+                entry
+            };
+            if turn as u64 % self.steps_per_round == phase {
                 self.cluster.tick_entry(entry, &mut self.network)?;
             }
         }
@@ -269,6 +338,12 @@ impl<'a> World<'a> {
             .all(|process| process.client.is_idle())
     }
 
+    /// Whether a client is online, and has a real write or read with no result on its disk yet.
+    pub(crate) fn is_busy(&mut self, client: usize) -> bool {
+        let process = self.people.get_mut(&client).and_then(Person::process);
+        process.is_some_and(|process| process.unsettled > 0)
+    }
+
     /// Writes and reads so far that were not dummies.
     pub fn real_operations(&self) -> u64 {
         self.real_operations
@@ -292,20 +367,6 @@ impl<'a> World<'a> {
     /// For each message that has arrived, the rounds that it took.
     pub fn latencies(&self) -> &[u64] {
         &self.ledger.latencies
-    }
-
-    /// Holds every recipient's history against what was sent.
-    pub fn audit(&mut self) -> anyhow::Result<Tally> {
-        let mut tally = Tally::default();
-        for (from, to) in self.ledger.pairs().collect::<Vec<_>>() {
-            let history = self.home(to).history(&from.to_string())?.into_iter();
-            let received: Vec<_> = history
-                .filter(|m| m.direction == Direction::In)
-                .map(|m| m.text)
-                .collect();
-            self.ledger.audit((from, to), &received, &mut tally);
-        }
-        Ok(tally)
     }
 
     fn step_client(&mut self, number: usize, is_its_tick: bool) -> anyhow::Result<()> {
@@ -356,13 +417,22 @@ impl<'a> World<'a> {
     }
 
     fn deliver(&mut self) -> anyhow::Result<()> {
-        while let Some(delivery) = self.network.next_arrival() {
+        let mut has_gathered = false;
+        loop {
+            let Some(delivery) = self.network.next_arrival() else {
+                if !std::mem::take(&mut has_gathered) {
+                    return Ok(());
+                }
+                self.cluster.serve_gathered(&mut self.network);
+                continue;
+            };
+            has_gathered = self.cluster.gathers_batches;
             match delivery.to {
                 Party::Client(number) => self.deliver_to_client(number, delivery)?,
+                Party::Raw(account) => self.deliver_to_session(account, delivery)?,
                 _ => self.cluster.deliver(delivery, &mut self.network),
             }
         }
-        Ok(())
     }
 
     fn deliver_to_client(&mut self, number: usize, delivery: Delivery) -> anyhow::Result<()> {

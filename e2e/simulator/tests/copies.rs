@@ -1,9 +1,8 @@
 //! One entry and two copies, with each exchange between them passed on by hand.
 
-use pingpong_attest::Channel;
-use pingpong_protocol::{FromEntry, Layout, MailboxKey, Mark, Open, Parameters, Request, Shard};
+use pingpong_protocol::{Layout, Parameters, Shard};
 use pingpong_roles::{Action, Backend, ConnectionId, Entry, Peer};
-use pingpong_simulator::Blueprint;
+use pingpong_simulator::{Blueprint, Heard, Intent, RawClient};
 use rand::{SeedableRng, rngs::ChaCha20Rng};
 
 const CLIENT: ConnectionId = ConnectionId(2);
@@ -11,10 +10,9 @@ const CLIENT: ConnectionId = ConnectionId(2);
 /// The entry's link to a copy has that copy's number.
 struct Rig {
     blueprint: Blueprint,
-    parameters: Parameters,
     entry: Entry,
     copies: [Backend; 2],
-    client: Channel,
+    client: RawClient,
     /// What the entry has sent to each copy, and that copy has not taken.
     batches: [Option<Vec<u8>>; 2],
     is_dropped: [bool; 2],
@@ -48,11 +46,10 @@ impl Rig {
             copy.link_up(ConnectionId(number), Peer::Entry, far);
             copy
         });
-        let (client, far) = blueprint.client_channel(&[1; 32]).unwrap();
+        let (client, far) = RawClient::connect(&blueprint, 1, true).unwrap();
         entry.client_up(CLIENT, far);
         let mut rig = Self {
             blueprint,
-            parameters,
             entry,
             copies,
             client,
@@ -61,23 +58,16 @@ impl Rig {
             replies: 0,
         };
 
-        let open = Open {
-            key: MailboxKey([1; 32]),
-            marks: vec![Mark::default(); 64],
-        };
-        rig.start_round(&open.encode(None));
+        let open = rig.client.open(None);
+        rig.start_round(&open);
         [0, 1, 0, 1].into_iter().for_each(|copy| rig.answer(copy));
-        let request = Request {
-            counter: 0,
-            writes: &[(None, None)],
-            reads: &[[1; 16]; 8],
-        };
-        rig.start_round(&request.encode(&rig.parameters));
+        let request = rig.client.request(Intent::default());
+        rig.start_round(&request);
         rig
     }
 
     fn start_round(&mut self, frame: &[u8]) {
-        self.entry.receive(CLIENT, &self.client.seal(frame));
+        self.entry.receive(CLIENT, frame);
         self.wait(1);
     }
 
@@ -100,9 +90,8 @@ impl Rig {
         for action in self.entry.take_actions() {
             match action {
                 Action::Send(CLIENT, sealed) => {
-                    let frame = self.client.open(&sealed).unwrap();
-                    let frame = FromEntry::decode(&self.parameters, &frame);
-                    self.replies += usize::from(matches!(frame, Ok(FromEntry::Reply(_))));
+                    let heard = self.client.hear(&sealed).unwrap();
+                    self.replies += usize::from(matches!(heard, Heard::Reply(_)));
                 }
                 Action::Send(link, batch) => self.batches[link.0 as usize] = Some(batch),
                 Action::CloseLink(link, _) => self.is_dropped[link.0 as usize] = true,

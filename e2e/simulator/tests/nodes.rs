@@ -1,34 +1,23 @@
 //! An entry and a backend, given frames that the real client would not send.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
-use pingpong_attest::{Channel, account_public_key};
 use pingpong_protocol::{
-    CellKey, FromEntry, Layout, MailboxId, MailboxKey, Mark, Notification, Open, Parameters, Place,
-    Refusal, Request, Shard, SignUpTokens, WINDOW, Write,
+    FileLane, Layout, Parameters, Refusal, Shard, SignUpTokens, WINDOW, Welcome,
 };
 use pingpong_roles::{Action, Backend, ConnectionId, Entry, Peer};
-use pingpong_simulator::Blueprint;
+use pingpong_simulator::{Blueprint, Heard, Intent, Note, RawClient, Served};
 use rand::{SeedableRng, rngs::ChaCha20Rng};
 
 const MAX_CLIENTS: usize = 3;
 
 struct Rig {
     blueprint: Blueprint,
-    parameters: Parameters,
     entry: Entry,
     backend: Backend,
     link: ConnectionId,
-    /// By account: the channel, and the frames that have come through it.
-    clients: BTreeMap<u8, (Channel, VecDeque<Vec<u8>>)>,
-}
-
-#[derive(Debug, PartialEq)]
-enum Heard {
-    Welcome,
-    Reply { stored: bool, digest: u8, cell: u8 },
-    Failed,
-    Refusal(Refusal),
+    /// By account, each with what it has heard.
+    clients: BTreeMap<u16, (RawClient, Vec<Heard>)>,
 }
 
 fn layout(epoch: u64) -> Layout {
@@ -40,12 +29,18 @@ fn layout(epoch: u64) -> Layout {
 }
 
 impl Rig {
-    /// Accounts 1 and 2 have a session, and a budget of two writes.
-    fn new() -> Self {
-        let parameters = Parameters {
-            budget_burst: 2,
+    /// Accounts 1 and 2 have a session. Rounds are of a second, unless `change` says otherwise.
+    fn with(change: fn(&mut Parameters)) -> Self {
+        let mut parameters = Parameters {
+            friends: 64,
+            ring_cells: 64,
+            files: Some(FileLane {
+                cell_bytes: 1024,
+                ring_cells: 64,
+            }),
             ..Parameters::new("test")
         };
+        change(&mut parameters);
         let blueprint = Blueprint::new(parameters.clone()).unwrap();
         let mut entry = Entry::new(
             parameters.clone(),
@@ -66,7 +61,6 @@ impl Rig {
 
         let mut rig = Self {
             blueprint,
-            parameters,
             entry,
             backend,
             link,
@@ -75,70 +69,65 @@ impl Rig {
         rig.connect(1);
         rig.connect(2);
         rig.round();
-        assert_eq!(
-            [rig.heard(1), rig.heard(2)],
-            [[Heard::Welcome], [Heard::Welcome]]
-        );
+        assert!(rig.is_welcomed(1) && rig.is_welcomed(2));
         rig
     }
 
-    fn shake_hands(&mut self, account: u8) {
-        let (near, far) = self.blueprint.client_channel(&[account; 32]).unwrap();
+    fn new() -> Self {
+        Self::with(|_| {})
+    }
+
+    fn shake_hands(&mut self, account: u16) {
+        let (client, far) = RawClient::connect(&self.blueprint, account, true).unwrap();
         self.entry.client_up(ConnectionId(account.into()), far);
-        self.clients.insert(account, (near, VecDeque::new()));
+        self.clients.insert(account, (client, Vec::new()));
     }
 
-    fn connect(&mut self, account: u8) {
-        self.connect_with(account, None);
-    }
-
-    fn connect_with(&mut self, account: u8, sign_up_token: Option<&str>) {
+    fn connect(&mut self, account: u16) {
         self.shake_hands(account);
-        self.send(
-            account,
-            &Open {
-                key: MailboxKey([account; 32]),
-                marks: vec![Mark::default(); 512],
-            }
-            .encode(sign_up_token),
-        );
+        self.send(account, |client| client.open(None));
     }
 
-    fn send(&mut self, account: u8, plain: &[u8]) {
-        let sealed = self.clients.get_mut(&account).unwrap().0.seal(plain);
+    fn send(&mut self, account: u16, frame: impl FnOnce(&mut RawClient) -> Vec<u8>) {
+        let sealed = frame(&mut self.clients.get_mut(&account).unwrap().0);
         self.entry.receive(ConnectionId(account.into()), &sealed);
     }
 
-    /// Writes a cell full of `slot` under a key full of it, and tells account 2. Zero is a dummy.
-    fn request(&mut self, account: u8, slot: u8, read: CellKey) {
-        let mailbox = MailboxId::of_account(&account_public_key(&[2; 32]));
-        let token = MailboxKey([2; 32]).token(
-            mailbox,
-            Place {
-                index: 0,
-                generation: 0,
-            },
-        );
-        let write = Write {
-            key: [slot; 16],
-            cell: vec![slot; 256],
-        };
-        let writes = &[(
-            Some(write),
-            Some(Notification {
-                token,
-                slot: slot.into(),
-            }),
-        )];
-        self.send(
-            account,
-            &Request {
-                counter: 0,
-                writes,
-                reads: &[read],
-            }
-            .encode(&self.parameters),
-        );
+    fn request(&mut self, account: u16, intent: Intent) {
+        self.send(account, |client| client.request(intent));
+    }
+
+    /// A round with this request in it.
+    fn serve(&mut self, account: u16, intent: Intent) -> Served {
+        self.request(account, intent);
+        self.round();
+        match &self.heard(account)[..] {
+            [Heard::Reply(served)] => served.clone(),
+            other => panic!("{other:?}"),
+        }
+    }
+
+    fn is_welcomed(&mut self, account: u16) -> bool {
+        matches!(self.heard(account)[..], [Heard::Welcome(_)])
+    }
+
+    /// Starts a new session.
+    fn reopen(&mut self, account: u16) -> Welcome {
+        self.entry.closed(ConnectionId(account.into()));
+        self.connect(account);
+        self.round();
+        match self.heard(account).pop() {
+            Some(Heard::Welcome(welcome)) => welcome,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    fn relink(&mut self) {
+        let (near, far) = self.blueprint.link_channel().unwrap();
+        self.entry.closed(self.link);
+        self.link.0 += 1;
+        self.entry.link_up(self.link, "b:1".into(), near);
+        self.backend.link_up(self.link, Peer::Entry, far);
     }
 
     fn round(&mut self) {
@@ -160,8 +149,8 @@ impl Rig {
             match action {
                 Action::Send(to, sealed) if to == self.link => batch = Some(sealed),
                 Action::Send(client, sealed) => {
-                    let (channel, frames) = self.clients.get_mut(&(client.0 as u8)).unwrap();
-                    frames.push_back(channel.open(&sealed).unwrap());
+                    let (client, heard) = self.clients.get_mut(&(client.0 as u16)).unwrap();
+                    heard.push(client.hear(&sealed).unwrap());
                 }
                 Action::CloseClient(..) | Action::CloseLink(..) => {}
             }
@@ -169,82 +158,95 @@ impl Rig {
         batch
     }
 
-    fn heard(&mut self, account: u8) -> Vec<Heard> {
+    fn heard(&mut self, account: u16) -> Vec<Heard> {
         self.deliver();
-        let heard = |frame: Vec<u8>| match FromEntry::decode(&self.parameters, &frame).unwrap() {
-            FromEntry::Welcome(_) => Heard::Welcome,
-            FromEntry::Reply(reply) => Heard::Reply {
-                stored: reply.stored == 1,
-                digest: reply.digest[0],
-                cell: reply.cells[0],
-            },
-            FromEntry::Failed => Heard::Failed,
-            FromEntry::Refusal(refusal) => Heard::Refusal(refusal),
-        };
-        self.clients
-            .get_mut(&account)
-            .unwrap()
-            .1
-            .drain(..)
-            .map(heard)
-            .collect()
+        std::mem::take(&mut self.clients.get_mut(&account).unwrap().1)
+    }
+}
+
+fn catching_up(catch_up: u32) -> Intent {
+    Intent {
+        catch_up,
+        ..Intent::default()
     }
 }
 
 #[test]
-fn a_write_past_the_budget_is_neither_stored_nor_announced() {
+fn a_write_replaces_a_cell_only_if_it_is_real_and_newer_and_is_announced_only_then() {
+    let notes = |slot| vec![Note::text(1, 2, slot), Note::file(1, 2, slot)];
     let mut rig = Rig::new();
-    for (slot, stored, digest, cell) in [
-        (1, true, 1, 0),
-        (2, true, 1, 1),
-        (3, false, 0, 2),
-        (4, false, 0, 0),
+    rig.serve(2, Intent::default());
+    // Each is a lap after the one before, and so at the same position.
+    for (slot, is_real, counter, wins) in [
+        (1, true, 100, true),
+        (2, false, 200, false),
+        (3, true, 100, false),
+        (4, true, 101, true),
     ] {
-        rig.request(1, slot, [99; 16]);
-        rig.request(2, 0, [slot - 1; 16]);
-        rig.round();
-        assert_eq!(
-            rig.heard(1),
-            [Heard::Reply {
-                stored,
-                digest: 0,
-                cell: 0
-            }]
+        let intent = Intent {
+            counter: Some(counter),
+            ..Intent::write(notes(slot).into_iter().filter(|_| is_real))
+        };
+        let (served, won) = (
+            rig.serve(1, intent),
+            if wins { notes(slot) } else { vec![] },
         );
-        assert_eq!(
-            rig.heard(2),
-            [Heard::Reply {
-                stored: true,
-                digest,
-                cell
-            }]
-        );
+        assert_eq!((&served.stored, &served.announced), (&won, &won));
+        let served = rig.serve(2, Intent::read(notes(slot)));
+        assert_eq!((&served.found, !served.news.is_empty()), (&won, wins));
+        for _ in 1..64 {
+            rig.request(2, Intent::default());
+            rig.serve(1, Intent::default());
+        }
+        rig.heard(2);
+        let held = notes(if slot < 4 { 1 } else { 4 });
+        assert_eq!(rig.serve(2, Intent::read(held.clone())).found, held);
     }
 }
 
 #[test]
 fn a_client_that_breaks_the_protocol_loses_only_its_own_session() {
-    let misdeeds: [fn(&mut Rig); 4] = [
-        |rig| rig.send(1, &[2; 344]),
-        |rig| rig.send(1, &[1; 4161]),
-        |rig| rig.entry.receive(ConnectionId(1), &[0; 361]),
-        |rig| (0..=WINDOW).for_each(|_| rig.request(1, 0, [7; 16])),
+    let misdeeds: [fn(&mut Rig); 5] = [
+        |rig| rig.send(1, |client| client.seal(&[2; 344])),
+        |rig| rig.send(1, |client| client.open(None)),
+        |rig| rig.send(1, |_| vec![0; 361]),
+        |rig| (0..=WINDOW).for_each(|_| rig.request(1, Intent::default())),
+        |rig| rig.request(1, catching_up(1)),
     ];
     for misdeed in misdeeds {
         let mut rig = Rig::new();
         misdeed(&mut rig);
-        rig.request(2, 0, [8; 16]);
-        rig.round();
+        assert_eq!(rig.serve(2, Intent::default()), Served::default());
         assert_eq!(rig.heard(1), [Heard::Refusal(Refusal::BadFrame)]);
-        assert_eq!(
-            rig.heard(2),
-            [Heard::Reply {
-                stored: true,
-                digest: 0,
-                cell: 0
-            }]
-        );
     }
+}
+
+#[test]
+fn a_request_with_more_catch_up_reads_than_were_earned_ends_the_session() {
+    let mut rig = Rig::with(|parameters| parameters.round_ms = 60_000);
+    let notes: Vec<_> = (1..=33).map(|slot| Note::text(2, 1, slot)).collect();
+    rig.serve(1, Intent::default());
+    rig.entry.closed(ConnectionId(1));
+    for round in 1..200 {
+        rig.serve(2, Intent::write(notes.get(round - 1).copied()));
+    }
+    assert_eq!(rig.reopen(1).catch_up_reads, 40);
+    let all_at_once = Intent {
+        catch_up: 32,
+        ..Intent::read(notes.clone())
+    };
+    assert_eq!(rig.serve(1, all_at_once).found, notes);
+
+    // Those of a round that fails are given back.
+    rig.backend.set_layout(layout(2));
+    rig.request(1, catching_up(8));
+    rig.round();
+    assert_eq!(rig.heard(1), [Heard::Failed]);
+    rig.entry.set_layout(layout(2));
+    rig.serve(1, catching_up(5));
+    rig.request(1, catching_up(4));
+    assert_eq!(rig.heard(1), [Heard::Refusal(Refusal::BadFrame)]);
+    assert_eq!(rig.reopen(1).catch_up_reads, 3);
 }
 
 #[test]
@@ -254,8 +256,7 @@ fn a_full_entry_says_so_and_a_silent_client_makes_room() {
     rig.connect(4);
     assert_eq!(rig.heard(4), [Heard::Refusal(Refusal::Full)]);
     for _ in 0..61 {
-        rig.request(2, 0, [8; 16]);
-        rig.round();
+        rig.serve(2, Intent::default());
     }
     assert_eq!(rig.heard(1), [Heard::Refusal(Refusal::Silent)]);
     assert_eq!(rig.entry.stats().clients, 1);
@@ -268,7 +269,7 @@ fn a_stranger_who_says_nothing_gives_way_to_a_newcomer() {
     rig.connect(4);
     rig.round();
     assert_eq!(rig.heard(3), [Heard::Refusal(Refusal::Full)]);
-    assert_eq!(rig.heard(4), [Heard::Welcome]);
+    assert!(rig.is_welcomed(4));
 }
 
 #[test]
@@ -278,41 +279,40 @@ fn only_a_session_with_a_sign_up_token_gets_a_mailbox() {
     let token = TOKEN.replace(' ', "-");
     rig.entry
         .require_sign_up(SignUpTokens::parse(&token).unwrap());
-    for (shown, heard, mailboxes) in [
-        (None, Heard::Refusal(Refusal::SignUpTokenRefused), 2),
-        (Some(TOKEN), Heard::Refusal(Refusal::SignUpTokenRefused), 2),
-        (Some(token.as_str()), Heard::Welcome, 3),
-    ] {
-        rig.connect_with(3, shown);
+    for shown in [None, Some(TOKEN)] {
+        rig.shake_hands(3);
+        rig.send(3, |client| client.open(shown));
         rig.round();
-        assert_eq!(rig.heard(3), [heard]);
-        assert_eq!(rig.backend.stats().mailboxes, mailboxes);
+        assert_eq!(rig.heard(3), [Heard::Refusal(Refusal::SignUpTokenRefused)]);
+        assert_eq!(rig.backend.stats().mailboxes, 2);
     }
+    rig.shake_hands(3);
+    rig.send(3, |client| client.open(Some(&token)));
+    rig.round();
+    assert!(rig.is_welcomed(3));
+    assert_eq!(rig.backend.stats().mailboxes, 3);
 }
 
 #[test]
 fn a_backend_refuses_a_round_that_follows_an_older_layout() {
-    let mut rig = Rig::new();
+    let (mut rig, note) = (Rig::new(), Note::text(1, 2, 1));
     let cells = rig.backend.stats().store.cells;
     rig.backend.set_layout(layout(2));
-    rig.request(1, 1, [7; 16]);
+    rig.request(1, Intent::write([note]));
     rig.round();
     assert_eq!(rig.heard(1), [Heard::Failed]);
     assert_eq!(rig.backend.stats().store.cells, cells);
 
     rig.entry.set_layout(layout(2));
-    rig.request(1, 2, [7; 16]);
-    rig.round();
-    assert!(matches!(
-        rig.heard(1)[..],
-        [Heard::Reply { stored: true, .. }]
-    ));
+    assert_eq!(rig.serve(1, Intent::write([note])).stored, [note]);
+    // The request that failed has used up its position too.
+    assert_eq!(rig.reopen(1).lanes.text.position, 2);
 }
 
 #[test]
 fn a_read_that_a_shard_leaves_unanswered_fails_the_round_and_does_not_miss() {
     let mut rig = Rig::new();
-    rig.request(2, 0, [1; 16]);
+    rig.request(2, Intent::read([Note::text(1, 2, 1)]));
     for _ in 0..=10 {
         rig.entry.tick();
         assert_eq!(rig.heard(2), []);
@@ -323,24 +323,30 @@ fn a_read_that_a_shard_leaves_unanswered_fails_the_round_and_does_not_miss() {
 }
 
 #[test]
-fn a_session_ends_when_its_home_answers_over_a_link_that_did_not_carry_its_upload() {
+fn a_session_ends_when_its_home_is_reached_over_a_link_that_did_not_carry_its_upload() {
     let mut rig = Rig::new();
-    let (near, far) = rig.blueprint.link_channel().unwrap();
-    rig.entry.closed(rig.link);
-    rig.link.0 += 1;
-    rig.entry.link_up(rig.link, "b:1".into(), near);
-    rig.backend.link_up(rig.link, Peer::Entry, far);
-
-    rig.request(1, 1, [7; 16]);
-    rig.request(2, 0, [8; 16]);
+    rig.serve(1, Intent::default());
+    rig.relink();
+    rig.request(1, Intent::write([Note::text(1, 2, 1)]));
     rig.round();
-    let unannounced = Heard::Reply {
-        stored: true,
-        digest: 0,
-        cell: 0,
-    };
-    assert_eq!(
-        rig.heard(2),
-        [unannounced, Heard::Refusal(Refusal::MailboxLost)]
-    );
+    for account in [1, 2] {
+        assert_eq!(rig.heard(account), [Heard::Refusal(Refusal::MailboxLost)]);
+    }
+    assert_eq!(rig.reopen(1).lanes.text.counter, 1);
+}
+
+/// The welcome's counter is a client's only sign that what it has pinned is gone.
+#[test]
+fn a_client_that_stays_online_while_its_backend_is_wiped_is_shown_new_rings() {
+    let mut rig = Rig::new();
+    rig.serve(1, Intent::write([Note::text(1, 2, 1)]));
+    let parameters = rig.blueprint.parameters().clone();
+    let rng = ChaCha20Rng::seed_from_u64(3);
+    rig.backend = Backend::new(parameters, "b:1".into(), 1 << 28, rng);
+    rig.backend.set_layout(layout(1));
+    rig.relink();
+    rig.request(1, Intent::default());
+    rig.round();
+    let counters = rig.reopen(1).lanes.map(|_, lane| lane.counter);
+    assert_eq!((counters.text, counters.files), (0, Some(0)));
 }

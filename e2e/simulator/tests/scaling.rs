@@ -7,7 +7,7 @@ use pingpong_roles::BackendStats;
 use pingpong_simulator::{Blueprint, Faults, Party, Shape, World};
 
 const CLIENTS: usize = 12;
-/// With each frame late, a round passes for every table or two.
+/// With each frame late, a round passes for every page or two.
 const LATE: Faults = Faults {
     drop: 0.0,
     delay: 1.0,
@@ -87,13 +87,11 @@ fn collect_messages(world: &mut World<'_>) -> Result<u64> {
 fn growing_and_shrinking_end_no_session_and_fail_no_round() -> Result<()> {
     let blueprint = blueprint();
     let mut world = pairs(&blueprint, 1, 2)?;
+    // An upload's length is that of no other frame.
+    let upload_bytes = |&(&(_, size), _): &(&(usize, usize), &u64)| (1000..2000).contains(&size);
     let sessions = |world: &World<'_>| {
-        world
-            .observed_frames()
-            .iter()
-            .filter(|((_, size), _)| *size > 500)
-            .map(|(_, count)| count)
-            .sum::<u64>()
+        let uploads = world.observed_frames().iter().filter(upload_bytes);
+        uploads.map(|(_, count)| count).sum::<u64>()
     };
     let before = sessions(&world);
     assert_eq!(before, CLIENTS as u64);
@@ -126,7 +124,7 @@ fn a_move_goes_on_while_the_operator_is_away() -> Result<()> {
     world.set_operator_running(false);
     assert_eq!(world.layout().shards()[1].stage, Stage::Draining);
     world.run_until(20, |world| {
-        (0..2).all(|heir| stats(world, heir).move_sources_done == 1)
+        (0..2).all(|taker| stats(world, taker).move_sources_done == 1)
     })?;
 
     world.set_operator_running(true);
@@ -155,50 +153,41 @@ fn restarting_both_copies_loses_nothing_in_turn_and_everything_at_once() -> Resu
 }
 
 #[test]
-fn a_copy_that_has_missed_a_few_rounds_takes_much_less_than_a_new_one() -> Result<()> {
+fn a_copy_that_has_missed_some_writes_stops_serving_until_it_has_them() -> Result<()> {
     let blueprint = blueprint();
     let mut world = pairs(&blueprint, 1, 2)?;
-    world.run(600)?;
-    let before = stats(&world, 1);
-    world.split(Party::Backend(1), [Party::Entry(0)]);
+    world.split(Party::Backend(1), [Party::Entry(0), Party::Entry(1)]);
     world.run(8)?;
+    leave_messages(&mut world)?;
     assert!(!stats(&world, 1).is_serving);
     world.heal();
     world.run_until(20, |world| world.is_healthy())?;
-    let mended = stats(&world, 1).transferred_bytes - before.transferred_bytes;
-
-    restart(&mut world, 1)?;
-    world.run_until(20, |world| world.is_healthy())?;
-    let whole = stats(&world, 1).transferred_bytes;
-    assert!(
-        mended > 0 && 4 * mended < whole,
-        "{mended} bytes, of {whole}"
-    );
+    world.kill(Party::Backend(0));
+    assert_eq!(collect_messages(&mut world)?, CLIENTS as u64 / 2);
     Ok(())
 }
 
 #[test]
-fn a_catch_up_that_is_cut_off_again_and_again_still_ends() -> Result<()> {
+fn a_catch_up_that_is_cut_off_in_one_page_after_another_starts_over_and_loses_nothing() -> Result<()>
+{
     let blueprint = blueprint();
     let mut world = pairs(&blueprint, 1, 2)?;
-    world.run(200)?;
+    world.run(100)?;
     leave_messages(&mut world)?;
-    let tables = stats(&world, 0).store;
-    assert!(tables.tables >= 6, "{tables:?}");
 
     restart(&mut world, 1)?;
     world.set_faults(LATE, 0.0);
-    let mut cuts = 0;
-    while !world.is_healthy() {
-        let held = stats(&world, 1).store.cells;
-        world.run_until(40, |world| {
-            world.is_healthy() || stats(world, 1).store.cells > held
-        })?;
+    for pages in 1..=8 {
+        for _ in 0..pages {
+            let before = stats(&world, 1).transferred_bytes;
+            while stats(&world, 1).transferred_bytes == before {
+                assert!(world.round() < 1000 && !stats(&world, 1).is_serving);
+                world.step()?;
+            }
+        }
         world.cut(Party::Backend(1), Party::Backend(0));
-        cuts += 1;
     }
-    assert!(cuts >= 3, "{cuts}");
-    assert_eq!(stats(&world, 1).store.cells, tables.cells);
+    world.run_until(60, |world| world.is_healthy())?;
     world.set_faults(Faults::default(), 0.0);
     world.kill(Party::Backend(0));
     assert_eq!(collect_messages(&mut world)?, CLIENTS as u64 / 2);
@@ -206,23 +195,23 @@ fn a_catch_up_that_is_cut_off_again_and_again_still_ends() -> Result<()> {
 }
 
 #[test]
-fn an_heir_whose_giver_dies_starts_over_with_the_other_and_holds_no_cell_twice() -> Result<()> {
+fn a_taker_whose_giver_dies_among_the_rings_starts_over_with_the_other() -> Result<()> {
     let blueprint = blueprint();
     let mut world = pairs(&blueprint, 2, 2)?;
-    world.run(200)?;
+    world.run(100)?;
     leave_messages(&mut world)?;
-    let own = stats(&world, 0).store.cells;
+    let own = stats(&world, 0).transferred_bytes;
     world.set_faults(LATE, 0.0);
     world.split(Party::Backend(0), [Party::Backend(3)]);
     world.scale(1, 2);
-    world.run_until(60, |world| stats(world, 0).store.cells > own)?;
+    // More than all mailboxes take.
+    world.run_until(60, |world| stats(world, 0).transferred_bytes > own + 50_000)?;
     assert_eq!(stats(&world, 0).move_sources_done, 0);
 
-    let inherited = stats(&world, 3).store.cells;
     world.kill(Party::Backend(2));
     world.heal();
     world.run_until(100, |world| world.layout().shards().len() == 1)?;
-    assert_eq!(stats(&world, 0).store.cells, own + inherited);
+    assert_eq!(stats(&world, 0).mailboxes, CLIENTS);
     world.set_faults(Faults::default(), 0.0);
     world.kill(Party::Backend(1));
     assert_eq!(collect_messages(&mut world)?, CLIENTS as u64 / 2);

@@ -2,45 +2,71 @@
 
 use std::{env, ops::Range, thread};
 
-use pingpong_protocol::Parameters;
+use pingpong_protocol::{FileLane, Parameters, Routing};
 use pingpong_simulator::{Blueprint, Outcome, Survival, run_abandoned, run_schedule};
 
-/// Small mailboxes keep it quick, and a short retention lets cells expire within a schedule.
-fn blueprints() -> [Blueprint; 4] {
+/// A crowd makes padded routing slow, so it has one seed in so many.
+const PADDED_EVERY: u64 = 61;
+
+struct Blueprints {
+    broadcast: Vec<Blueprint>,
+    padded: Blueprint,
+}
+
+/// Small mailboxes and file cells keep it quick, and small rings come round and fill. With the last
+/// of the broadcast ones, cells expire within a schedule.
+fn blueprints() -> Blueprints {
     let plain = Parameters {
         friends: 64,
         retention_secs: 600,
+        ring_cells: 64,
+        files: Some(FileLane {
+            cell_bytes: 1024,
+            ring_cells: 64,
+        }),
         ..Parameters::new("simulated")
     };
     let wide = Parameters {
         writes: 3,
         reads: 2,
         cell_bytes: 320,
+        ring_cells: 128,
         ..plain.clone()
     };
-    let scarce = Parameters {
-        budget_burst: 6,
-        budget_per_hour: 1200,
+    let texts_only = Parameters {
+        files: None,
+        ..plain.clone()
+    };
+    let brief = Parameters {
         retention_secs: 160,
         ..plain.clone()
     };
-    let partitioned = Parameters {
-        partitions: 2,
-        writes: 2,
+    let padded = Parameters {
+        routing: Routing::Padded,
+        writes: 8,
+        reads: 8,
         ..plain.clone()
     };
-    [plain, wide, scarce, partitioned].map(|parameters| Blueprint::new(parameters).unwrap())
+    let blueprint = |parameters| Blueprint::new(parameters).unwrap();
+    Blueprints {
+        broadcast: [plain, wide, texts_only, brief].map(blueprint).into(),
+        padded: blueprint(padded),
+    }
 }
 
 type Story<T> = fn(&Blueprint, u64) -> anyhow::Result<T>;
 
-fn play<T>(story: Story<T>, blueprints: &[Blueprint], seed: u64) -> T {
-    story(&blueprints[seed as usize % blueprints.len()], seed).unwrap_or_else(|error| {
+fn play<T>(story: Story<T>, blueprints: &Blueprints, seed: u64) -> T {
+    let blueprint = match seed % PADDED_EVERY {
+        5 => &blueprints.padded,
+        _ => &blueprints.broadcast[seed as usize % blueprints.broadcast.len()],
+    };
+    story(blueprint, seed).unwrap_or_else(|error| {
         panic!("{error:#}\nreplay with PINGPONG_SEEDS={seed}..{}", seed + 1)
     })
 }
 
-fn play_all<T: Send>(story: Story<T>, blueprints: &[Blueprint], seeds: Range<u64>) -> Vec<T> {
+fn play_all<T: Send>(story: Story<T>, blueprints: &Blueprints, seeds: Range<u64>) -> Vec<T> {
     let seeds = &chosen_seeds().unwrap_or(seeds);
     let threads = thread::available_parallelism().unwrap().get();
     thread::scope(|scope| {
@@ -84,6 +110,8 @@ fn whatever_fails_each_message_arrives_once_and_in_order_and_then_traffic_goes_q
     let total = |field: fn(&Outcome) -> u64| outcomes.iter().map(field).sum::<u64>();
     let totals = [
         ("messages", total(|outcome| outcome.messages)),
+        ("files", total(|outcome| outcome.files)),
+        ("promises kept", total(|outcome| outcome.promises_kept)),
         ("faults", total(|outcome| outcome.faults)),
         ("client kills", total(|outcome| outcome.client_kills)),
         ("entry kills", total(|outcome| outcome.entry_kills)),
@@ -104,16 +132,20 @@ fn whatever_fails_each_message_arrives_once_and_in_order_and_then_traffic_goes_q
         "{} schedules: {totals:?}; recovery rounds: median {median}, longest {longest}",
         outcomes.len()
     );
-    assert_rough(&totals, 1000);
+    assert_rough(&totals, 500);
 }
 
 #[test]
 fn with_two_copies_a_message_outlives_its_sender_whatever_befalls_one_node_at_a_time() {
-    let [plain, wide, _, partitioned] = blueprints();
-    let outcomes = play_all(run_abandoned, &[plain, wide, partitioned], 0..300);
+    let mut lasting = blueprints();
+    lasting.broadcast.pop();
+    let outcomes = play_all(run_abandoned, &lasting, 0..300);
     let total = |field: fn(&Survival) -> u64| outcomes.iter().map(field).sum::<u64>();
     let totals = [
-        ("messages", total(|outcome| outcome.messages)),
+        ("promised", total(|outcome| outcome.promised)),
+        ("files", total(|outcome| outcome.files)),
+        ("left queued", total(|outcome| outcome.left_queued)),
+        ("laps", total(|outcome| outcome.laps)),
         ("layout changes", total(|outcome| outcome.layout_changes)),
         ("backend kills", total(|outcome| outcome.backend_kills)),
         ("entry kills", total(|outcome| outcome.entry_kills)),

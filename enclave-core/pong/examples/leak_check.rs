@@ -9,15 +9,16 @@
 use std::hint::black_box;
 
 use pingpong_oblivious::*;
-use pingpong_pong::{Budget, Config, HEADER_WORDS, Moment, Store};
+use pingpong_pong::Store;
+use pingpong_protocol::{KEY_WORDS, LaneSizes, MailboxId};
 use rand::rngs::ChaCha8Rng;
 use rand::{Rng, SeedableRng};
 
 fn main() {
     let rng = &mut ChaCha8Rng::seed_from_u64(1);
     if std::env::args().nth(1).as_deref() == Some("control") {
-        // The secret has been through a build, merges and a lookup, and must still be tracked.
-        if store(rng, 4).row(0)[0].leak_on_purpose() == 0 {
+        // The secret has been through a ring, a transfer, builds and a lookup, and must still be tracked.
+        if store(rng, (4, 2)).row(0)[0].leak_on_purpose() == 0 {
             println!("the first read missed");
         }
         return;
@@ -29,9 +30,10 @@ fn main() {
 fn everything(rng: &mut ChaCha8Rng) {
     slices(rng);
     networks(rng);
-    for cell_words in [4, 32, 44] {
+    // The most rings give tables of several tiers, and the widest cells are a file lane's.
+    for sizes in [(4, 150), (32, 12), (44, 3), (512, 2)] {
         let mut sealed = Vec::new();
-        reveal_into(store(rng, cell_words).words(), Reveal::Sealed, &mut sealed);
+        reveal_into(store(rng, sizes).words(), Reveal::Sealed, &mut sealed);
         assert!(sealed.iter().any(|byte| *byte != 0), "no read hit");
     }
     println!("ran the {} path", vector_path());
@@ -85,40 +87,73 @@ fn networks(rng: &mut ChaCha8Rng) {
     }
 }
 
-/// Writes, merges with and without shedding, and expiry. Returns the last batch's cells, read back.
-fn store(rng: &mut ChaCha8Rng, cell_words: usize) -> Rows {
-    let mut store = Store::new(Config {
-        cell_words,
-        retention_rounds: 32,
-        max_bytes: 1 << 30,
-        budget: Budget {
-            burst: 600,
-            per_round_q32: 0,
-        },
-    });
-    let mut cells = Rows::new(cell_words, 0);
-    for (round, len) in (0..48)
-        .step_by(2)
-        .zip([0, 1, 40, 100, 300, 700, 9].into_iter().cycle())
-    {
-        let mut batch = secrets(rng, HEADER_WORDS + cell_words, len);
-        for row in batch.iter_mut() {
-            clear_if(row[2].bit(0), &mut row[..2]);
-        }
-        let keys: Vec<_> = batch.iter().flat_map(|row| [row[0], row[1]]).collect();
-        store.write(
-            batch,
-            Moment {
-                round,
-                buckets_created: 1,
-                buckets_evicted: 0,
-            },
-            rng,
-        );
-        while let Some(merge) = store.start_merge(rng) {
-            store.finish_merge(merge.run());
-        }
-        cells = store.read(&keys);
+const RING_CELLS: u64 = 64;
+
+fn id(account: usize) -> MailboxId {
+    MailboxId::from_bytes((account as u128).to_le_bytes())
+}
+
+/// Three laps, a transfer, and rings that go. Returns the last lap's cells, as the taker reads them.
+fn store(rng: &mut ChaCha8Rng, (cell_words, rings): (u32, usize)) -> Rows {
+    let sizes = LaneSizes {
+        cell_bytes: 8 * cell_words,
+        ring_cells: RING_CELLS as u32,
+        friends: 64,
+        writes: 1,
+        reads: 1,
+    };
+    let [mut giver, mut taker] = [(); 2].map(|()| Store::new(sizes, rng));
+    for store in [&mut giver, &mut taker] {
+        store.use_threads(2);
+        (0..rings).for_each(|account| store.add_ring(id(account)));
     }
+    let (_, merges) = lap(&mut giver, &sizes, true, rng);
+    assert!(merges > 0, "nothing was merged in the background");
+    lap(&mut giver, &sizes, false, rng);
+    let (keys, _) = lap(&mut giver, &sizes, false, rng);
+    let urgent_rebuilds = giver.stats().urgent_rebuilds;
+    assert!(urgent_rebuilds > 0, "nothing was rebuilt on the spot");
+
+    let mut next = Some((id(0), 0));
+    while let Some(from) = next {
+        let page = giver.export(from, 100, |_| true);
+        taker.import(&page);
+        next = page.next;
+    }
+    let cells = taker.read(&keys);
+    // The limit falls below what the tables take.
+    giver.clear_ring(id(0));
+    (1..rings).for_each(|account| giver.remove_ring(id(account)));
+    lap(&mut giver, &sizes, true, rng);
     cells
+}
+
+/// Writes and reads every position, with secret counters and dummies. Merges end only if `merges_end`.
+/// Returns the keys, and how many merges were started.
+fn lap(
+    store: &mut Store,
+    sizes: &LaneSizes,
+    merges_end: bool,
+    rng: &mut ChaCha8Rng,
+) -> (Vec<Word>, usize) {
+    let (mut keys, mut merges, mut stalled) = (Vec::new(), 0, Vec::new());
+    for position in 0..RING_CELLS {
+        let first = keys.len();
+        let mut writes = secrets(rng, 4 + sizes.cell_words(), store.rings());
+        for (account, row) in writes.iter_mut().enumerate() {
+            let (is_dummy, counter, write) = (row[0].bit(0), row[1], &mut row[2..]);
+            clear_if(is_dummy, &mut write[..KEY_WORDS]);
+            black_box(store.write(id(account), position, counter, write));
+            keys.extend_from_slice(&write[..KEY_WORDS]);
+        }
+        black_box(store.read(&keys[first..]));
+        while let Some(merge) = store.start_merge() {
+            merges += 1;
+            match merges_end {
+                true => store.finish_merge(merge.run()),
+                false => stalled.push(merge),
+            }
+        }
+    }
+    (keys, merges)
 }
