@@ -11,6 +11,8 @@ mod read_keys;
 
 use std::collections::BTreeSet;
 
+use pingpong_protocol::{CATCH_UP_PER_REQUEST, Routing};
+
 use self::{
     host::{Kind, Sighting},
     people::Flaw,
@@ -20,10 +22,13 @@ use self::{
 /// Compares the idle world with each in which people talk, and returns its story.
 fn assert_indistinguishable(plot: Plot) -> Story {
     let idle = plot.run(Talk::Idle, None);
-    assert_eq!(idle.received, 0);
+    assert_eq!((idle.received.texts, idle.received.files), (0, 0));
+    // More than one request's worth for each of those who are back after the night.
+    assert!(idle.received.catch_up_reads > 7 * CATCH_UP_PER_REQUEST);
     for talk in [Talk::Pairs, Talk::AllToOne, Talk::Everything] {
         let busy = plot.run(talk, None);
-        assert!(busy.received >= 20, "{talk:?}: {} arrived", busy.received);
+        let (got, files) = (busy.received, usize::from(talk == Talk::Everything));
+        assert!(got.texts >= 20 && got.files >= files, "{talk:?}: {got:?}");
         assert_eq!(busy.reused_keys, 0, "{talk:?}: a key was read again");
         let mut pairs = idle.seen.iter().zip(&busy.seen);
         if let Some((idle, busy)) = pairs.find(|(idle, busy)| idle != busy) {
@@ -67,17 +72,29 @@ fn talk_does_not_show_when_replies_are_dropped_and_clients_restart() {
 
 #[test]
 fn talk_does_not_show_while_copies_catch_up_and_shards_move() {
-    for partitions in [1, 2] {
-        let story = assert_indistinguishable(Plot {
-            has_faults: true,
-            has_moves: true,
-            partitions,
-        });
-        story.assert_shows(Kind::Log, "catching up");
-        story.assert_shows(Kind::Metric, "pingpong_catch_ups_total 1");
-        story.assert_shows(Kind::Metric, "pingpong_move_sources_done 2");
-        story.assert_shows(Kind::Metric, "pingpong_layout_epoch 6");
-    }
+    let story = assert_indistinguishable(Plot {
+        has_faults: true,
+        has_moves: true,
+        ..Plot::default()
+    });
+    story.assert_shows(Kind::Log, "catching up");
+    story.assert_shows(Kind::Metric, "pingpong_catch_ups_total 1");
+    story.assert_shows(Kind::Metric, "pingpong_move_sources_done 2");
+    story.assert_shows(Kind::Metric, "pingpong_layout_epoch 6");
+}
+
+#[test]
+fn talk_does_not_show_with_padded_routing() {
+    let plot = Plot {
+        has_faults: true,
+        has_moves: true,
+        routing: Routing::Padded,
+    };
+    let story = assert_indistinguishable(plot);
+    story.assert_shows(Kind::Metric, "pingpong_layout_epoch 6");
+    // Only a batch that is routed can overflow.
+    let aimed = plot.run(Talk::Idle, Some(Flaw::NamesNoOwner));
+    aimed.assert_shows(Kind::Metric, "pingpong_routing_overflows_total 50");
 }
 
 #[test]

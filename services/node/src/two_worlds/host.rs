@@ -3,19 +3,20 @@
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
     sync::Arc,
+    task::{Context, Poll, Waker},
 };
 
 use pingpong_attest::Channel;
 use pingpong_protocol::{Layout, Parameters, SignUpTokens};
 use pingpong_roles::ConnectionId;
 use pingpong_simulator::Blueprint;
-use tokio::sync::mpsc::{Receiver, error::TryRecvError};
 
 use super::logs::Logs;
 use crate::{
     backend::BackendMachine,
     entry::EntryMachine,
     machine::{self, Event, Inputs, Machine, Peers, Remote},
+    outbox::Receiver,
     status::Status,
 };
 
@@ -52,6 +53,8 @@ pub(super) type Delivery = (Party, ConnectionId, Option<Vec<u8>>);
 
 pub(super) struct Host {
     pub(super) round: u64,
+    /// Also those of a night, in which no round is played.
+    pub(super) ticks: u64,
     pub(super) seen: Vec<Sighting>,
     /// The next frame from each first party to the second never arrives.
     pub(super) doomed: BTreeSet<(Party, Party)>,
@@ -69,7 +72,7 @@ pub(super) struct Host {
 struct Node {
     machine: Box<dyn Machine>,
     peers: Peers,
-    outgoing: BTreeMap<ConnectionId, Receiver<Vec<u8>>>,
+    outgoing: BTreeMap<ConnectionId, Receiver>,
     status: Arc<Status>,
     /// Brings finished merges.
     inputs: Inputs,
@@ -80,6 +83,7 @@ impl Host {
     pub(super) fn new(parameters: Parameters, layout: Layout) -> Self {
         Self {
             round: 0,
+            ticks: 0,
             seen: Vec::new(),
             doomed: BTreeSet::new(),
             blueprint: Blueprint::new(parameters.clone()).unwrap(),
@@ -199,13 +203,16 @@ impl Host {
 
     /// Each node makes the calls that it lacks, takes the merges of the last round, and ticks.
     pub(super) fn tick(&mut self) {
+        self.ticks += 1;
         for party in self.parties() {
             self.dial(party);
             let stats = self.nodes[&party].status.backend.borrow().clone();
-            for _ in 0..stats.map_or(0, |stats| stats.store.merges_running) {
-                let merged = self.nodes.get_mut(&party).unwrap().inputs.next_event();
-                self.tell(party, merged);
-            }
+            let inputs = &mut self.nodes.get_mut(&party).unwrap().inputs;
+            let running = stats.map_or(0, |stats| stats.store.merges_running);
+            let mut merged: Vec<_> = (0..running).map(|_| inputs.next_event()).collect();
+            // Two threads race to finish them, and their order decides which memory is kept.
+            merged.sort_by_key(|event| matches!(event, Event::Merged(it) if it.is_large()));
+            merged.into_iter().for_each(|event| self.tell(party, event));
             self.tell(party, Event::Tick);
         }
     }
@@ -283,13 +290,20 @@ impl Host {
             node.outgoing.remove(id);
         }
         node.machine.handle(event, &mut node.peers);
-        assert!(!node.machine.settle(), "{party:?} has stopped");
+        assert!(
+            !node.machine.settle(&mut node.peers),
+            "{party:?} has stopped"
+        );
         let mut output = Vec::new();
         node.outgoing.retain(|&id, frames| {
-            output.extend(std::iter::from_fn(|| frames.try_recv().ok()).map(|f| (id, Some(f))));
-            let is_open = frames.try_recv() == Err(TryRecvError::Empty);
-            output.extend((!is_open).then_some((id, None)));
-            is_open
+            while let Poll::Ready(frame) = frames.poll(&Context::from_waker(Waker::noop())) {
+                let is_last = frame.is_none();
+                output.push((id, frame));
+                if is_last {
+                    return false;
+                }
+            }
+            true
         });
         self.read_logs(party);
         for (id, frame) in output {

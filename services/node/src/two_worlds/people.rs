@@ -1,14 +1,16 @@
 //! Real clients, each behind a tap that opens its frames and seals them again, to see their keys.
 
+use std::{collections::VecDeque, ops::Range};
+
 use pingpong_attest::Channel;
 use pingpong_client::{Client, Event, Home, Line};
-use pingpong_protocol::{FromEntry, KEY_WORDS};
+use pingpong_protocol::{CellKey, FromEntry, LaneSizes, Lanes, READ_WORDS};
 use pingpong_roles::ConnectionId;
 use rand::{SeedableRng, rngs::ChaCha20Rng};
 
 use super::{
     host::{Host, Kind, Party},
-    read_keys::ReadKeys,
+    read_keys::{Read, ReadKeys},
 };
 
 pub(super) const ENTRIES: usize = 2;
@@ -22,13 +24,22 @@ pub(super) enum Flaw {
     LogsNews,
     /// It draws the same dummy keys after each start.
     ReusesDummies,
+    /// Its reads name no owner, so that they overflow if they are routed.
+    NamesNoOwner,
 }
 
 pub(super) struct People {
     everyone: Vec<Person>,
     flaw: Option<Flaw>,
     pub(super) keys: ReadKeys,
-    pub(super) received: usize,
+    pub(super) received: Received,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Received {
+    pub(super) texts: usize,
+    pub(super) files: usize,
+    pub(super) catch_up_reads: u32,
 }
 
 struct Person {
@@ -42,6 +53,9 @@ struct Tap {
     id: ConnectionId,
     to_client: Channel,
     to_entry: Channel,
+    lanes: Lanes,
+    /// Of each unanswered request.
+    catch_up: VecDeque<u32>,
 }
 
 impl Person {
@@ -57,18 +71,21 @@ impl Person {
 }
 
 impl People {
-    /// The same accounts in every world.
-    pub(super) fn new(count: usize, host: &Host, flaw: Option<Flaw>) -> Self {
+    /// The same accounts in every world. Only the first `with_files` have the file lane.
+    pub(super) fn new(count: usize, with_files: usize, host: &Host, flaw: Option<Flaw>) -> Self {
         let person = |number| {
             let mut rng = ChaCha20Rng::seed_from_u64(number as u64);
-            let home = Home::in_memory(host.blueprint.profile(), &mut rng).unwrap();
+            let mut home = Home::in_memory(host.blueprint.profile(), &mut rng).unwrap();
+            if number >= with_files {
+                home.disable_file_lane().unwrap();
+            }
             Person::start(home, dummy_keys(number))
         };
         Self {
             everyone: (0..count).map(person).collect(),
             flaw,
             keys: ReadKeys::default(),
-            received: 0,
+            received: Received::default(),
         }
     }
 
@@ -91,13 +108,16 @@ impl People {
     /// Lets a client's engine catch up, and then its line connect or send.
     pub(super) fn act(&mut self, number: usize, host: &mut Host) {
         let (party, person) = (Party::Client(number), &mut self.everyone[number]);
-        let now = START_MS + host.round * u64::from(host.parameters.round_ms);
+        let now = START_MS + host.ticks * u64::from(host.parameters.round_ms);
         person.client.load_new().unwrap();
         let (supply, events) = person.client.step(person.line.take_reports(), now).unwrap();
         person.line.supply(supply);
-        let is_news = |event: &&Event| matches!(event, Event::Received { .. });
-        for _ in events.iter().filter(is_news) {
-            self.received += 1;
+        for event in &events {
+            let Event::Received { message, .. } = event else {
+                continue;
+            };
+            self.received.texts += usize::from(message.file.is_none());
+            self.received.files += usize::from(message.file.is_some());
             match (self.flaw, &person.tap) {
                 (Some(Flaw::HangsUpOnNews), Some(tap)) => host.cut(tap.id),
                 (Some(Flaw::LogsNews), _) => tracing::debug!("a message"),
@@ -110,9 +130,18 @@ impl People {
             return self.connect(number, host);
         };
         if let Some(frame) = person.line.frame(&mut person.rng) {
-            let plain = tap.to_client.open(&frame).unwrap();
-            let key_bytes = host.parameters.reads as usize * KEY_WORDS * 8;
-            let keys = plain[plain.len() - key_bytes..].as_chunks().0.to_vec();
+            let mut plain = tap.to_client.open(&frame).unwrap();
+            let (catch_up, mut keys) = (u32::from(plain[1]), Vec::<Read>::new());
+            for bytes in reads_in_request(&tap.lanes, catch_up) {
+                for read in plain[bytes].as_chunks_mut().0 {
+                    keys.push(*read);
+                    if self.flaw == Some(Flaw::NamesNoOwner) {
+                        read[size_of::<CellKey>()..].fill(0);
+                    }
+                }
+            }
+            tap.catch_up.push_back(catch_up);
+            self.received.catch_up_reads += catch_up;
             for first in self.keys.sent(number, keys) {
                 host.note(party, Kind::RepeatedRead, format!("of read {first}"));
             }
@@ -131,7 +160,8 @@ impl People {
             if let Some(plain) = frame.and_then(|frame| tap.to_entry.open(&frame).ok())
                 && person.line.receive(&tap.to_client.seal(&plain)).is_ok()
             {
-                match FromEntry::decode(&host.parameters, &plain).unwrap() {
+                let catch_up = tap.catch_up.pop_front().unwrap_or(0);
+                match FromEntry::decode(&tap.lanes, catch_up, &plain).unwrap() {
                     FromEntry::Reply(_) => self.keys.answered(number, true),
                     FromEntry::Failed => self.keys.answered(number, false),
                     _ => {}
@@ -153,12 +183,27 @@ impl People {
         let open = person.line.open(near, host.blueprint.profile()).unwrap();
         let id = host.connect(party, Party::Entry(number % ENTRIES), far);
         host.send(party, id, to_entry.seal(&to_client.open(&open).unwrap()));
+        let wants_files = person.client.home().wants_file_lane().unwrap();
         person.tap = Some(Tap {
             id,
             to_client,
             to_entry,
+            lanes: host.parameters.lanes().for_account(wants_files),
+            catch_up: VecDeque::new(),
         });
     }
+}
+
+/// Each lane's part of a request ends with its reads.
+fn reads_in_request(lanes: &Lanes, catch_up: u32) -> Vec<Range<usize>> {
+    // The kind, the number of catch-up reads, and the counter.
+    let mut end = 1 + 1 + 8;
+    let of_lane = |(lane, sizes): (_, &LaneSizes)| {
+        let reads = lanes.reads(lane, catch_up);
+        end += 8 * sizes.request_words(reads);
+        end - 8 * READ_WORDS * reads..end
+    };
+    lanes.iter().map(of_lane).collect()
 }
 
 fn dummy_keys(number: usize) -> ChaCha20Rng {

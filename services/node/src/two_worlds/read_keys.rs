@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
-use pingpong_protocol::CellKey;
+use pingpong_protocol::{CellKey, READ_WORDS};
+
+/// A key, and then its owner. A retry repeats both, or padded routing would send it elsewhere.
+pub(super) type Read = [u8; 8 * READ_WORDS];
 
 #[derive(Default)]
 pub(super) struct ReadKeys {
@@ -15,19 +18,20 @@ pub(super) struct ReadKeys {
 
 #[derive(Default)]
 struct Reader {
-    unanswered: VecDeque<Vec<CellKey>>,
-    may_repeat: HashSet<CellKey>,
+    unanswered: VecDeque<Vec<Read>>,
+    may_repeat: HashSet<Read>,
 }
 
 impl ReadKeys {
     /// Notes one frame's keys, and returns for each that is not new which read it repeats.
-    pub(super) fn sent(&mut self, client: usize, keys: Vec<CellKey>) -> Vec<usize> {
+    pub(super) fn sent(&mut self, client: usize, keys: Vec<Read>) -> Vec<usize> {
         let reader = self.clients.entry(client).or_default();
         let mut repeated = Vec::new();
-        for key in &keys {
+        for read in &keys {
+            let key: &CellKey = read.first_chunk().unwrap();
             if let Some(&first) = self.seen.get(key) {
                 repeated.push(first);
-                self.reused += usize::from(!reader.may_repeat.remove(key));
+                self.reused += usize::from(!reader.may_repeat.remove(read));
             } else {
                 self.seen.insert(*key, self.seen.len());
             }
