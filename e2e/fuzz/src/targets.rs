@@ -10,7 +10,7 @@ mod settings;
 
 use std::hint::black_box;
 
-use pingpong_protocol::Parameters;
+use pingpong_protocol::{FileLane, Lanes, Parameters};
 
 use crate::Target;
 
@@ -37,6 +37,7 @@ pub static TARGETS: &[Target] = &[
     client::PROFILE,
     client::INVITATION,
     friend::CELLS,
+    friend::FILE_CELLS,
     friend::MESSAGES,
 ];
 
@@ -59,8 +60,18 @@ fn parameters() -> Parameters {
     Parameters {
         friends: 64,
         writes: 2,
+        ring_cells: 64,
+        files: Some(FileLane {
+            cell_bytes: 1024,
+            ring_cells: 64,
+        }),
         ..Parameters::new("fuzz")
     }
+}
+
+/// The lanes of a session or a cluster with the file lane, and of one without.
+fn all_lanes() -> [Lanes; 2] {
+    [true, false].map(|has_files| parameters().lanes().for_account(has_files))
 }
 
 /// An error goes to a terminal or a log, so it must not carry the input's control characters.

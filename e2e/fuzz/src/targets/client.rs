@@ -10,6 +10,9 @@ use crate::Target;
 
 const LINK_PREFIX: &str = "pingpong://invite/";
 const CHECKSUM_BYTES: usize = 8;
+/// Of version 1, which is read through a migration.
+const STORED_PROFILE: &[u8] =
+    include_bytes!("../../../../services/client/tests/fixtures/v1/profile.json");
 
 fn profile() -> Profile {
     let addresses = vec!["https://chat.example.org:443".into()];
@@ -26,9 +29,8 @@ pub(super) const PROFILE: Target = Target {
         let mut with_tls = profile();
         with_tls.tls_roots = Some("-----BEGIN CERTIFICATE-----".into());
         with_tls.tls_server_name = Some("example.org".into());
-        [profile(), with_tls]
-            .map(|profile| serde_json::to_vec(&profile).unwrap())
-            .into()
+        let current = [profile(), with_tls].map(|profile| serde_json::to_vec(&profile).unwrap());
+        [&current[..], &[STORED_PROFILE.into()]].concat()
     },
     parse: |input| {
         Profile::from_json(input).map_or_else(refuse, |profile| {

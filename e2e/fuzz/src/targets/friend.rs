@@ -16,7 +16,9 @@ const HELLO: u8 = 3;
 const RESTART: u8 = 4;
 const VICTIM_SENDS_FILE: u8 = 5;
 const VICTIM_MAKES_GROUP: u8 = 6;
-const ACTIONS: u8 = 7;
+const FILE_CELL: u8 = 7;
+const VICTIM_SENDS_LONG_TEXT: u8 = 8;
+const ACTIONS: u8 = 9;
 
 const TEXT: (u8, &[u8]) = (MESSAGE, b"\x02hello");
 
@@ -24,14 +26,52 @@ pub(super) const CELLS: Target = Target {
     name: "cells",
     seeds: || {
         let piece = b"\x03\x01\0\0\0\x02\0\x01\0\0\0\x05\0\0\0\x03\0abc";
-        let ack = b"\x01\x01\0\0\0\x09\0\x09\0\0\0";
         vec![
             records::join(&[(CELL, piece), (RESTART, b""), TEXT, (CELL, b"\x04")]),
-            records::join(&[(VICTIM_SENDS_FILE, b""), (CELL, ack), TEXT]),
+            records::join(&[(VICTIM_SENDS_FILE, b""), (CELL, &ack()), TEXT]),
             records::join(&[(HELLO, b"\x05\0\x03\x0a\x20ab"), TEXT]),
         ]
     },
     parse: |input| converse(input).unwrap(),
+};
+
+/// From a friend who has the file lane: some pieces and some bytes of a file are missing.
+fn ack() -> Vec<u8> {
+    let pieces = b"\x11\x01\0\0\0\x09\0\x09\0\0\0";
+    let files = [100_u64, 200].map(u64::to_le_bytes).concat();
+    [&pieces[..], &files, b"\x01\0\0\0\0\0\0\0"].concat()
+}
+
+/// Offers file 0, of four bytes, whose chunks are under a key of zeros.
+fn offer() -> Vec<u8> {
+    [
+        &b"\x0dfile tag\x04\0\0\0\0\0\0\0"[..],
+        &[0; 32],
+        b"../../a.txt",
+    ]
+    .concat()
+}
+
+pub(super) const FILE_CELLS: Target = Target {
+    name: "file-cells",
+    seeds: || {
+        let chunk = [&b"\x05\0\0\0\0\0\0\0\0\x14\0"[..], &[7; 20]].concat();
+        let run = b"\x07\x05\0\0\0\x02\x03\0abc\x02\0de";
+        let (offer, ack) = ((MESSAGE, &offer()[..]), (CELL, &ack()[..]));
+        vec![
+            records::join(&[offer, (FILE_CELL, &chunk), (RESTART, b""), TEXT]),
+            records::join(&[(FILE_CELL, &chunk), offer, (CELL, &chunk), TEXT]),
+            records::join(&[(FILE_CELL, run), (RESTART, b""), TEXT]),
+            records::join(&[
+                ack,
+                (VICTIM_SENDS_LONG_TEXT, b""),
+                (VICTIM_SENDS_FILE, b""),
+                ack,
+                TEXT,
+            ]),
+        ]
+    },
+    parse: CELLS.parse,
 };
 
 pub(super) const MESSAGES: Target = Target {
@@ -42,6 +82,7 @@ pub(super) const MESSAGES: Target = Target {
         vec![
             records::join(&[offer, (MESSAGE, b"\x04file tag\0\0\0\0data")]),
             records::join(&[offer, (MESSAGE, b"\x05file tag"), TEXT]),
+            records::join(&[(MESSAGE, &self::offer()), (MESSAGE, b"\x05file tag"), TEXT]),
             records::join(&[(VICTIM_SENDS_FILE, b""), (ANSWER, b"\x06"), TEXT]),
             records::join(&[
                 (VICTIM_MAKES_GROUP, b""),
@@ -72,10 +113,15 @@ fn converse(input: &[u8]) -> Result<bool, Error> {
                 friend.send_message(&[kind, tag.unwrap_or_default(), rest].concat())?;
             }
             CELL => friend.send_cell(bytes)?,
+            FILE_CELL => friend.send_file_cell(bytes)?,
             HELLO => friend.send_hello(bytes)?,
             RESTART => friend = friend.restart_victim()?,
             VICTIM_SENDS_FILE => {
                 friend.client.home().send_bytes(FRIEND, "f", &[1; 300])?;
+                friend.listen()?;
+            }
+            VICTIM_SENDS_LONG_TEXT => {
+                friend.client.home().send(FRIEND, &"x".repeat(1500))?;
                 friend.listen()?;
             }
             _ => {

@@ -3,12 +3,12 @@
 use std::sync::LazyLock;
 
 use pingpong_attest::Channel;
-use pingpong_protocol::{Answer, Ask, Batch, Gift, Layout, Malformed, Parameters, Shard};
+use pingpong_protocol::{Answer, Ask, Batch, Gift, Lanes, Layout, Malformed, Shard};
 use pingpong_roles::{Action, Backend, ConnectionId, Entry, Peer};
 use pingpong_simulator::Blueprint;
 use rand::{SeedableRng, rngs::ChaCha20Rng};
 
-use super::{frames::client_frames, parameters, records, refuse};
+use super::{all_lanes, frames, parameters, records, refuse};
 use crate::Target;
 
 const MEMORY: u64 = 1 << 20;
@@ -33,40 +33,62 @@ struct Recording {
 }
 
 /// Whatever decodes has an encoding, no longer than the input, that reads back as itself.
-fn round_trip(input: &[u8], recode: fn(&Parameters, &[u8]) -> Result<Vec<u8>, Malformed>) -> bool {
-    recode(&parameters(), input).map_or_else(refuse, |encoded| {
-        assert!(encoded.len() <= input.len());
-        assert_eq!(recode(&parameters(), &encoded), Ok(encoded));
-        true
-    })
+fn round_trip(input: &[u8], recode: fn(&Lanes, &[u8]) -> Result<Vec<u8>, Malformed>) -> bool {
+    let is_accepted = |lanes| {
+        recode(&lanes, input).map_or_else(refuse, |encoded| {
+            assert!(encoded.len() <= input.len());
+            assert_eq!(recode(&lanes, &encoded), Ok(encoded));
+            true
+        })
+    };
+    all_lanes().map(is_accepted) != [false; 2]
+}
+
+/// A session's first frame, and a request.
+fn client_frames() -> [Vec<u8>; 2] {
+    let lanes = parameters().lanes();
+    [frames::open(&lanes), frames::request(&lanes, 0)]
 }
 
 pub(super) const BATCH: Target = Target {
     name: "batch",
-    seeds: || {
-        let empty = |kind, lists: usize| [&[0; 28][..], &[kind], &vec![0; 4 * lists]].concat();
-        // The two kinds that only a cluster with partitions sends.
-        [&RECORDING.batches[..], &[empty(3, 2), empty(4, 2)]].concat()
+    seeds: || RECORDING.batches.clone(),
+    parse: |input| {
+        round_trip(input, |lanes, bytes| {
+            Ok(Batch::decode(lanes, bytes)?.encode())
+        })
     },
-    parse: |input| round_trip(input, |p, bytes| Ok(Batch::decode(p, bytes)?.encode(p))),
 };
 
 pub(super) const ANSWER: Target = Target {
     name: "answer",
     seeds: || RECORDING.answers.clone(),
-    parse: |input| round_trip(input, |p, bytes| Ok(Answer::decode(p, bytes)?.encode(p))),
+    parse: |input| {
+        round_trip(input, |lanes, bytes| {
+            Ok(Answer::decode(lanes, bytes)?.encode(lanes))
+        })
+    },
 };
 
 pub(super) const ASK: Target = Target {
     name: "ask",
     seeds: || RECORDING.asks.clone(),
-    parse: |input| round_trip(input, |_, bytes| Ok(Ask::decode(bytes)?.encode())),
+    parse: |input| {
+        round_trip(
+            input,
+            |lanes, bytes| Ok(Ask::decode(lanes, bytes)?.encode()),
+        )
+    },
 };
 
 pub(super) const GIFT: Target = Target {
     name: "gift",
     seeds: || RECORDING.gifts.clone(),
-    parse: |input| round_trip(input, |p, bytes| Ok(Gift::decode(p, bytes)?.encode())),
+    parse: |input| {
+        round_trip(input, |lanes, bytes| {
+            Ok(Gift::decode(lanes, bytes)?.encode())
+        })
+    },
 };
 
 /// A client's frames and a backend's answers, to an entry. Accepted if it hangs up on neither.
@@ -108,14 +130,17 @@ pub(super) const GIVER: Target = Target {
     },
     parse: |input| {
         let (mut backend, mut entry, mut taker) = giver();
+        let mut is_accepted = true;
         for (action, plain) in records::split(input) {
             match action % 3 {
                 TICK => tick(&mut backend),
                 FIRST => backend.receive(ROUNDS, &entry.seal(plain)),
                 _ => backend.receive(TRANSFER, &taker.seal(plain)),
             }
+            is_accepted &= only_sends(&backend.take_actions());
         }
-        only_sends(&backend.take_actions())
+        assert_fits(&backend);
+        is_accepted
     },
 };
 
@@ -140,10 +165,11 @@ pub(super) const TAKER: Target = Target {
         backend.link_up(ROUNDS, Peer::Entry, far);
         for batch in &RECORDING.batches {
             backend.receive(ROUNDS, &entry.seal(batch));
+            backend.take_actions();
             tick(&mut backend);
         }
+        assert_fits(&backend);
         let stats = backend.stats();
-        assert!(stats.store.bytes <= MEMORY && stats.mailboxes <= stats.mailbox_limit);
         stats.catch_ups > 0 && stats.transferred_bytes > 0
     },
 };
@@ -232,6 +258,12 @@ fn tick(backend: &mut Backend) {
     while let Some(merge) = backend.start_merge() {
         backend.finish_merge(merge.run());
     }
+}
+
+fn assert_fits(backend: &Backend) {
+    let stats = backend.stats();
+    assert!(stats.store.bytes + stats.store.spare_bytes <= MEMORY);
+    assert!(stats.mailboxes <= stats.mailbox_limit);
 }
 
 fn only_sends(actions: &[Action]) -> bool {

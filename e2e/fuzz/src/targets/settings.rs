@@ -1,16 +1,19 @@
 //! What the host or an administrator writes.
 
+#[allow(dead_code, reason = "only its parser is used here")]
 #[path = "../../../bench/src/trace.rs"]
 mod trace;
 
-use pingpong_protocol::{Layout, MailboxId, Parameters, SignUpTokens};
+use pingpong_protocol::{
+    CATCH_UP_PER_REQUEST, FileLane, Layout, MailboxId, Parameters, Routing, SignUpTokens,
+};
 
 use self::trace::Trace;
-use super::refuse;
+use super::{frames, refuse};
 use crate::Target;
 
 /// A node's limit on a message from a client, less Noise's tag.
-const MAX_CLIENT_FRAME_BYTES: usize = (64 << 10) - 16;
+const MAX_CLIENT_FRAME_BYTES: usize = (72 << 10) - 16;
 
 pub(super) const PARAMETERS: Target = Target {
     name: "parameters",
@@ -20,6 +23,12 @@ pub(super) const PARAMETERS: Target = Target {
             friends: 4096,
             writes: 8,
             reads: 8,
+            ring_cells: 16_384,
+            files: Some(FileLane {
+                cell_bytes: 16_384,
+                ring_cells: 16_384,
+            }),
+            routing: Routing::Padded,
             ..Parameters::new("chat.example.org")
         };
         vec![Parameters::new("a").encode(), largest.encode()]
@@ -27,9 +36,10 @@ pub(super) const PARAMETERS: Target = Target {
     parse: |input| {
         Parameters::decode(input).map_or_else(refuse, |parameters| {
             assert_eq!(parameters.encode(), input);
-            let words = parameters.request_words().max(parameters.upload_words());
-            assert!(words * 8 + 64 < MAX_CLIENT_FRAME_BYTES);
-            assert!(parameters.retention_rounds() > 0 && parameters.budget_per_round_q32() > 0);
+            let lanes = parameters.lanes();
+            let open = frames::open(&lanes).len();
+            assert!(open.max(lanes.request_bytes(CATCH_UP_PER_REQUEST)) <= MAX_CLIENT_FRAME_BYTES);
+            assert!(parameters.retention_rounds() > 0);
             true
         })
     },
@@ -42,10 +52,9 @@ pub(super) const LAYOUT: Target = Target {
             br#"{"version":1,"epoch":7,"partitions":1,"shards":[{"id":0,"copies":["a:1","b:2"]},
                 {"id":1,"copies":["[::1]:3"]}]}"#
                 .into(),
-            br#"{"version":1,"epoch":8,"partitions":2,"shards":[
-                {"id":0,"copies":["a:1"]},{"id":0,"partition":1,"copies":["a:2"]},
-                {"id":1,"copies":["a:3"],"stage":"draining","heir":0},
-                {"id":1,"partition":1,"copies":["a:4"],"stage":"draining","heir":0}]}"#
+            br#"{"version":1,"epoch":8,"shards":[{"id":0,"copies":["a:1"]},
+                {"id":1,"copies":["a:2"],"stage":"draining"},
+                {"id":2,"copies":["a:3"],"stage":"filling"}]}"#
                 .into(),
         ]
     },
