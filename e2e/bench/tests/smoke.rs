@@ -79,10 +79,11 @@ fn on_trace(arguments: &str, lines: &str) -> Value {
 fn dialing_makes_a_second_caller_wait_for_the_next_window_and_pingpong_does_not() {
     let report = on_trace("dialing", "1 2 0\n3 2 10\n");
     assert_eq!(number(&report["dialing"][0], "mean_s"), 10.5);
-    // Up to a round for the next frame, 0.4 s to its tick, and a round for the read.
+    // Up to a round for the next frame, and one more if that frame's position cannot be pinned. Then
+    // 0.4 s to its tick, and a round for the read.
     for name in ["mean_s", "longest_s"] {
         let delay = number(&report["pingpong"], name);
-        assert!((1.4..=2.4).contains(&delay), "{name} is {delay}");
+        assert!((1.4..=3.4).contains(&delay), "{name} is {delay}");
     }
 }
 
