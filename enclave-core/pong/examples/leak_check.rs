@@ -107,10 +107,11 @@ fn store(rng: &mut ChaCha8Rng, (cell_words, rings): (u32, usize)) -> Rows {
         store.use_threads(2);
         (0..rings).for_each(|account| store.add_ring(id(account)));
     }
-    let (_, merges) = lap(&mut giver, &sizes, true, rng);
+    let (_, merges) = lap(&mut giver, (&sizes, rings), true, rng);
     assert!(merges > 0, "nothing was merged in the background");
-    lap(&mut giver, &sizes, false, rng);
-    let (keys, _) = lap(&mut giver, &sizes, false, rng);
+    // With no merges, and one account away, half-dead tables pile up.
+    lap(&mut giver, (&sizes, rings), false, rng);
+    let (keys, _) = lap(&mut giver, (&sizes, rings - 1), false, rng);
     let urgent_rebuilds = giver.stats().urgent_rebuilds;
     assert!(urgent_rebuilds > 0, "nothing was rebuilt on the spot");
 
@@ -124,22 +125,22 @@ fn store(rng: &mut ChaCha8Rng, (cell_words, rings): (u32, usize)) -> Rows {
     // The limit falls below what the tables take.
     giver.clear_ring(id(0));
     (1..rings).for_each(|account| giver.remove_ring(id(account)));
-    lap(&mut giver, &sizes, true, rng);
+    lap(&mut giver, (&sizes, 1), true, rng);
     cells
 }
 
-/// Writes and reads every position, with secret counters and dummies. Merges end only if `merges_end`.
-/// Returns the keys, and how many merges were started.
+/// Writes and reads every position of the first `rings`, with secret counters and dummies.
+/// Returns the keys, and how many merges ran.
 fn lap(
     store: &mut Store,
-    sizes: &LaneSizes,
-    merges_end: bool,
+    (sizes, rings): (&LaneSizes, usize),
+    runs_merges: bool,
     rng: &mut ChaCha8Rng,
 ) -> (Vec<Word>, usize) {
-    let (mut keys, mut merges, mut stalled) = (Vec::new(), 0, Vec::new());
+    let (mut keys, mut merges) = (Vec::new(), 0);
     for position in 0..RING_CELLS {
         let first = keys.len();
-        let mut writes = secrets(rng, 4 + sizes.cell_words(), store.rings());
+        let mut writes = secrets(rng, 4 + sizes.cell_words(), rings);
         for (account, row) in writes.iter_mut().enumerate() {
             let (is_dummy, counter, write) = (row[0].bit(0), row[1], &mut row[2..]);
             clear_if(is_dummy, &mut write[..KEY_WORDS]);
@@ -147,12 +148,9 @@ fn lap(
             keys.extend_from_slice(&write[..KEY_WORDS]);
         }
         black_box(store.read(&keys[first..]));
-        while let Some(merge) = store.start_merge() {
+        while runs_merges && let Some(merge) = store.start_merge() {
             merges += 1;
-            match merges_end {
-                true => store.finish_merge(merge.run()),
-                false => stalled.push(merge),
-            }
+            store.finish_merge(merge.run());
         }
     }
     (keys, merges)
