@@ -28,7 +28,7 @@ for _ in 1 2 3 4 5; do
 done
 for _ in 1 2; do
   record round "$plain" round --json --clients 20000 --seconds 64 --full-lap
-  record round "$plain" round --json --clients 2000 --seconds 32 --files
+  record round "$plain" round --json --clients 2000 --seconds 32 --files --cells 512000
   record capacity "$plain" capacity --json --memory-mib 1024 --no-files
   record capacity "$plain" capacity --json --memory-mib 1024
 done
