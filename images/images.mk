@@ -5,7 +5,7 @@
 DOCKER ?= docker
 # Put before each image's name, such as IMAGE_PREFIX=registry.example.org/pingpong/.
 IMAGE_PREFIX ?=
-IMAGE_TAG ?= 0.1.0
+IMAGE_TAG ?= 0.2.0
 # The enclave signing key, a PEM file. Keep it outside the checkout.
 SIGNING_KEY ?=
 ENCLAVE_SIZES ?= 1 4 16

@@ -2,7 +2,7 @@ apiVersion: v2
 name: pingpong-operator
 description: The PingPong operator, its attestor and the PingPongCluster resource. Needs cert-manager.
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0
 # Native sidecars and the CRD's validation rules.
 kubeVersion: ">=1.30.0-0"

@@ -23,7 +23,7 @@ import (
 	"pingpong.dev/operator/internal/pb"
 )
 
-const version = "0.1.0"
+const version = "0.2.0"
 
 func main() {
 	run, args := runOperator, os.Args[1:]
