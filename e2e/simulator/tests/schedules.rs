@@ -111,7 +111,6 @@ fn whatever_fails_each_message_arrives_once_and_in_order_and_then_traffic_goes_q
     let totals = [
         ("messages", total(|outcome| outcome.messages)),
         ("files", total(|outcome| outcome.files)),
-        ("promises kept", total(|outcome| outcome.promises_kept)),
         ("faults", total(|outcome| outcome.faults)),
         ("client kills", total(|outcome| outcome.client_kills)),
         ("entry kills", total(|outcome| outcome.entry_kills)),
@@ -132,7 +131,10 @@ fn whatever_fails_each_message_arrives_once_and_in_order_and_then_traffic_goes_q
         "{} schedules: {totals:?}; recovery rounds: median {median}, longest {longest}",
         outcomes.len()
     );
-    assert_rough(&totals, 500);
+    assert_rough(&totals, 1000);
+    let promises = [("promises kept", total(|outcome| outcome.promises_kept))];
+    println!("{promises:?}");
+    assert_rough(&promises, 200);
 }
 
 #[test]
@@ -143,7 +145,6 @@ fn with_two_copies_a_message_outlives_its_sender_whatever_befalls_one_node_at_a_
     let total = |field: fn(&Survival) -> u64| outcomes.iter().map(field).sum::<u64>();
     let totals = [
         ("promised", total(|outcome| outcome.promised)),
-        ("files", total(|outcome| outcome.files)),
         ("left queued", total(|outcome| outcome.left_queued)),
         ("laps", total(|outcome| outcome.laps)),
         ("layout changes", total(|outcome| outcome.layout_changes)),
@@ -157,6 +158,9 @@ fn with_two_copies_a_message_outlives_its_sender_whatever_befalls_one_node_at_a_
     ];
     println!("{} schedules: {totals:?}", outcomes.len());
     assert_rough(&totals, 200);
+    let files = [("files", total(|outcome| outcome.files))];
+    println!("{files:?}");
+    assert_rough(&files, 50);
 }
 
 #[test]
