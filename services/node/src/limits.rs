@@ -103,12 +103,15 @@ mod tests {
         max_clients: 20_000,
     };
 
+    fn without_files() -> Parameters {
+        Parameters {
+            files: None,
+            ..Parameters::new("test")
+        }
+    }
+
     fn within(role: Role, size: &str) -> anyhow::Result<Limits> {
-        ASKED.within(
-            role,
-            &Parameters::new("test"),
-            Some(parse_enclave_size(size)?),
-        )
+        ASKED.within(role, &without_files(), Some(parse_enclave_size(size)?))
     }
 
     #[test]
@@ -119,12 +122,27 @@ mod tests {
     }
 
     #[test]
-    fn larger_mailboxes_leave_room_for_fewer_sessions() {
+    fn larger_mailboxes_and_the_file_lane_leave_room_for_fewer_sessions() {
         let parameters = Parameters {
             friends: 4096,
+            ..without_files()
+        };
+        assert_eq!(sessions_in(1 << 30, &parameters), 3582);
+        assert_eq!(sessions_in(1 << 30, &Parameters::new("test")), 4242);
+    }
+
+    #[test]
+    fn a_backend_with_room_for_no_account_refuses_to_start() {
+        let parameters = Parameters {
+            ring_cells: 16_384,
             ..Parameters::new("test")
         };
-        assert_eq!(sessions_in(1 << 30, &parameters), 3640);
+        let small = Limits {
+            memory: 16 << 20,
+            ..ASKED
+        };
+        let refusal = small.within(Role::Backend, &parameters, None).unwrap_err();
+        assert!(refusal.to_string().contains("one account takes"));
     }
 
     #[test]
