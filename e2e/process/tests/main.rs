@@ -1,6 +1,8 @@
 //! The product as its users meet it: real processes, on loopback.
 
+mod address_space;
 mod admission;
+mod attestation;
 mod chat;
 mod conversations;
 mod copies;
@@ -8,12 +10,17 @@ mod crashes;
 mod custody;
 mod dev;
 mod doctor;
+mod encryption;
 mod files;
 mod fixtures;
+mod full_disk;
+mod gramine;
 mod limits;
+mod mass_leave;
 mod misbehaviour;
 mod mistakes;
 mod people;
+mod proxies;
 mod routing;
 mod scripts;
 

@@ -1,0 +1,1 @@
+//! Nodes at their limits, with no more addresses than an enclave has.

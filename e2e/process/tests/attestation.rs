@@ -1,0 +1,1 @@
+//! What a client demands of every enclave in a cluster.

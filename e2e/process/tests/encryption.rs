@@ -1,0 +1,1 @@
+//! Homes under a passphrase.

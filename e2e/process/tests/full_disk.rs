@@ -1,0 +1,1 @@
+//! A client whose disk fills up.

@@ -1,0 +1,1 @@
+//! The node under Gramine.

@@ -1,0 +1,1 @@
+//! Many clients leaving at once.
