@@ -1,5 +1,11 @@
 //! The product as its users meet it: real processes, on loopback.
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "tests stand in for servers and proxies"
+)]
+
 mod address_space;
 mod admission;
 mod attestation;

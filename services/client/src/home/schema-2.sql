@@ -3,6 +3,8 @@
 ALTER TABLE account ADD COLUMN wants_file_lane INTEGER NOT NULL DEFAULT 1;
 -- JSON: the reads, dummies too, that had no reply when the client last stopped.
 ALTER TABLE account ADD COLUMN repeats TEXT;
+-- The URL of the proxy that every connection goes through, with its password.
+ALTER TABLE account ADD COLUMN proxy TEXT;
 
 -- Numbers the files that we send in this conversation.
 ALTER TABLE conversations ADD COLUMN files_sent INTEGER NOT NULL DEFAULT 0;
