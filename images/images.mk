@@ -1,6 +1,6 @@
 # Container images. Paths are relative to the root of the repository.
 
-.PHONY: images images-plain images-sgx measurements lint-images check-sgx-build
+.PHONY: images images-plain images-sgx measurements lint-images check-sgx-build check-reproducible
 
 DOCKER ?= docker
 # Put before each image's name, such as IMAGE_PREFIX=registry.example.org/pingpong/.
@@ -9,9 +9,16 @@ IMAGE_TAG ?= 0.2.0
 # The enclave signing key, a PEM file. Keep it outside the checkout.
 SIGNING_KEY ?=
 ENCLAVE_SIZES ?= 1 4 16
+# That of SGX machines, whatever machine builds the images. The SGX nodes have no other.
+IMAGE_PLATFORM ?= linux/amd64
+# Base images in place of the Dockerfile's, such as RUST_IMAGE=rust@sha256:DIGEST.
+RUST_IMAGE ?=
+GRAMINE_IMAGE ?=
 
 image_name = $(IMAGE_PREFIX)pingpong-$(1):$(IMAGE_TAG)
-build_image = DOCKER_BUILDKIT=1 $(DOCKER) build --file images/$(1).Dockerfile --target $(2) --tag $(call image_name,$(3))
+base_images = $(foreach base,RUST_IMAGE GRAMINE_IMAGE,$(if $($(base)),--build-arg $(base)=$($(base))))
+build_image = DOCKER_BUILDKIT=1 $(DOCKER) build --file images/$(1).Dockerfile --target $(2) --tag $(call image_name,$(3)) \
+	--platform $(or $(4),$(IMAGE_PLATFORM)) $(base_images)
 
 images: images-plain $(if $(SIGNING_KEY),images-sgx) ## Build the container images; the SGX nodes too with SIGNING_KEY=FILE
 	@$(if $(SIGNING_KEY),:,echo "The SGX nodes were not built: set SIGNING_KEY (see docs/sgx.md)." >&2)
@@ -19,13 +26,14 @@ images: images-plain $(if $(SIGNING_KEY),images-sgx) ## Build the container imag
 images-plain:
 	$(call build_image,operator,operator,operator) .
 	$(call build_image,services,attestor,attestor) .
+	$(call build_image,services,client,client) .
 	$(call build_image,services,node-simulated,node-simulated) .
 
 # A secret is no part of a layer's cache key, so a cached signature could be another key's.
 images-sgx:
 	@test -f "$(SIGNING_KEY)" || { echo "SIGNING_KEY must name the enclave signing key (see docs/sgx.md)." >&2; exit 1; }
 	for size in $(ENCLAVE_SIZES); do \
-		$(call build_image,services,node-sgx,node-sgx-$${size}g) --platform linux/amd64 --no-cache-filter sign \
+		$(call build_image,services,node-sgx,node-sgx-$${size}g,linux/amd64) --no-cache-filter sign \
 			--build-arg ENCLAVE_SIZE=$${size}G --secret "id=signing-key,src=$(SIGNING_KEY)" . || exit; \
 	done
 
@@ -37,3 +45,6 @@ lint-images: ## Check the Dockerfiles and the Gramine manifests, without Docker 
 
 check-sgx-build: ## Compile the SGX node, and prove that it holds no simulated platform
 	images/tools/check-sgx-build.sh
+
+check-reproducible: ## Compile the SGX node twice from nothing, in different folders, and compare
+	images/tools/check-reproducible.sh

@@ -1,6 +1,10 @@
-# The targets attestor, node-simulated and node-sgx. The context is the root of the repository.
+# The targets attestor, client, node-simulated and node-sgx. The context is the root of the repository.
 
-FROM rust:1.95.0-bookworm AS source
+# The enclave's measurement depends on both. A release gives them by digest.
+ARG RUST_IMAGE=rust:1.95.0-bookworm
+ARG GRAMINE_IMAGE=gramineproject/gramine:1.9-noble
+
+FROM ${RUST_IMAGE} AS source
 WORKDIR /src
 COPY Cargo.toml Cargo.lock ./
 COPY e2e/ e2e/
@@ -10,18 +14,25 @@ COPY services/ services/
 FROM source AS build-tools
 RUN --mount=type=cache,target=/usr/local/cargo/registry,sharing=locked \
     --mount=type=cache,target=/src/target,sharing=locked \
-    cargo build --release --locked -p pingpong-attestor -p pingpong-node \
-    && install -D -t /out target/release/pingpong-attestor target/release/pingpong-node
+    cargo build --release --locked -p pingpong -p pingpong-attestor -p pingpong-node \
+    && install -D -t /out target/release/pingpong target/release/pingpong-attestor target/release/pingpong-node
 
-# Alone, so that no other package's features reach it, and from no cache, since it gets signed.
+# From no cache, since it gets signed.
 FROM source AS build-enclave
-RUN cargo build --release --locked -p pingpong-node --no-default-features --features gramine
+COPY images/tools/build-node.sh images/tools/
+RUN images/tools/build-node.sh /out/pingpong-node
 
 FROM debian:bookworm-slim AS attestor
 COPY --from=source /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build-tools /out/pingpong-attestor /usr/local/bin/pingpong-attestor
 USER 65532:65532
 ENTRYPOINT ["/usr/local/bin/pingpong-attestor"]
+
+FROM debian:bookworm-slim AS client
+COPY --from=source /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build-tools /out/pingpong /usr/local/bin/pingpong
+USER 65532:65532
+ENTRYPOINT ["/usr/local/bin/pingpong"]
 
 FROM debian:bookworm-slim AS node-simulated
 LABEL org.opencontainers.image.description="A PingPong node with no enclave. It gives no privacy from the host."
@@ -30,8 +41,8 @@ USER 65532:65532
 ENTRYPOINT ["/usr/local/bin/pingpong-node"]
 
 # The signature covers Gramine's own files, so signing and running share this stage.
-FROM gramineproject/gramine:1.9-noble AS unsigned
-COPY --from=build-enclave /src/target/release/pingpong-node /usr/local/bin/pingpong-node
+FROM ${GRAMINE_IMAGE} AS unsigned
+COPY --from=build-enclave /out/pingpong-node /usr/local/bin/pingpong-node
 WORKDIR /enclave
 RUN mkdir -p empty /run/pingpong/tls /run/pingpong/trust
 

@@ -12,8 +12,8 @@ import release
 def signature(image):
     """What the image's SIGSTRUCT says. This needs no SGX hardware."""
     docker = shlex.split(os.environ.get("DOCKER", "docker"))
-    command = [*docker, "run", "--rm", "--pull=never", "--network=none", "--entrypoint=gramine-sgx-sigstruct-view"]
-    command += [image, "--output-format=json", "/enclave/pingpong-node.sig"]
+    command = [*docker, "run", "--rm", "--pull=never", "--network=none", "--platform=linux/amd64"]
+    command += ["--entrypoint=gramine-sgx-sigstruct-view", image, "--output-format=json", "/enclave/pingpong-node.sig"]
     try:
         return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     except (OSError, subprocess.CalledProcessError, ValueError) as error:

@@ -39,6 +39,26 @@ class Checks(unittest.TestCase):
             self.assertIn(expected, problems)
 
 
+class Builds(unittest.TestCase):
+    def builds(self, *settings: str) -> list[str]:
+        """The arguments that `make images` gives Docker, for each image."""
+        command = ["make", "--silent", "--file=images/images.mk", "images", "DOCKER=echo", f"SIGNING_KEY={__file__}"]
+        result = subprocess.run([*command, *settings], cwd=release.ROOT, capture_output=True, text=True, check=True)
+        self.assertEqual(len(result.stdout.splitlines()), 7)
+        return result.stdout.splitlines()
+
+    def test_every_image_is_for_the_sgx_machines_whatever_builds_it(self) -> None:
+        for build in self.builds():
+            self.assertIn("--platform linux/amd64 ", build)
+
+    def test_another_platform_is_for_all_but_the_enclaves(self) -> None:
+        for build in self.builds("IMAGE_PLATFORM=linux/arm64"):
+            self.assertIn("--platform linux/amd64 " if "node-sgx" in build else "--platform linux/arm64 ", build)
+
+    def test_a_base_image_can_be_given_by_digest(self) -> None:
+        self.assertIn("--build-arg RUST_IMAGE=rust@sha256:ab ", self.builds("RUST_IMAGE=rust@sha256:ab")[-1])
+
+
 class Measurements(unittest.TestCase):
     def make(self, **changes_to_4g):
         base = {"mr_signer": "ab" * 32, "isv_prod_id": release.PRODUCT_ID, "isv_svn": release.SVN, "debug_enclave": False}
