@@ -26,6 +26,7 @@ mod online;
 mod payload;
 mod profile;
 mod status;
+pub mod text;
 mod traffic;
 
 pub use client::{Client, Event};
