@@ -60,9 +60,15 @@ pub enum Error {
     )]
     NameTaken(String),
     #[error(
-        "{0:?} cannot be a name: use 1 to 64 printable characters, with no space at either end"
+        "{0:?} cannot be a name: use 1 to 64 printable characters, at least one of them visible, \
+         with no space at either end"
     )]
     BadName(String),
+    #[error(
+        "{0:?} could be any of {1:?}; spell it exactly as one of them, or tell them apart with \
+         `pingpong friends rename`"
+    )]
+    AmbiguousName(String, Vec<String>),
     #[error(
         "the invitation from {0:?} had already been used by someone else; tell them, and accept \
          a new one under the same name"
@@ -129,6 +135,8 @@ pub enum Error {
     Connection(#[from] ConnectionError),
     #[error("cannot use {path}: {cause}")]
     File { path: PathBuf, cause: io::Error },
+    #[error("the disk is full, or refuses writes; free some room on it")]
+    DiskFull,
     #[error("the account's database failed: {0}")]
     Database(String),
     #[error("cannot start the network thread: {0}")]

@@ -21,7 +21,7 @@ mod error;
 mod home;
 mod invitation;
 mod line;
-mod names;
+pub mod names;
 mod online;
 mod payload;
 mod profile;
