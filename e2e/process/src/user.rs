@@ -52,6 +52,14 @@ pub struct FileEntry {
 }
 
 impl User {
+    /// Keeps `command` from the proxy of whoever runs the tests, which cannot reach their loopback.
+    pub fn clear_proxy_variables(command: &mut Command) -> &mut Command {
+        for name in ["all_proxy", "http_proxy", "https_proxy", "no_proxy"] {
+            command.env_remove(name).env_remove(name.to_uppercase());
+        }
+        command
+    }
+
     /// Does not touch `home`.
     pub fn new(binary: &Path, name: &str, home: PathBuf) -> Self {
         Self {
@@ -168,6 +176,7 @@ impl User {
     /// The program, for this user's home.
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.binary);
+        Self::clear_proxy_variables(&mut command);
         command.arg("--home").arg(&self.home);
         command.envs(self.environment.iter().copied());
         command
