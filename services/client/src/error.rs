@@ -169,6 +169,8 @@ impl From<serde_json::Error> for Error {
 pub enum ConnectionError {
     #[error("cannot reach the cluster at {address}: {cause}")]
     Unreachable { address: String, cause: String },
+    #[error(transparent)]
+    Proxy(#[from] crate::proxy::ProxyError),
     #[error("the connection was lost: {0}")]
     Lost(String),
     #[error("the entry did not answer in time")]

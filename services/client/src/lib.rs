@@ -25,6 +25,7 @@ pub mod names;
 mod online;
 mod payload;
 mod profile;
+pub mod proxy;
 mod status;
 pub mod text;
 mod traffic;

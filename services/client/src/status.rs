@@ -12,6 +12,9 @@ use crate::{Profile, bytes_per_day};
 pub struct Status {
     /// Whether messages flow.
     pub connection: Connection,
+    /// In words, how the running client connects, or else how one started from here would.
+    #[serde(default)]
+    pub route: String,
     /// The current session, or else the latest.
     pub session: Option<Session>,
 }
