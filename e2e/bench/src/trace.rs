@@ -3,6 +3,7 @@
 use std::{collections::HashMap, fs, hash::Hash, path::Path};
 
 use anyhow::{Context, bail, ensure};
+use pingpong_client::text;
 
 const HOUR: f64 = 3600.0;
 
@@ -23,13 +24,12 @@ pub(crate) struct Message {
 impl Trace {
     /// [`Self::parse`] for a file in UTF-8 or UTF-16.
     pub(crate) fn read(path: &Path, limit: usize) -> anyhow::Result<Self> {
-        let read = || {
-            let bytes = fs::read(path)?;
-            let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
-            ensure!(!is_damaged, "it is not text in UTF-8 or UTF-16");
-            Self::parse(&text, limit)
-        };
+        let read = || Self::decode(&fs::read(path)?, limit);
         read().with_context(|| path.display().to_string())
+    }
+
+    fn decode(bytes: &[u8], limit: usize) -> anyhow::Result<Self> {
+        Self::parse(&text::decode(bytes)?, limit)
     }
 
     /// Keeps the earliest `limit` messages. Fields may be parted by spaces, tabs, commas or
@@ -39,12 +39,7 @@ impl Trace {
         let mut rows = Vec::new();
         let mut may_be_header = true;
         let mut header = None;
-        for (line, number) in text
-            .trim_start_matches('\u{feff}')
-            .replace("\r\n", "\n")
-            .split(['\n', '\r'])
-            .zip(1..)
-        {
+        for (line, number) in text.replace("\r\n", "\n").split(['\n', '\r']).zip(1..) {
             let fields = line
                 .split([' ', '\t', ',', ';'])
                 .map(|field| field.trim_matches('"'));
@@ -153,11 +148,8 @@ mod tests {
             "Time,id,To,From\n10,a,8,7\n20,b,9,8\n20,c,7,8\n",
             "ann;bo;10\rbo;cy;20\rbo;ann;20\r",
         ] {
-            assert_eq!(
-                Trace::parse(text, usize::MAX).unwrap(),
-                expected,
-                "{text:?}"
-            );
+            let trace = Trace::decode(text.as_bytes(), usize::MAX).unwrap();
+            assert_eq!(trace, expected, "{text:?}");
         }
     }
 
