@@ -80,6 +80,12 @@ impl Friend {
         }
     }
 
+    /// Our invitation, until a hello has come for it.
+    pub(crate) fn open_invitation(&self, account: &Account, cluster: &str) -> Option<Invitation> {
+        let door = self.door.as_ref().filter(|_| self.conversation.is_none())?;
+        door.invitation(account, cluster)
+    }
+
     /// The same on both sides, once each has heard the other.
     pub(crate) fn session_id(&self) -> Option<String> {
         let conversation = self.conversation.as_ref();

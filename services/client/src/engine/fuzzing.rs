@@ -43,13 +43,14 @@ pub struct HostileFriend {
 impl HostileFriend {
     /// Takes up an invitation of `home`, which has made no other, and is known there as `name`.
     pub fn of(mut home: Home, name: &str, parameters: Parameters) -> Result<Self, Error> {
-        let invitation = Invitation::from_link(&home.invite(name)?, &parameters.cluster)?;
+        let own = MailboxId::of_account(&[2; 32]);
+        let invitation = Invitation::find(&home.invite(name)?, &parameters.cluster, own)?;
         let place = Place {
             index: 0,
             generation: 0,
         };
         let mut greeting = Vec::new();
-        let token = MailboxKey([1; 32]).token(MailboxId::of_account(&[2; 32]), place);
+        let token = MailboxKey([1; 32]).token(own, place);
         token.encode(&mut greeting);
         greeting.extend(PAIR_KEY);
         let (ratchet, message) = Ratchet::start(&invitation, &greeting).expect("the keys are real");

@@ -51,6 +51,12 @@ impl Door {
         (door, invitation)
     }
 
+    pub(super) fn invitation(&self, account: &Account, cluster: &str) -> Option<Invitation> {
+        let (identity_key, prekey) = self.keys.public()?;
+        let token = account.token(self.reading.place);
+        Some(Invitation::new(cluster, token, identity_key, prekey))
+    }
+
     /// The first valid hello starts `conversation`. A later one is a resend, or a latecomer's.
     pub(super) fn read(
         &mut self,

@@ -31,6 +31,12 @@ impl InvitationKeys {
         )
     }
 
+    /// The identity key and the prekey, as [`Self::generate`] gave them.
+    pub(super) fn public(&self) -> Option<(Curve25519PublicKey, Curve25519PublicKey)> {
+        let prekey = self.0.fallback_key().into_values().next()?;
+        Some((self.0.curve25519_key(), prekey))
+    }
+
     /// The ratchet that `hello` starts, and what the hello says.
     pub(super) fn answer(&mut self, hello: &[u8]) -> Option<(Ratchet, Vec<u8>)> {
         let hello = PreKeyMessage::from_bytes(hello).ok()?;

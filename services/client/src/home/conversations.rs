@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 
 use super::{
-    Contact, Home, MessageId, Standing, contents,
+    Contact, Home, Message, MessageId, Standing, contents,
     database::{execute, row, rows},
     friends, groups,
     records::time,
@@ -31,6 +31,40 @@ impl Home {
         Ok(found.into_iter().map(contact).collect())
     }
 
+    /// The name as it is stored, of the friend or group that `name` stands for.
+    ///
+    /// Every method takes a name in any case and [spelling](crate::names). If a home has two names
+    /// that are the same in that sense, each is reached by its exact spelling.
+    pub fn resolve_name(&self, name: &str) -> Result<String, Error> {
+        let (id, _) = find(&self.database, name)?;
+        Ok(self::name(&self.database, id)?)
+    }
+
+    /// A number for a friend, invitation or group. It outlasts a change of name, and is never
+    /// given to another.
+    pub fn contact_id(&self, name: &str) -> Result<i64, Error> {
+        Ok(find(&self.database, name)?.0)
+    }
+
+    /// As [`Self::history_after`] for all conversations together, each message with its
+    /// conversation's name.
+    pub fn messages_after(
+        &self,
+        after: MessageId,
+        limit: usize,
+    ) -> Result<Vec<(String, Message)>, Error> {
+        let query = "SELECT name, m.id FROM messages m JOIN conversations c ON c.id = conversation
+                     WHERE m.id > ?1 ORDER BY m.id LIMIT ?2";
+        let limit = i64::try_from(limit).unwrap_or(i64::MAX);
+        // One snapshot, or a removal meanwhile would make a short page pass for the last.
+        let snapshot = self.database.unchecked_transaction()?;
+        let mut messages = Vec::new();
+        for (name, id) in rows::<(String, _)>(&snapshot, query, (after, limit))? {
+            messages.extend(self.message(id)?.map(|message| (name, message)));
+        }
+        Ok(messages)
+    }
+
     /// Notes that the user has seen a conversation as far as this message. Nobody else learns it.
     pub fn mark_read(&mut self, name: &str, up_to: MessageId) -> Result<(), Error> {
         let (id, _) = find(&self.database, name)?;
@@ -49,8 +83,12 @@ impl Home {
     pub fn rename(&mut self, name: &str, new_name: &str) -> Result<(), Error> {
         let transaction = self.begin()?;
         let (id, _) = find(&transaction, name)?;
-        if name != new_name {
-            check_is_free(&transaction, new_name)?;
+        if self::name(&transaction, id)? == new_name {
+            return Ok(());
+        }
+        let new_name = names::normalize(new_name)?;
+        if (namesakes(&transaction, &new_name)?.iter()).any(|(other, ..)| *other != id) {
+            return Err(Error::NameTaken(new_name));
         }
         let update = "UPDATE conversations SET name = ?2 WHERE id = ?1";
         execute(&transaction, update, (id, new_name))?;
@@ -99,12 +137,37 @@ pub(super) fn find(database: &Connection, name: &str) -> Result<(ConversationId,
     lookup(database, name)?.ok_or_else(|| Error::UnknownFriend(name.into()))
 }
 
+/// The conversation that is spelled exactly so, or else the only one of that name.
 pub(super) fn lookup(
     database: &Connection,
     name: &str,
-) -> rusqlite::Result<Option<(ConversationId, Standing)>> {
+) -> Result<Option<(ConversationId, Standing)>, Error> {
     let query = "SELECT id, standing FROM conversations WHERE name = ?1";
-    row(database, query, [name])
+    if let Some(exact) = row(database, query, [name])? {
+        return Ok(Some(exact));
+    }
+    let found = namesakes(database, name)?;
+    if found.len() > 1 {
+        let spellings = found.into_iter().map(|(.., name)| name).collect();
+        return Err(Error::AmbiguousName(name.into(), spellings));
+    }
+    Ok(found.first().map(|&(id, standing, _)| (id, standing)))
+}
+
+pub(super) fn is_taken(database: &Connection, name: &str) -> rusqlite::Result<bool> {
+    Ok(!namesakes(database, name)?.is_empty())
+}
+
+/// Keys are not stored, so they follow Unicode's tables as those grow.
+fn namesakes(
+    database: &Connection,
+    name: &str,
+) -> rusqlite::Result<Vec<(ConversationId, Standing, String)>> {
+    let query = "SELECT id, standing, name FROM conversations ORDER BY id";
+    let mut all: Vec<(_, _, String)> = rows(database, query, [])?;
+    let key = names::key(name);
+    all.retain(|(.., other)| other == name || (key.is_some() && names::key(other) == key));
+    Ok(all)
 }
 
 /// A friend, or one to be, for whom something can be queued.
@@ -124,12 +187,9 @@ pub(super) fn name(database: &Connection, id: ConversationId) -> rusqlite::Resul
 }
 
 pub(super) fn check_is_free(database: &Connection, name: &str) -> Result<(), Error> {
-    if !names::is_valid(name) {
-        return Err(Error::BadName(name.into()));
-    }
-    match lookup(database, name)? {
-        Some(_) => Err(Error::NameTaken(name.into())),
-        None => Ok(()),
+    match is_taken(database, &names::normalize(name)?)? {
+        true => Err(Error::NameTaken(name.into())),
+        false => Ok(()),
     }
 }
 
@@ -138,6 +198,8 @@ pub(super) fn insert(
     name: &str,
     standing: Standing,
 ) -> rusqlite::Result<ConversationId> {
+    // The name of a friend's group may be longer than one that we could choose.
+    let name = names::normalize(name).unwrap_or_else(|_| name.into());
     let insert = "INSERT INTO conversations (name, standing) VALUES (?1, ?2)";
     execute(database, insert, (name, standing))?;
     Ok(database.last_insert_rowid())

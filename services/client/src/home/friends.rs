@@ -16,25 +16,45 @@ impl Home {
     pub fn invite(&mut self, name: &str) -> Result<String, Error> {
         let transaction = self.begin()?;
         let conversation = make_way(&transaction, name)?;
-        let place = || places::take(&transaction, self.profile.friends);
-        let places = [place()?, place()?];
-        let (friend, invitation) = Friend::invited(&self.account, &self.profile.cluster, places);
-        insert(&transaction, conversation, &friend)?;
+        let link = self.make_link(conversation)?;
         transaction.commit()?;
-        Ok(invitation.to_link())
+        Ok(link)
+    }
+
+    /// The link that was made for `name`, if no hello has come for it yet.
+    pub fn invitation(&self, name: &str) -> Result<Option<String>, Error> {
+        let Some((conversation, _)) = conversations::lookup(&self.database, name)? else {
+            return Ok(None);
+        };
+        let invitation = load(&self.database, conversation)?
+            .and_then(|friend| friend.open_invitation(&self.account, &self.profile.cluster));
+        Ok(invitation.as_ref().map(Invitation::to_link))
+    }
+
+    /// As [`Self::invite`], but an unanswered invitation of that name is revoked and replaced.
+    /// What is queued for the friend stays queued.
+    pub fn invite_again(&mut self, name: &str) -> Result<String, Error> {
+        let transaction = self.begin()?;
+        let conversation = match conversations::lookup(&transaction, name)? {
+            Some((id, Standing::Invited)) => revoke(&transaction, id).map(|()| id)?,
+            _ => make_way(&transaction, name)?,
+        };
+        let link = self.make_link(conversation)?;
+        transaction.commit()?;
+        Ok(link)
     }
 
     /// Accepts a friend's link, and calls the friend `name`. The hello leaves when we are online.
+    ///
+    /// `link` may be a whole mail or chat message that holds one, of up to
+    /// [`MAX_PASTE_BYTES`](crate::text::MAX_PASTE_BYTES).
     pub fn accept(
         &mut self,
         name: &str,
         link: &str,
         rng: &mut impl CryptoRng,
     ) -> Result<(), Error> {
-        let invitation = Invitation::from_link(link, &self.profile.cluster)?;
-        if invitation.token.mailbox == self.account.mailbox {
-            return Err(InvitationError::Own.into());
-        }
+        let invitation = Invitation::find(link, &self.profile.cluster, self.account.mailbox)?;
         let transaction = self.begin()?;
         let fingerprint = invitation.fingerprint();
         let earlier = "SELECT ifnull(name, 'a friend since removed') FROM accepted_invitations
@@ -68,17 +88,22 @@ impl Home {
         });
         Ok(groups.join(" "))
     }
+
+    /// Gives a conversation the keys and places for a link. The caller holds the transaction.
+    fn make_link(&self, conversation: ConversationId) -> Result<String, Error> {
+        let place = || places::take(&self.database, self.profile.friends);
+        let places = [place()?, place()?];
+        let (friend, invitation) = Friend::invited(&self.account, &self.profile.cluster, places);
+        insert(&self.database, conversation, &friend)?;
+        Ok(invitation.to_link())
+    }
 }
 
 /// Deletes a friend's keys, revokes their places, and ends all that goes through them.
 pub(super) fn disconnect(database: &Connection, friend: ConversationId) -> Result<(), Error> {
-    for place in load(database, friend)?.iter().flat_map(Friend::places) {
-        places::revoke(database, place)?;
-    }
-    forget_keys(database, friend)?;
+    revoke(database, friend)?;
     groups::forget(database, friend)?;
     sendings::abandon(database, friend)?;
-    execute(database, "UPDATE account SET revision = revision + 1", [])?;
     Ok(conversations::set_standing(
         database,
         friend,
@@ -94,6 +119,16 @@ pub(super) fn load(
     let record: Option<(String,)> = row(database, query, [conversation])?;
     let friend = record.map(|(record,)| serde_json::from_str(&record));
     Ok(friend.transpose()?)
+}
+
+/// Revokes a friend's places and deletes their keys.
+fn revoke(database: &Connection, friend: ConversationId) -> Result<(), Error> {
+    for place in load(database, friend)?.iter().flat_map(Friend::places) {
+        places::revoke(database, place)?;
+    }
+    forget_keys(database, friend)?;
+    execute(database, "UPDATE account SET revision = revision + 1", [])?;
+    Ok(())
 }
 
 fn forget_keys(database: &Connection, friend: ConversationId) -> rusqlite::Result<()> {

@@ -50,11 +50,9 @@ impl Home {
         friend: &str,
         nickname: Option<&str>,
     ) -> Result<(), Error> {
-        if let Some(nickname) = nickname.filter(|nickname| !names::is_valid(nickname)) {
-            return Err(Error::BadName(nickname.into()));
-        }
+        let nickname = nickname.map(names::normalize).transpose()?;
         let transaction = self.begin()?;
-        Group::own(&transaction, group)?.add(&[friend], nickname)?;
+        Group::own(&transaction, group)?.add(&[friend], nickname.as_deref())?;
         Ok(transaction.commit()?)
     }
 
@@ -77,7 +75,10 @@ impl Home {
 
     /// Whether `name` is a group that we made, and that has not ended.
     pub fn owns_group(&self, name: &str) -> Result<bool, Error> {
-        Ok(!Group::select(&self.database, "is_ours AND name = ?1", [name])?.is_empty())
+        let Some((id, _)) = conversations::lookup(&self.database, name)? else {
+            return Ok(false);
+        };
+        Ok(!Group::select(&self.database, "is_ours AND id = ?1", [id])?.is_empty())
     }
 
     /// Who is in a group, the owner first.
@@ -118,17 +119,16 @@ pub(super) struct Group<'a> {
 
 impl<'a> Group<'a> {
     pub(super) fn find(database: &'a Connection, name: &str) -> Result<Self, Error> {
-        match Self::select(database, "name = ?1", [name])?.pop() {
-            Some(group) => Ok(group),
-            None => match conversations::lookup(database, name)? {
-                Some((_, Standing::Left)) => Err(Error::LeftGroup(name.into())),
-                Some(_) => Err(Error::NotAGroup(name.into())),
-                None => Err(Error::UnknownGroup(name.into())),
-            },
+        let found = conversations::lookup(database, name)?;
+        let (id, standing) = found.ok_or_else(|| Error::UnknownGroup(name.into()))?;
+        match (Self::select(database, "id = ?1", [id])?.pop(), standing) {
+            (Some(group), _) => Ok(group),
+            (None, Standing::Left) => Err(Error::LeftGroup(name.into())),
+            (None, _) => Err(Error::NotAGroup(name.into())),
         }
     }
 
-    pub(super) fn post(&self, text: &str) -> Result<(), Error> {
+    pub(super) fn post(&self, text: &str) -> Result<MessageId, Error> {
         if text.len() > MAX_GROUP_TEXT_BYTES {
             return Err(Error::TooLongForGroup);
         }
@@ -140,7 +140,8 @@ impl<'a> Group<'a> {
                 self.tell_members(&[], Some(id), FromOwner::Relay { author, text })?;
             }
         }
-        Ok(sendings::settle(self.database, id)?)
+        sendings::settle(self.database, id)?;
+        Ok(id)
     }
 
     pub(super) fn leave(&self) -> rusqlite::Result<()> {

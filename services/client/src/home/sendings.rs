@@ -23,19 +23,28 @@ impl Home {
     /// Queues a text for a friend or a group. It leaves once we are online and the friend has
     /// answered the invitation.
     pub fn send(&mut self, name: &str, text: &str) -> Result<(), Error> {
+        self.send_text(name, text).map(drop)
+    }
+
+    /// As [`Self::send`], and returns the message's id.
+    pub fn send_text(&mut self, name: &str, text: &str) -> Result<MessageId, Error> {
         if text.len() > MAX_TEXT_BYTES {
             return Err(Error::TooLong);
         }
         let transaction = self.begin()?;
-        if let (_, Standing::Member | Standing::Left) = conversations::find(&transaction, name)? {
-            Group::find(&transaction, name)?.post(text)?;
+        let id = if let (_, Standing::Member | Standing::Left) =
+            conversations::find(&transaction, name)?
+        {
+            Group::find(&transaction, name)?.post(text)?
         } else {
             let friend = conversations::find_friend(&transaction, name)?;
             let content = Content::text(text);
             let id = history::insert(&transaction, friend, MessageState::Queued, &content, None)?;
             queue(&transaction, friend, Some(id), &content)?;
-        }
-        Ok(transaction.commit()?)
+            id
+        };
+        transaction.commit()?;
+        Ok(id)
     }
 }
 

@@ -75,7 +75,7 @@ fn join(
     // Marked with its owner, or what is meant for a friend of that name could go to this group.
     let name = format!("{name}@{}", conversations::name(database, owner)?);
     for name in names::numbered(&name) {
-        if conversations::lookup(database, &name)?.is_none() {
+        if !conversations::is_taken(database, &name)? {
             let id = conversations::insert(database, &name, Standing::Member)?;
             let insert = "INSERT INTO groups VALUES (?1, ?2, 0, ?3, ?4)";
             execute(database, insert, (id, tag, owner, number))?;

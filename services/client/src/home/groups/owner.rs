@@ -10,6 +10,7 @@ use crate::{
         database::{execute, row, rows},
         sendings,
     },
+    names,
     payload::{FromOwner, Payload, Tag, ToOwner},
 };
 
@@ -47,12 +48,14 @@ impl Group<'_> {
                 (None, _) => {
                     self.number += 1;
                     newcomers.push((friend, self.number));
+                    let name = conversations::name(self.database, friend)?;
                     self.notice(&format!("{name} was added"))?;
                     self.number
                 }
             };
             let nickname = nickname.map_or_else(|| format!("member {number}"), Into::into);
-            if (self.roster()?.iter()).any(|(other, taken)| *other != number && *taken == nickname)
+            if (self.roster()?.iter())
+                .any(|(other, taken)| *other != number && names::same(taken, &nickname))
             {
                 return Err(Error::NicknameTaken(nickname, group));
             }
