@@ -67,6 +67,123 @@ fn two_who_are_not_friends_talk_in_a_group_until_one_leaves() -> Result<()> {
 }
 
 #[test]
+fn every_command_takes_a_name_in_any_case_and_unicode_form() -> Result<()> {
+    let cluster = cluster("")?;
+    let alice = cluster.user("alice")?;
+    let other = "JOSE\u{301}";
+    let link = alice.ok(&["invite", "Jose\u{301}"])?;
+    assert_eq!(alice.ok(&["invite", "josé"])?, link);
+    for name in [other, "José\u{200b}"] {
+        assert_says(
+            &alice.refused(&["group", "create", name], &[])?,
+            "already have",
+        );
+    }
+    for name in ["\u{200b}", "\u{3164}"] {
+        assert_says(&alice.refused(&["invite", name], &[])?, "visible");
+    }
+    alice.ok(&["send", other, "hola"])?;
+    assert_says(
+        &alice.ok(&["history", other, "--json"])?,
+        "\"with\":\"José\"",
+    );
+    assert_says(
+        &alice.refused(&["friends", "verify", other], &[])?,
+        "not your friend yet",
+    );
+
+    alice.ok(&["invite", "cy"])?;
+    alice.ok(&["friends", "rename", "CY", "Cy"])?;
+    assert_says(
+        &alice.refused(&["friends", "rename", "cy", other], &[])?,
+        "already have",
+    );
+    alice.ok(&["group", "create", "Desk", other])?;
+    alice.ok(&["group", "add", "DESK", "cy", "--as", "Zoe\u{308}"])?;
+    let same_nickname = ["group", "add", "desk", other, "--as", "zoë"];
+    assert_says(&alice.refused(&same_nickname, &[])?, "has the nickname");
+    alice.ok(&["group", "remove", "desk", other])?;
+    assert_eq!(
+        alice.ok(&["group", "members", "desk"])?,
+        "you (owner)\nCy, as Zoë\n"
+    );
+    alice.ok(&["send", "desk", "hello"])?;
+    assert_says(&alice.ok(&["history", "desk"])?, "* José was added");
+    alice.ok(&["group", "leave", "desk"])?;
+    for name in [other, "cY", "dEsk"] {
+        alice.ok(&["friends", "remove", name])?;
+    }
+    assert_eq!(alice.ok(&["friends"])? + &alice.ok(&["group"])?, "");
+    Ok(())
+}
+
+#[test]
+fn names_of_an_older_home_that_count_as_one_are_kept_and_each_is_reached() -> Result<()> {
+    let cluster = cluster("")?;
+    let alice = cluster.user("alice")?;
+    let names = ["Cy", "cy", "José", "Jose\u{301}", "\u{200b}"];
+    for name in names {
+        alice.ok(&["invite", "new"])?;
+        let database = rusqlite::Connection::open(alice.home.join("pingpong.db"))?;
+        database.execute(
+            "UPDATE conversations SET name = ?1 WHERE name = 'new'",
+            [name],
+        )?;
+    }
+    for name in names {
+        alice.ok(&["send", name, name])?;
+    }
+    for name in names {
+        let history = alice.entries(&["history", name, "--json"])?;
+        assert_eq!(Vec::from_iter(history.iter().map(|it| &it.text)), [name]);
+    }
+    assert_says(
+        &alice.refused(&["send", "CY", "who?"], &[])?,
+        r#"any of ["Cy", "cy"]"#,
+    );
+    assert_says(
+        &alice.refused(&["send", "", "who?"], &[])?,
+        "unknown friend",
+    );
+    let list = alice.ok(&["friends"])?;
+    assert_says(&list, r"spelled $'Jose\xcc\x81'");
+    assert_says(&list, r"spelled $'\xe2\x80\x8b'");
+
+    alice.ok(&["friends", "rename", "José", "Pepe"])?;
+    assert_says(&alice.ok(&["history", "josé"])?, ": Jose\u{301}\n");
+    Ok(())
+}
+
+#[test]
+fn a_lost_invitation_is_printed_again_or_replaced_and_what_is_queued_arrives() -> Result<()> {
+    let cluster = cluster("--round 25ms")?;
+    let [alice, bob, finder] = ["alice", "bob", "finder"].map(|name| cluster.user(name));
+    let (alice, bob, finder) = (alice?, bob?, finder?);
+    let mut alice_online = alice.run()?;
+    alice_online.wait_to_say("online")?;
+    let lost = alice.ok(&["invite", "bob"])?;
+    alice.send(&bob, "for bob alone")?;
+    assert_eq!(alice.ok(&["invite", "bob"])?, lost);
+
+    let link = alice.ok(&["invite", "bob", "--new"])?;
+    assert_ne!(link, lost);
+    finder.ok(&["accept", "alice", &lost])?;
+    let mut finder_online = finder.run()?;
+    finder_online.wait_to_say("online")?;
+    cluster.wait_rounds(20)?;
+    assert_eq!(alice.ok(&["invite", "bob"])?, link);
+
+    bob.ok(&["accept", "alice", &link])?;
+    let _bob_online = bob.run()?;
+    assert_eq!(bob.wait_to_receive(&alice, 1)?, ["for bob alone"]);
+    assert!(finder.received(&alice)?.is_empty());
+    for again in [&["invite", "bob"][..], &["invite", "bob", "--new"]] {
+        assert_says(&alice.refused(again, &[])?, "already have a friend");
+    }
+    Ok(())
+}
+
+#[test]
 fn only_a_valid_sign_up_token_gets_in_and_a_running_client_takes_a_new_one() -> Result<()> {
     const FIRST: &str = "the-first-sign-up-token";
     const SECOND: &str = "the-second-sign-up-token";
@@ -91,5 +208,5 @@ fn only_a_valid_sign_up_token_gets_in_and_a_running_client_takes_a_new_one() -> 
     cluster.resume_with(&arguments(SECOND))?;
     online.wait_to_say("a valid sign-up token")?;
     alice.ok(&update(SECOND))?;
-    wait_for("a session", || Ok(online.log().ends_with("\nonline\n")))
+    wait_for("a session", || Ok(online.log().ends_with("Z  online\n")))
 }

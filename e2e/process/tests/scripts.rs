@@ -51,6 +51,85 @@ fn the_example_bot_answers_and_a_script_follows_the_conversation() -> Result<()>
 }
 
 #[test]
+fn a_script_gets_ids_and_follows_every_conversation_even_a_new_one() -> Result<()> {
+    let cluster = cluster("--round 25ms")?;
+    let (alice, bob) = (cluster.user("alice")?, cluster.user("bob")?);
+    let json =
+        |arguments: &[&str]| anyhow::Ok(serde_json::from_str::<Value>(&alice.ok(arguments)?)?);
+    let carol = json(&["invite", "carol", "--json"])?;
+    assert_eq!(
+        json(&["friends", "--json"])?["id"].as_i64().unwrap(),
+        carol["id"]
+    );
+    let first = json(&["send", "carol", "before", "--json"])?;
+    assert_eq!(first, json(&["history", "carol", "--json"])?);
+
+    let follow = |name, options: &[&str]| {
+        let mut command = alice.command();
+        command.args(["history", "--follow"]).args(options);
+        command.stdout(File::create(cluster.path(name))?);
+        Daemon::start(&mut command, cluster.path("log"))
+    };
+    let wait_for_last = |name| {
+        let read = || fs::read_to_string(cluster.path(name));
+        wait_for("a line", || {
+            Ok(read().map(|all| all.contains("last") && all.ends_with('\n'))?)
+        })?;
+        anyhow::Ok(read()?)
+    };
+    let _following = follow("all", &["--json"])?;
+    let invitation = json(&["invite", "bob", "--json"])?;
+    assert_ne!(invitation["id"], carol["id"]);
+    bob.ok(&["accept", "alice", invitation["link"].as_str().unwrap()])?;
+    alice.ok(&["group", "create", "desk"])?;
+    let post = json(&["send", "--json", "desk", "a post"])?;
+    fs::write(cluster.path("notes"), "")?;
+    let file = json(&[
+        "send",
+        "carol",
+        "--json",
+        "--file",
+        cluster.path("notes").to_str().unwrap(),
+    ])?;
+    bob.send(&alice, "last")?;
+    let _online = [alice.run()?, bob.run()?];
+
+    let lines = wait_for_last("all")?;
+    let rows = lines
+        .lines()
+        .map(serde_json::from_str)
+        .collect::<Result<Vec<Value>, _>>()?;
+    let last = json(&["history", "bob", "--json"])?;
+    let identity = |row: &Value| ["id", "with", "text"].map(|field| row[field].clone());
+    assert_eq!(
+        Vec::from_iter(rows.iter().map(identity)),
+        [&first, &post, &file, &last].map(identity)
+    );
+    let _resumed = follow("rest", &["--after", &file["id"].to_string()])?;
+    assert_eq!(
+        wait_for_last("rest")?.split_once("  ").unwrap().1,
+        "[bob] bob: last\n"
+    );
+    assert_eq!(alice.output(&["history"], &[])?.status.code(), Some(2));
+    Ok(())
+}
+
+#[test]
+fn every_line_that_run_logs_starts_with_the_time() -> Result<()> {
+    let cluster = cluster("--round 25ms")?;
+    let alice = cluster.user("alice")?;
+    let mut online = alice.run()?;
+    online.wait_to_say("online")?;
+    let log = online.log() + &alice.refused(&["run"], &[])?;
+    assert_says(&log, "Z  error: ");
+    for line in log.lines() {
+        let time = line.split(' ').next().unwrap();
+        assert!(humantime::parse_rfc3339(time).is_ok(), "{line}");
+    }
+    Ok(())
+}
+
+#[test]
 fn status_tells_another_process_what_the_running_client_knows() -> Result<()> {
     let mut cluster = cluster("--round 25ms --ring 128")?;
     let alice = cluster.user("alice")?;
@@ -92,7 +171,13 @@ fn the_program_keeps_the_shells_conventions() -> Result<()> {
     let version = format!("pingpong {}\n", env!("CARGO_PKG_VERSION"));
     assert_eq!(output(&["--version"], &[])?, version);
     for shell in ["bash", "zsh", "fish"] {
-        assert_says(&output(&["completions", shell], &[])?, "safety-number");
+        let script = output(&["completions", shell], &[])?;
+        assert_says(&script, "safety-number");
+        assert!(!script.contains("One node") && !script.contains("pingpong,node"));
+    }
+    assert_says(&output(&["sned"], &[])?, "'send'");
+    for mistyped in ["nod", "note", "nodes"] {
+        assert!(!output(&[mistyped], &[])?.contains("'node'"));
     }
 
     let data = scratch.path().join("data");

@@ -2,10 +2,14 @@
 
 use std::io::{self, Write};
 
-use pingpong_client::{Contact, Home, Standing};
+use pingpong_client::{Contact, Home, Standing, names};
 use serde::Serialize;
 
-use crate::terminal::{harmless, json_line, note};
+use crate::{
+    consent::Consent,
+    groups,
+    terminal::{harmless, json_line, note},
+};
 
 /// Every other name is the user's secret, so this one comes as a surprise.
 pub(crate) const OWN_GROUP_RENAMED: &str =
@@ -44,6 +48,8 @@ enum Command {
         /// Keep the history. A new invitation under the same name continues it
         #[arg(long)]
         keep_history: bool,
+        #[command(flatten)]
+        consent: Consent,
     },
     /// Print the number to compare with a friend
     #[command(visible_alias = "verify")]
@@ -63,7 +69,13 @@ impl Friends {
                     note(OWN_GROUP_RENAMED);
                 }
             }
-            Command::Remove { name, keep_history } => {
+            Command::Remove {
+                name,
+                keep_history,
+                consent,
+            } => {
+                let name = home.resolve_name(&name)?;
+                consent.ask(removal_question(&home, &name, keep_history)?)?;
                 match keep_history {
                     true => home.disconnect(&name)?,
                     false => home.remove(&name)?,
@@ -82,8 +94,25 @@ impl Friends {
     }
 }
 
+fn removal_question(home: &Home, name: &str, keep_history: bool) -> anyhow::Result<String> {
+    let contact = home.contacts()?.into_iter().find(|it| it.name == name);
+    let ending = match contact.map(|contact| contact.standing) {
+        Some(Standing::Member) => groups::leaving_question(home, name)?,
+        Some(Standing::Removed | Standing::Left) | None => format!("Remove {name}?"),
+        Some(_) => format!(
+            "Remove {name}? What is not delivered is cancelled, and it takes a new invitation to \
+             talk again."
+        ),
+    };
+    Ok(match keep_history {
+        true => format!("{ending} The history is kept."),
+        false => format!("{ending} The history is deleted, for good."),
+    })
+}
+
 #[derive(Serialize)]
 struct Line<'a> {
+    id: i64,
     name: &'a str,
     standing: Standing,
     unread: u32,
@@ -95,6 +124,7 @@ pub(crate) fn list(home: &Home, wanted: fn(&Contact) -> bool, json: bool) -> any
         let (name, standing, unread) = (&*contact.name, contact.standing, contact.unread);
         if json {
             let line = Line {
+                id: home.contact_id(name)?,
                 name,
                 standing,
                 unread,
@@ -103,12 +133,20 @@ pub(crate) fn list(home: &Home, wanted: fn(&Contact) -> bool, json: bool) -> any
             continue;
         }
         write!(out, "{}: {}", harmless(name), explain(standing))?;
+        if !names::normalize(name).is_ok_and(|usual| usual == name) && !name.is_ascii() {
+            write!(out, ", spelled {}", shell_word(name))?;
+        }
         match unread {
             0 => writeln!(out)?,
             _ => writeln!(out, " ({unread} unread)")?,
         }
     }
     Ok(())
+}
+
+/// For a name from an older home that cannot be seen, or that looks like another.
+fn shell_word(name: &str) -> String {
+    format!("$'{}'", name.as_bytes().escape_ascii())
 }
 
 pub(crate) fn explain(standing: Standing) -> &'static str {

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use pingpong_client::{Home, Member};
 
 use crate::{
+    consent::Consent,
     friends,
     terminal::{harmless, json_line, note},
 };
@@ -46,11 +47,15 @@ enum Command {
         group: String,
         /// The friend
         friend: String,
+        #[command(flatten)]
+        consent: Consent,
     },
     /// Leave a group and keep its history. Leaving your own ends it
     Leave {
         /// The group
         group: String,
+        #[command(flatten)]
+        consent: Consent,
     },
     /// List who is in a group
     Members {
@@ -76,8 +81,24 @@ impl Group {
                 friend,
                 nickname,
             } => home.add_member(&group, &friend, nickname.as_deref())?,
-            Command::Remove { group, friend } => home.remove_member(&group, &friend)?,
-            Command::Leave { group } => home.leave_group(&group)?,
+            Command::Remove {
+                group,
+                friend,
+                consent,
+            } => {
+                // Anything else is refused, with nothing to ask about.
+                if home.owns_group(&group)? {
+                    consent.ask(format_args!(
+                        "Take {friend} out of {group}? Their posts that you have not passed on \
+                         yet are dropped."
+                    ))?;
+                }
+                home.remove_member(&group, &friend)?;
+            }
+            Command::Leave { group, consent } => {
+                consent.ask(leaving_question(&home, &group)?)?;
+                home.leave_group(&group)?;
+            }
             Command::Members { group } => {
                 for member in home.members(&group)? {
                     let line = match self.json {
@@ -90,6 +111,14 @@ impl Group {
         }
         Ok(())
     }
+}
+
+pub(crate) fn leaving_question(home: &Home, group: &str) -> anyhow::Result<String> {
+    let members = home.members(group)?;
+    Ok(match members.iter().find(|it| it.is_owner && !it.is_you) {
+        Some(owner) => format!("Leave {group}? Only {} can add you again.", owner.name),
+        None => format!("Leave {group}? You started it, so it ends for everyone."),
+    })
 }
 
 fn describe(member: &Member) -> String {

@@ -2,17 +2,18 @@
 
 use std::{
     borrow::Cow,
+    collections::BTreeMap,
     io::{self, BufWriter, Write},
     thread,
     time::Duration,
 };
 
-use pingpong_client::{Direction, Home, Message, MessageId, MessageState, QueueReason};
+use pingpong_client::{Direction, Error, Home, Message, MessageId, MessageState, QueueReason};
 use serde::Serialize;
 
 use crate::{
     files, queue,
-    terminal::{harmless, json_line},
+    terminal::{harmless, json_line, timestamp},
 };
 
 const PAGE: usize = 64;
@@ -20,8 +21,9 @@ const POLL: Duration = Duration::from_millis(50);
 
 #[derive(clap::Args)]
 pub(crate) struct History {
-    /// The friend or group
-    name: String,
+    /// The friend or group. With --follow, leave it out for every conversation
+    #[arg(required_unless_present = "follow")]
+    name: Option<String>,
 
     /// Print one JSON object a line, with the text exactly as it was sent
     #[arg(long)]
@@ -43,29 +45,35 @@ pub(crate) struct History {
 
 impl History {
     pub(crate) fn run(mut self, mut home: Home) -> anyhow::Result<()> {
+        self.name = self.name.map(|name| home.resolve_name(&name)).transpose()?;
         let mut out = BufWriter::new(io::stdout().lock());
         // Each is printed again when it is whole.
-        let mut arriving = Vec::new();
+        let mut arriving: Vec<(String, MessageId)> = Vec::new();
+        let mut shown = BTreeMap::new();
         loop {
-            let page = home.history_after(&self.name, self.after, PAGE)?;
-            for id in std::mem::take(&mut arriving) {
+            let page = self.next_page(&home)?;
+            let is_last = page.len() < PAGE;
+            for (with, id) in std::mem::take(&mut arriving) {
                 match home.message(id)? {
-                    Some(file) if file.state == MessageState::Receiving => arriving.push(id),
-                    Some(file) if self.follow => self.print(&home, &file, &mut out)?,
+                    Some(file) if is_arriving(&file) => arriving.push((with, id)),
+                    Some(file) if self.follow => self.print(&home, &with, &file, &mut out)?,
                     _ => {}
                 }
             }
-            for message in &page {
-                self.print(&home, message, &mut out)?;
+            for (with, message) in page {
+                self.print(&home, &with, &message, &mut out)?;
                 self.after = message.id;
-                arriving.extend((message.state == MessageState::Receiving).then_some(message.id));
+                arriving.extend(is_arriving(&message).then(|| (with.clone(), message.id)));
+                shown.insert(with, message.id);
             }
             out.flush()?;
-            if page.len() == PAGE {
+            if !is_last {
                 continue;
             }
             if !self.json {
-                home.mark_read(&self.name, self.after)?;
+                // What `--after` passed over counts as seen, too.
+                shown.extend(self.name.clone().map(|name| (name, self.after)));
+                mark_read(&mut home, std::mem::take(&mut shown))?;
             }
             if !self.follow {
                 return Ok(());
@@ -76,14 +84,28 @@ impl History {
         }
     }
 
-    fn print(&self, home: &Home, message: &Message, out: &mut impl Write) -> anyhow::Result<()> {
-        let line = Line::new(home, &self.name, message)?;
+    fn next_page(&self, home: &Home) -> Result<Vec<(String, Message)>, Error> {
+        let Some(name) = &self.name else {
+            return home.messages_after(self.after, PAGE);
+        };
+        let page = home.history_after(name, self.after, PAGE)?.into_iter();
+        Ok(page.map(|message| (name.clone(), message)).collect())
+    }
+
+    fn print(
+        &self,
+        home: &Home,
+        with: &str,
+        message: &Message,
+        out: &mut impl Write,
+    ) -> anyhow::Result<()> {
+        let line = Line::new(home, with, message)?;
         if self.json {
             return Ok(writeln!(out, "{}", json_line(&line)?)?);
         }
         let who = match message.direction {
             _ if message.is_notice => "*".into(),
-            Direction::In => format!("{}:", line.author.unwrap_or(&self.name)),
+            Direction::In => format!("{}:", line.author.unwrap_or(with)),
             Direction::Out => format!("you ({}):", queue::describe_state(home, message)?),
         };
         let said = match message.file {
@@ -91,10 +113,33 @@ impl History {
             Some(_) => format!("file from {who} {}", files::describe(home, message)?),
             None => format!("{who} {}", message.text.trim_end_matches(['\r', '\n'])),
         };
+        let said = match self.name {
+            Some(_) => said,
+            None => format!("[{with}] {said}"),
+        };
         // Indented, so that no line of a message can pass for the start of another.
         let said = harmless(&said).replace('\n', "\n    ");
         Ok(writeln!(out, "{}  {said}", line.time)?)
     }
+}
+
+fn is_arriving(message: &Message) -> bool {
+    let has_ended = matches!(
+        message.state,
+        MessageState::Received | MessageState::Cancelled
+    );
+    message.direction == Direction::In && !has_ended
+}
+
+fn mark_read(home: &mut Home, shown: BTreeMap<String, MessageId>) -> Result<(), Error> {
+    for (name, id) in shown {
+        match home.mark_read(&name, id) {
+            // Reading goes on if the disk is full, or one conversation has just lost its name.
+            Ok(()) | Err(Error::DiskFull | Error::UnknownFriend(_)) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
 }
 
 /// A message in JSON.
@@ -144,7 +189,7 @@ impl<'a> Line<'a> {
             text: &message.text,
             state: message.state,
             reason: home.queue_reason(message)?,
-            time: humantime::format_rfc3339_seconds(message.time).to_string(),
+            time: timestamp(message.time),
             author: message.author.as_deref(),
             notice: message.is_notice,
             file,

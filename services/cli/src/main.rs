@@ -1,7 +1,9 @@
 //! `pingpong`: the messenger's command line, and a local cluster to try it on.
 
+mod arguments;
 mod attest;
 mod chat;
+mod consent;
 mod custody;
 mod dev;
 mod doctor;
@@ -64,7 +66,7 @@ enum Command {
     Run,
     /// Queue a message or a file
     Send(send::Send),
-    /// Show a conversation
+    /// Show a conversation, or follow all of them
     History(history::History),
     /// Show how far files are, save one, or cancel one
     Files(files::Files),
@@ -92,13 +94,16 @@ enum Command {
     /// Examine attestation evidence
     #[command(subcommand)]
     Attest(attest::Command),
-    /// One node of `dev`
-    #[command(hide = true)]
-    Node(Box<pingpong_node::Settings>),
 }
 
 fn main() -> ExitCode {
-    run(Cli::parse()).unwrap_or_else(|error| {
+    let arguments: Vec<_> = env::args_os().collect();
+    // How `dev` starts its nodes. As a hidden subcommand it would be suggested and completed.
+    if arguments.get(1).is_some_and(|first| first == "node") {
+        return dev::run_node(pingpong_node::Settings::parse_from(&arguments[1..]));
+    }
+    let cli = arguments::parse(&arguments).unwrap_or_else(|error| error.exit());
+    run(cli).unwrap_or_else(|error| {
         // As in `pingpong history bob | head`: the reader has all that it wants.
         if error
             .downcast_ref::<io::Error>()
@@ -121,7 +126,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Friends(friends) => friends.run(home()?)?,
         Command::Group(group) => group.run(home()?)?,
         Command::Chat(chat) => chat.run(home()?)?,
-        Command::Run => online::run(home()?)?,
+        Command::Run => online::run(home)?,
         Command::Send(send) => send.run(home()?)?,
         Command::Doctor(doctor) => return doctor.run(home),
         Command::History(history) => history.run(home()?)?,
@@ -135,7 +140,6 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Dev(dev) => dev.run()?,
         Command::Plan(plan) => plan.run()?,
         Command::Attest(command) => return attest::run(command),
-        Command::Node(settings) => return Ok(dev::run_node(*settings)),
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -3,10 +3,15 @@
 use pingpong_client::{Event, Home, Standing};
 
 use crate::{
-    friends::explain, profile::warn_if_simulated, signals::stop_requested, terminal::note,
+    friends::explain,
+    profile::warn_if_simulated,
+    signals::stop_requested,
+    terminal::{note, start_log},
 };
 
-pub(crate) fn run(home: Home) -> anyhow::Result<()> {
+pub(crate) fn run(open: impl FnOnce() -> anyhow::Result<Home>) -> anyhow::Result<()> {
+    start_log();
+    let home = open()?;
     warn_if_simulated(home.profile());
     let mut last_trouble = String::new();
     // Never the text itself: this output tends to end up in a log.

@@ -1,41 +1,56 @@
 //! `send`.
 
 use std::{
-    io::{self, Read},
+    io::{self, Read, Write},
     path::{Path, PathBuf},
 };
 
 use anyhow::Context;
-use pingpong_client::{Error, Home, MAX_TEXT_BYTES};
+use pingpong_client::{Error, Home, MAX_TEXT_BYTES, MessageId};
 
-use crate::{files, terminal::note};
+use crate::{
+    files,
+    history::Line,
+    terminal::{json_line, note},
+};
 
 #[derive(clap::Args)]
 pub(crate) struct Send {
     /// The friend or group
     name: String,
 
-    /// The text, or - to read it from standard input
+    /// The text, or - to read it from standard input. Put -- before one that may look like an option
     #[arg(allow_hyphen_values = true, required_unless_present = "file")]
     text: Option<String>,
 
     /// Send this file instead, to a friend
     #[arg(long, value_name = "PATH", conflicts_with = "text")]
     file: Option<PathBuf>,
+
+    /// Print the queued message, with its id, as `history --json` does
+    #[arg(long)]
+    json: bool,
 }
 
 impl Send {
     pub(crate) fn run(self, mut home: Home) -> anyhow::Result<()> {
-        match (self.file, self.text.unwrap_or_default()) {
-            (Some(path), _) => send_file(&mut home, &self.name, &path)?,
-            (None, text) if text == "-" => home.send(&self.name, &standard_input()?)?,
-            (None, text) => home.send(&self.name, &text)?,
+        let name = home.resolve_name(&self.name)?;
+        let id = match (self.file, self.text.unwrap_or_default()) {
+            (Some(path), _) => send_file(&mut home, &name, &path)?,
+            (None, text) if text == "-" => home.send_text(&name, &standard_input()?)?,
+            (None, text) => home.send_text(&name, &text)?,
+        };
+        if self.json {
+            let message = home.message(id)?;
+            let message = message.with_context(|| format!("{name} was removed meanwhile"))?;
+            let line = json_line(&Line::new(&home, &name, &message)?)?;
+            writeln!(io::stdout(), "{line}")?;
         }
         Ok(())
     }
 }
 
-fn send_file(home: &mut Home, name: &str, path: &Path) -> anyhow::Result<()> {
+fn send_file(home: &mut Home, name: &str, path: &Path) -> anyhow::Result<MessageId> {
     let id = home.send_file(name, path)?;
     if let Some(message) = home.message(id)? {
         let file = files::describe(home, &message)?;
@@ -43,9 +58,10 @@ fn send_file(home: &mut Home, name: &str, path: &Path) -> anyhow::Result<()> {
             "Queued file {id}: {file}. `pingpong files` shows how far it is."
         ));
     }
-    Ok(())
+    Ok(id)
 }
 
+/// Not decoded: the friend gets the very bytes that a program wrote.
 fn standard_input() -> anyhow::Result<String> {
     let mut bytes = Vec::new();
     io::stdin()

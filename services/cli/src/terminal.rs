@@ -4,7 +4,11 @@ use std::{
     fmt::Display,
     io::{self, Write},
     process::ExitCode,
+    sync::atomic::{AtomicBool, Ordering},
+    time::SystemTime,
 };
+
+static IS_LOG: AtomicBool = AtomicBool::new(false);
 
 /// `text`, with every character that could move the cursor or reorder the line spelled out.
 /// Line feeds and tabs stay.
@@ -36,7 +40,22 @@ pub(crate) fn json_line(value: &impl serde::Serialize) -> serde_json::Result<Str
 
 /// A line for standard error. If nobody is reading, the work goes on without it.
 pub(crate) fn note(message: impl Display) {
-    writeln!(io::stderr(), "{}", harmless(&message.to_string())).ok();
+    let mut text = harmless(&message.to_string());
+    if IS_LOG.load(Ordering::Relaxed) {
+        let now = timestamp(SystemTime::now());
+        text = format!("{now}  {}", text.replace('\n', &format!("\n{now}  ")));
+    }
+    io::stderr().write_all((text + "\n").as_bytes()).ok();
+}
+
+/// From here on every [`note`] starts with the time, as does the error that ends the program.
+pub(crate) fn start_log() {
+    IS_LOG.store(true, Ordering::Relaxed);
+}
+
+/// RFC 3339, in UTC.
+pub(crate) fn timestamp(time: SystemTime) -> String {
+    humantime::format_rfc3339_seconds(time).to_string()
 }
 
 /// The exit status of a command that judges. It stands even if nobody has read what was `printed`.
