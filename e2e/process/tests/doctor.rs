@@ -1,7 +1,7 @@
 //! `pingpong doctor`, on a cluster that works and on each kind of failure.
 
-mod reports;
-mod servers;
+pub(crate) mod reports;
+pub(crate) mod servers;
 
 use std::{
     fs,
@@ -339,7 +339,15 @@ fn a_sign_up_token_is_asked_for_and_taken_from_the_option_or_the_account() -> Re
             "operator",
         );
     }
-    let pasted = format!(" {TOKEN}\r\n");
+    assert_says(
+        &outcomes(&report(&profile, &["--no-session"])?, 0),
+        "cluster=ok session=skipped rounds=skipped",
+    );
+    let text = String::from_utf8(doctor(&profile, &["--no-session"])?.stdout)?;
+    assert_says(&text, "No session was tried");
+    assert_eq!(cluster.nodes()?[1].metric("pingpong_mailboxes")?, 0);
+
+    let pasted = format!("\u{feff} {TOKEN}\r\n");
     assert_eq!(
         report(&profile, &["--sign-up-token", &pasted])?["healthy"],
         true

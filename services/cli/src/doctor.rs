@@ -1,22 +1,25 @@
 //! `doctor`.
 
+mod report;
+
 use std::{
     io::{self, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::ExitCode,
     time::Duration,
 };
 
-use pingpong_client::{Check, Connection, Dialer, Examination, Finding, Home, check_sign_up_token};
-use pingpong_protocol::Refusal;
-use serde::Serialize;
-
-use crate::{
-    profile,
-    terminal::{harmless, json_line, verdict},
+use pingpong_client::{
+    Check, Connection, Dialer, Error, Finding, Home, check_sign_up_token, proxy::Proxy,
 };
 
-const FORMAT: u32 = 1;
+use self::report::Report;
+use crate::{
+    profile,
+    terminal::{json_line, verdict},
+};
+
+const DIRECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(clap::Args)]
 pub(crate) struct Doctor {
@@ -34,33 +37,27 @@ pub(crate) struct Doctor {
     )]
     sign_up_token: Option<String>,
 
-    /// How long to wait at each step, on top of the rounds that it needs
-    #[arg(long, default_value = "15s", value_parser = humantime::parse_duration)]
-    timeout: Duration,
+    /// Go through this proxy. An empty one leaves it to ALL_PROXY and the like [default: your
+    /// account's, also with --profile]
+    #[arg(long, value_name = "URL")]
+    proxy: Option<String>,
+
+    /// How long to wait at each step, on top of the rounds that it needs [default: 15s, or 130s
+    /// through a proxy]
+    #[arg(long, value_parser = humantime::parse_duration)]
+    timeout: Option<Duration>,
+
+    /// Stop before the session: no sign-up token is needed, and no account is left in the cluster
+    #[arg(long)]
+    no_session: bool,
 
     /// Print one JSON object
     #[arg(long)]
     json: bool,
 }
 
-#[derive(Serialize)]
-struct Report {
-    version: u32,
-    healthy: bool,
-    problem: Option<Problem>,
-    addresses: Vec<Examination>,
-}
-
-/// The first thing that is wrong.
-#[derive(Serialize)]
-struct Problem {
-    address: Option<String>,
-    #[serde(flatten)]
-    finding: Finding,
-}
-
 impl Doctor {
-    /// No key is taken from `home`, and nothing at all with `--profile`.
+    /// No key is taken from `home`, and with `--profile` only its proxy.
     pub(crate) fn run(
         self,
         home: impl FnOnce() -> anyhow::Result<Home>,
@@ -68,7 +65,7 @@ impl Doctor {
         // An empty one stands for none, even if the account has one.
         let given = match self.sign_up_token.as_deref() {
             Some(token) if !token.is_empty() => Some(check_sign_up_token(token)?),
-            other => other,
+            other => other.map(String::from),
         };
         let report = match self.prepare(home, given) {
             Ok((doctor, connection)) => {
@@ -80,7 +77,7 @@ impl Doctor {
                 runtime.shutdown_background();
                 Report::of(examinations, &connection)
             }
-            Err(error) => Report::without_profile(&error),
+            Err(finding) => Report::unexamined(finding),
         };
         let text = if self.json {
             json_line(&report)?
@@ -93,110 +90,93 @@ impl Doctor {
     fn prepare(
         &self,
         home: impl FnOnce() -> anyhow::Result<Home>,
-        given_token: Option<&str>,
-    ) -> anyhow::Result<(pingpong_client::Doctor, Connection)> {
-        let mut connection = Connection::Stopped;
-        let (profile, saved_token, file_lane) = match &self.profile {
-            Some(path) => (profile::read(path)?, None, true),
+        given_token: Option<String>,
+    ) -> Result<(pingpong_client::Doctor, Connection), Finding> {
+        let (subject, proxy) = match &self.profile {
+            Some(path) => (
+                Subject::of_file(path).map_err(no_profile)?,
+                self.proxy(|| stored_proxy(home()))?,
+            ),
             None => {
-                let home = home()?;
-                connection = home.status()?.connection;
+                let home = home().map_err(no_profile)?;
                 (
-                    home.profile().clone(),
-                    home.sign_up_token()?,
-                    home.wants_file_lane()?,
+                    Subject::of_account(&home).map_err(no_profile)?,
+                    self.proxy(|| Ok(home.proxy()?))?,
                 )
             }
         };
-        let token = given_token.map(String::from).or(saved_token);
-        let doctor = pingpong_client::Doctor {
-            dialer: Dialer::new(&profile)?,
-            sign_up_token: token.filter(|token| !token.is_empty()),
-            patience: self.timeout,
-            file_lane,
+        let dialer = subject.dialer.with_proxy(proxy);
+        let default_timeout = match dialer.route() {
+            Ok(route) if route.proxy().is_some() => route.timeout(),
+            _ => DIRECT_TIMEOUT,
         };
-        Ok((doctor, connection))
+        let token = given_token.or(subject.sign_up_token);
+        let doctor = pingpong_client::Doctor {
+            dialer,
+            sign_up_token: token.filter(|token| !token.is_empty()),
+            patience: self.timeout.unwrap_or(default_timeout),
+            file_lane: subject.file_lane,
+            opens_session: !self.no_session,
+        };
+        Ok((doctor, subject.connection))
+    }
+
+    fn proxy(
+        &self,
+        stored: impl FnOnce() -> anyhow::Result<Option<Proxy>>,
+    ) -> Result<Option<Proxy>, Finding> {
+        match &self.proxy {
+            Some(url) => Proxy::parse("--proxy", url.as_bytes())
+                .map_err(|error| Check::Proxy.failed(error, "Correct the URL.")),
+            None => stored().map_err(|error| {
+                Check::Proxy.failed(
+                    format_args!("cannot tell whether your account has a proxy: {error:#}"),
+                    "Name one with --proxy URL, or give --proxy \"\" to go without the account's.",
+                )
+            }),
+        }
     }
 }
 
-impl Problem {
-    /// The doctors' account may be older than the user's, or on another shard, and so get in.
-    fn no_room(own: &Connection) -> Option<Self> {
-        let refusal = Refusal::NoRoomForAccount.to_string();
-        matches!(own, Connection::Offline(cause) if cause.contains(&refusal)).then(|| Self {
-            address: None,
-            finding: Check::Session.failed(
-                format_args!("your account was refused: {refusal}"),
-                "Leave the client running: it gets in as soon as there is room.",
-            ),
+/// The cluster to examine, and what the user's account adds to that.
+struct Subject {
+    dialer: Dialer,
+    sign_up_token: Option<String>,
+    file_lane: bool,
+    connection: Connection,
+}
+
+impl Subject {
+    fn of_file(path: &Path) -> anyhow::Result<Self> {
+        Ok(Self {
+            dialer: Dialer::new(&profile::read(path)?)?,
+            sign_up_token: None,
+            file_lane: true,
+            connection: Connection::Stopped,
+        })
+    }
+
+    fn of_account(home: &Home) -> anyhow::Result<Self> {
+        Ok(Self {
+            dialer: Dialer::new(home.profile())?,
+            sign_up_token: home.sign_up_token()?,
+            file_lane: home.wants_file_lane()?,
+            connection: home.status()?.connection,
         })
     }
 }
 
-impl Report {
-    fn of(addresses: Vec<Examination>, own: &Connection) -> Self {
-        let problem = addresses.iter().find_map(|examination| {
-            Some(Problem {
-                finding: examination.problem()?.clone(),
-                address: Some(examination.address.clone()),
-            })
-        });
-        Self::new(problem.or_else(|| Problem::no_room(own)), addresses)
+/// Trying a new profile must not show the address of somebody who has stored a proxy to hide it.
+fn stored_proxy(home: anyhow::Result<Home>) -> anyhow::Result<Option<Proxy>> {
+    match home {
+        Err(error) if matches!(error.downcast_ref(), Some(Error::NoAccount(_))) => Ok(None),
+        home => Ok(home?.proxy()?),
     }
+}
 
-    fn without_profile(error: &anyhow::Error) -> Self {
-        let finding = Check::Profile.failed(
-            format_args!("{error:#}"),
-            "Get the profile from the cluster's operator, and name it with --profile FILE.",
-        );
-        let address = None;
-        Self::new(Some(Problem { address, finding }), Vec::new())
-    }
-
-    fn new(problem: Option<Problem>, addresses: Vec<Examination>) -> Self {
-        Self {
-            version: FORMAT,
-            healthy: problem.is_none(),
-            problem,
-            addresses,
-        }
-    }
-
-    fn lines(&self) -> Vec<String> {
-        let mut lines = Vec::new();
-        for Examination { address, checks } in &self.addresses {
-            lines.push(address.clone());
-            for finding in checks {
-                let (outcome, check) = (finding.outcome, finding.check);
-                lines.push(format!("  {outcome:8} {check:13} {}", finding.detail));
-                lines.extend((finding.advice.iter()).map(|advice| format!("{:25}{advice}", "")));
-            }
-            lines.push(String::new());
-        }
-        lines.extend(self.verdict());
-        // A server's words stay on their line, so that they cannot pass for a finding.
-        let one_line = |line: &String| harmless(line.trim_end()).replace('\n', r"\n");
-        lines.iter().map(one_line).collect()
-    }
-
-    fn verdict(&self) -> Vec<String> {
-        let Some(Problem { address, finding }) = &self.problem else {
-            return vec!["The cluster works from this machine.".into()];
-        };
-        let place = address.as_ref().map(|address| format!(" at {address}"));
-        let (check, place) = (finding.check, place.unwrap_or_default());
-        let mut lines = vec![format!(
-            "First problem ({check}{place}): {}",
-            finding.detail
-        )];
-        lines.extend((finding.advice.iter()).map(|advice| format!("What to do: {advice}")));
-        let working = self.addresses.iter().filter(|a| a.problem().is_none());
-        if let (working @ 1.., Some(_)) = (working.count(), address) {
-            let all = self.addresses.len();
-            lines.push(format!(
-                "Clients can still get in by {working} of the {all} addresses."
-            ));
-        }
-        lines
-    }
+fn no_profile(error: anyhow::Error) -> Finding {
+    Check::Profile.failed(
+        format_args!("{error:#}"),
+        "Get the profile from the cluster's operator, and name it with --profile FILE.",
+    )
 }

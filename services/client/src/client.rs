@@ -189,6 +189,11 @@ impl Client {
         self.status.connection = Connection::Offline(cause.to_string());
     }
 
+    /// Has the status say, in words, how this client connects.
+    pub fn note_route(&mut self, route: String) {
+        self.status.route = route;
+    }
+
     /// Tells other processes that no step will follow, if the home can still take that much.
     pub(crate) fn note_halted(&self, cause: &str) {
         self.home

@@ -11,7 +11,7 @@ mod socket;
 mod tunnel;
 mod url;
 
-pub use self::connector::connector;
+pub(crate) use self::connector::connector;
 pub use self::{
     error::{ConnectError, ProxyError},
     route::Route,

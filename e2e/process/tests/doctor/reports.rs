@@ -1,14 +1,11 @@
 //! Runs the doctor on a profile, and reads its report.
 
-use std::{
-    fs,
-    process::{Command, Output},
-};
+use std::{fs, process::Output};
 
 use anyhow::Result;
 use pingpong_attest::Policy;
 use pingpong_client::Profile;
-use pingpong_process::Cluster;
+use pingpong_process::{Cluster, User};
 use pingpong_protocol::Parameters;
 use serde_json::{Value, json};
 
@@ -35,10 +32,12 @@ pub(super) fn with(mut profile: Value, key: &str, value: Value) -> Value {
 }
 
 pub(super) fn doctor(profile: &Value, arguments: &[&str]) -> Result<Output> {
-    let file = tempfile::NamedTempFile::new()?;
+    let scratch = tempfile::tempdir()?;
+    let file = scratch.path().join("profile.json");
     fs::write(&file, profile.to_string())?;
-    let mut command = Command::new(PINGPONG);
-    command.args(["doctor", "--profile"]).arg(file.path());
+    let nobody = User::new(PINGPONG.as_ref(), "nobody", scratch.path().join("none"));
+    let mut command = nobody.command();
+    command.args(["doctor", "--profile"]).arg(file);
     Ok(command.args(arguments).output()?)
 }
 
@@ -54,14 +53,14 @@ pub(super) fn report(profile: &Value, arguments: &[&str]) -> Result<Value> {
     Ok(report)
 }
 
-pub(super) fn outcomes(report: &Value, address: usize) -> String {
+pub(crate) fn outcomes(report: &Value, address: usize) -> String {
     let checks = report["addresses"][address]["checks"].as_array().unwrap();
     let word = |found: &Value| format!("{}={}", found["check"], found["outcome"]).replace('"', "");
     checks.iter().map(word).collect::<Vec<_>>().join(" ")
 }
 
 #[track_caller]
-pub(super) fn assert_problem(report: &Value, check: &str, detail: &str, advice: &str) {
+pub(crate) fn assert_problem(report: &Value, check: &str, detail: &str, advice: &str) {
     let problem = &report["problem"];
     assert_eq!(problem["check"], check, "{report:#}");
     assert_says(problem["detail"].as_str().unwrap(), detail);

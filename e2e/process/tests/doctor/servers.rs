@@ -26,13 +26,13 @@ use tonic::{
 type Frames = Pin<Box<dyn Stream<Item = Result<Frame, Status>> + Send>>;
 
 /// Serves until it is dropped.
-pub(super) struct Server {
-    pub(super) url: String,
+pub(crate) struct Server {
+    pub(crate) url: String,
     _runtime: Runtime,
 }
 
 impl Server {
-    pub(super) fn start(entry: impl Entry, tls: Option<transport::Identity>) -> Result<Self> {
+    pub(crate) fn start(entry: impl Entry, tls: Option<transport::Identity>) -> Result<Self> {
         let runtime = Runtime::new()?;
         let listener = runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, 0)))?;
         let scheme = if tls.is_some() { "https" } else { "http" };
@@ -52,7 +52,7 @@ impl Server {
 
 /// Relays sessions to a real entry.
 #[derive(Clone, Copy)]
-pub(super) struct Gateway {
+pub(crate) struct Gateway {
     pub(super) entry: SocketAddr,
     /// The time that it tells.
     pub(super) date: Option<SystemTime>,
@@ -61,7 +61,7 @@ pub(super) struct Gateway {
 }
 
 impl Gateway {
-    pub(super) fn to(entry: SocketAddr) -> Self {
+    pub(crate) fn to(entry: SocketAddr) -> Self {
         Self {
             entry,
             date: None,
@@ -140,7 +140,7 @@ impl Entry for Refuser {
 }
 
 /// A new root in PEM, and a certificate under it for `name` that ends with the year `until`.
-pub(super) fn certify(name: &str, until: i32) -> Result<(String, transport::Identity)> {
+pub(crate) fn certify(name: &str, until: i32) -> Result<(String, transport::Identity)> {
     let mut root = CertificateParams::default();
     root.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     let root = CertifiedIssuer::self_signed(root, KeyPair::generate()?)?;

@@ -7,7 +7,12 @@ use std::{
 };
 
 use super::{Home, database};
-use crate::{Error, Profile, error::file_failed};
+use crate::{
+    ConnectionError, Error, Profile,
+    error::file_failed,
+    proxy::{Proxy, Route},
+    text,
+};
 
 impl Home {
     /// Takes new addresses, TLS roots or an attestation policy for the same cluster. A client that
@@ -49,6 +54,33 @@ impl Home {
         Ok(())
     }
 
+    /// The proxy that all of the account's connections go through, whatever the environment says.
+    pub fn proxy(&self) -> Result<Option<Proxy>, Error> {
+        let proxy = Proxy::parse("the account's proxy", self.proxy_url()?.as_bytes());
+        Ok(proxy.map_err(ConnectionError::from)?)
+    }
+
+    /// Sets or removes the proxy. Refused while a client runs, which would keep its old route.
+    pub fn set_proxy(&mut self, proxy: Option<&Proxy>) -> Result<(), Error> {
+        let url = proxy.map(Proxy::secret_url);
+        if url.unwrap_or_default() != self.proxy_url()? {
+            let _lock = self.lock()?;
+            database::execute(&self.database, "UPDATE account SET proxy = ?1", [url])?;
+        }
+        Ok(())
+    }
+
+    /// In words, the route that a client would take if this process started one.
+    pub fn next_route(&self) -> Result<String, Error> {
+        let route = Route::to_cluster(self.proxy()?.as_ref(), &self.profile);
+        Ok(route.map_or_else(|error| format!("none: {error}"), |route| route.to_string()))
+    }
+
+    fn proxy_url(&self) -> Result<String, Error> {
+        let row = database::row(&self.database, "SELECT ifnull(proxy, '') FROM account", [])?;
+        Ok(row.map(|(url,)| url).unwrap_or_default())
+    }
+
     /// Whether the account uses the file lane where the cluster has one.
     pub fn wants_file_lane(&self) -> Result<bool, Error> {
         let row = database::row(&self.database, "SELECT wants_file_lane FROM account", [])?;
@@ -87,12 +119,14 @@ impl Home {
 }
 
 /// A sign-up token without the space around it, if it could be one.
-pub fn check_sign_up_token(token: &str) -> Result<&str, Error> {
-    let token = token.trim_start_matches('\u{feff}').trim();
+pub fn check_sign_up_token(token: &str) -> Result<String, Error> {
+    // As in `--sign-up-token "$(cat FILE)"`, it may be all that an editor saved.
+    let token = text::decode(token.as_bytes()).map_err(|_| Error::BadSignUpToken)?;
+    let token = token.trim();
     if !(16..=1024).contains(&token.len()) || token.contains(char::is_whitespace) {
         return Err(Error::BadSignUpToken);
     }
-    Ok(token)
+    Ok(token.into())
 }
 
 pub(super) fn stored_path(bytes: Vec<u8>) -> PathBuf {

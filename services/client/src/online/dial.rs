@@ -1,12 +1,20 @@
 //! Reaches an entry over gRPC, and verifies it before saying who we are.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use pingpong_attest::{Channel, ChannelError, Credentials, Initiator, Role, Verifier};
+use tokio::{net::TcpStream, time::timeout};
 use tonic::transport::{self, Certificate, ClientTlsConfig, Endpoint};
 
 use super::stream::{Stream, root_cause};
-use crate::{ConnectionError, Profile, ProfileError, VERSIONS, clock::since_epoch};
+use crate::{
+    ConnectionError, Error, Home, Profile, ProfileError, VERSIONS,
+    clock::since_epoch,
+    proxy::{ConnectError, Proxy, ProxyError, Route, connector},
+};
+
+/// For TLS and the entry's answer, once there is a connection.
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Knows the ways into one cluster.
 #[derive(Clone)]
@@ -14,6 +22,8 @@ pub struct Dialer {
     pub(super) profile: Profile,
     /// Each address of the profile, with its TLS settings.
     pub(super) endpoints: Vec<Endpoint>,
+    /// The user's own choice, which outranks the environment.
+    proxy: Option<Proxy>,
     verifier: Verifier,
 }
 
@@ -27,7 +37,16 @@ pub(super) struct Greeted {
 }
 
 impl Dialer {
+    /// For an account: with its proxy, and only if there is a route to one of its addresses.
+    pub fn for_account(home: &Home) -> Result<Self, Error> {
+        let dialer = Self::new(home.profile())?.with_proxy(home.proxy()?);
+        dialer.way_in(0).map_err(ConnectionError::from)?;
+        Ok(dialer)
+    }
+
     /// Checks the profile's addresses and TLS settings. Nothing is contacted yet.
+    ///
+    /// It knows only the environment's proxy. Where there is an account, use [`Self::for_account`].
     pub fn new(profile: &Profile) -> Result<Self, ProfileError> {
         profile.validate()?;
         let mut tls = match &profile.tls_roots {
@@ -53,9 +72,21 @@ impl Dialer {
                 .iter()
                 .map(endpoint)
                 .collect::<Result<_, _>>()?,
+            proxy: None,
             verifier: Verifier::new(profile.attestation.clone()),
             profile: profile.clone(),
         })
+    }
+
+    /// Goes through `proxy`, if there is one, whatever the environment says.
+    #[must_use]
+    pub fn with_proxy(self, proxy: Option<Proxy>) -> Self {
+        Self { proxy, ..self }
+    }
+
+    /// The route that every connection takes.
+    pub fn route(&self) -> Result<Route, ProxyError> {
+        Route::to_cluster(self.proxy.as_ref(), &self.profile)
     }
 
     /// Connects to address number `attempt`, counting round the list.
@@ -64,11 +95,30 @@ impl Dialer {
         attempt: usize,
         secret: &[u8; 32],
     ) -> Result<(Stream, Channel), ConnectionError> {
-        let position = attempt % self.endpoints.len();
-        let address = &self.profile.addresses[position];
-        let connected = Stream::connect(&self.endpoints[position]).await;
-        let transport = connected.map_err(unreachable(address))?;
-        Ok(self.verify(greet(address, transport, secret).await?)?)
+        let (route, position) = self.way_in(attempt)?;
+        let (address, endpoint) = (&self.profile.addresses[position], &self.endpoints[position]);
+        let connected = route.connect(endpoint.uri(), route.timeout()).await;
+        let socket = connected.map_err(|error| match error {
+            ConnectError::Proxy(error) => error.into(),
+            direct => unreachable(address)(direct.to_string()),
+        })?;
+        let greeting = async {
+            let transport = start_transport(endpoint, socket).await;
+            greet(address, transport.map_err(unreachable(address))?, secret).await
+        };
+        let greeted = timeout(HANDSHAKE_TIMEOUT, greeting).await;
+        Ok(self.verify(greeted.map_err(|_| ConnectionError::TimedOut)??)?)
+    }
+
+    /// The route, and the position of address number `attempt` among those that it can lead to.
+    fn way_in(&self, attempt: usize) -> Result<(Route, usize), ProxyError> {
+        let route = self.route()?;
+        let check = |position: usize| route.check(self.endpoints[position].uri());
+        let usable = Vec::from_iter((0..self.endpoints.len()).filter(|&at| check(at).is_ok()));
+        // With none, the first address says why.
+        let position = attempt.checked_rem(usable.len()).map_or(0, |at| usable[at]);
+        check(position)?;
+        Ok((route, position))
     }
 
     /// Finishes the handshake, and so names the account, only if the profile admits the enclave.
@@ -79,6 +129,15 @@ impl Dialer {
         stream.send(last);
         Ok((stream, channel))
     }
+}
+
+/// TLS if the address asks for it, and then HTTP/2.
+pub(super) async fn start_transport(
+    endpoint: &Endpoint,
+    socket: TcpStream,
+) -> Result<transport::Channel, String> {
+    let started = endpoint.connect_with_connector(connector(socket)).await;
+    started.map_err(|error| root_cause(&error))
 }
 
 pub(super) async fn greet(

@@ -23,6 +23,8 @@ pub struct Doctor {
     pub patience: Duration,
     /// Whether to ask for the file lane, where the cluster has one.
     pub file_lane: bool,
+    /// Whether to go on past [`Check::Cluster`]. That leaves the doctors' account in the cluster.
+    pub opens_session: bool,
 }
 
 impl Doctor {
@@ -71,13 +73,19 @@ impl Visit {
     async fn run(mut self) -> Examination {
         let obstacle = self.walk().await.err();
         self.findings.extend(obstacle);
-        Examination::new(self.address, self.findings)
+        let route = self.doctor.dialer.route();
+        let route = route.map_or("none".into(), |route| route.to_string());
+        Examination::new(self.address, route, self.findings)
     }
 
     async fn walk(&mut self) -> Result<(), Finding> {
-        self.reach().await?;
-        let transport = self.connect().await?;
+        let socket = self.reach().await?;
+        let transport = self.connect(socket).await?;
         let mut session = self.shake_hands(transport).await?;
+        if !self.doctor.opens_session {
+            self.note(Check::Session.skipped("not asked for"));
+            return Ok(());
+        }
         self.open(&mut session).await?;
         self.time_rounds(&mut session).await
     }

@@ -15,7 +15,6 @@ use tokio::{
 use super::{dial::Dialer, retry::Retry, stream::Stream};
 use crate::{ConnectionError, Line, Report, Supply};
 
-const DIAL_TIMEOUT: Duration = Duration::from_secs(30);
 /// Longer than an entry waits for a backend, on top of a few rounds.
 const SILENCE: Duration = Duration::from_secs(20);
 /// Until the welcome, the round may be as long as a round can be.
@@ -142,8 +141,7 @@ impl<F: Fn(Signal)> Pacer<F> {
         attempt: usize,
         secret: &[u8; 32],
     ) -> Result<Infallible, ConnectionError> {
-        let dialed = timeout(DIAL_TIMEOUT, dialer.dial(attempt, secret)).await;
-        let (stream, channel) = dialed.map_err(|_| ConnectionError::TimedOut)??;
+        let (stream, channel) = dialer.dial(attempt, secret).await?;
         self.take_supplies();
         stream.send(self.line.open(channel, &dialer.profile)?);
         self.stream = Some(stream);

@@ -5,10 +5,7 @@ use std::{error::Error as StdError, iter, time::SystemTime};
 use pingpong_proto::v1::{Frame, entry_client::EntryClient};
 use tokio::sync::mpsc;
 use tokio_stream::{StreamExt, once, wrappers::UnboundedReceiverStream};
-use tonic::{
-    Code, Status, Streaming,
-    transport::{Channel, Endpoint},
-};
+use tonic::{Code, Status, Streaming, transport::Channel};
 
 use crate::ConnectionError;
 
@@ -22,11 +19,6 @@ pub(super) struct Stream {
 }
 
 impl Stream {
-    /// TCP, then TLS if the address asks for it.
-    pub(super) async fn connect(endpoint: &Endpoint) -> Result<Channel, String> {
-        endpoint.connect().await.map_err(|e| root_cause(&e))
-    }
-
     /// Calls the entry with a first frame. Also returns the time that the server tells.
     pub(super) async fn call(
         transport: Channel,

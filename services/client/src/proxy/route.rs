@@ -42,7 +42,10 @@ impl Route {
     }
 
     /// As [`Self::new`], for a profile that has been validated.
-    pub fn to_cluster(chosen: Option<&Proxy>, profile: &Profile) -> Result<Self, ProxyError> {
+    pub(crate) fn to_cluster(
+        chosen: Option<&Proxy>,
+        profile: &Profile,
+    ) -> Result<Self, ProxyError> {
         let addresses = profile.addresses.iter().filter_map(|it| it.parse().ok());
         Self::new(chosen, &Vec::from_iter(addresses))
     }

@@ -41,7 +41,7 @@ impl Proxy {
     }
 
     /// With the password, for the home to store.
-    pub fn secret_url(&self) -> &str {
+    pub(crate) fn secret_url(&self) -> &str {
         &self.url
     }
 

@@ -9,6 +9,8 @@ use serde::{Serialize, Serializer};
 pub enum Check {
     /// Whether the profile can be used at all.
     Profile,
+    /// Whether the proxy's setting is sound, and the proxy works. Not asked on a direct route.
+    Proxy,
     /// Whether the name resolves, and the port takes a connection.
     Reachability,
     /// Whether the certificate is trusted, current and for this name.
@@ -60,7 +62,9 @@ pub struct Finding {
 pub struct Examination {
     /// As in the profile.
     pub address: String,
-    /// One for each check after [`Check::Profile`], in order.
+    /// In words, such as `direct`. `none` if the proxy's setting cannot be used.
+    pub route: String,
+    /// One for each check after [`Check::Profile`] that is asked on this route, in order.
     pub checks: Vec<Finding>,
 }
 
@@ -105,13 +109,18 @@ impl Check {
 }
 
 impl Examination {
-    pub(super) fn new(address: String, findings: Vec<Finding>) -> Self {
+    pub(super) fn new(address: String, route: String, findings: Vec<Finding>) -> Self {
         let answer = |check: Check| {
             let found = findings.iter().find(|finding| finding.check == check);
             found.cloned().unwrap_or_else(|| check.skipped(""))
         };
-        let checks = Check::OF_AN_ADDRESS.map(answer).into();
-        Self { address, checks }
+        let proxy = findings.iter().find(|it| it.check == Check::Proxy).cloned();
+        let checks = proxy.into_iter().chain(Check::OF_AN_ADDRESS.map(answer));
+        Self {
+            address,
+            route,
+            checks: checks.collect(),
+        }
     }
 
     /// The first thing that is wrong here.

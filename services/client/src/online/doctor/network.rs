@@ -1,52 +1,52 @@
-//! The name, the port and TLS.
+//! The proxy, the name, the port and TLS.
 
-use std::{net::SocketAddr, time::Duration};
+use std::time::Duration;
 
-use tokio::{
-    net::{TcpStream, lookup_host},
-    time::Instant,
-};
+use tokio::{net::TcpStream, time::Instant};
 use tonic::transport::Channel;
 
 use super::{Check, Finding, Visit, span};
-use crate::online::stream::Stream;
+use crate::{
+    online::dial::start_transport,
+    proxy::{ConnectError, ProxyError},
+};
 
 impl Visit {
-    pub(super) async fn reach(&mut self) -> Result<(), Finding> {
-        let uri = self.endpoint.uri();
-        let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-        let port = (uri.port_u16()).unwrap_or(if self.uses_tls() { 443 } else { 80 });
-
-        let resolve = async { lookup_host((host, port)).await.map_err(|e| e.to_string()) };
-        let resolved = self.within(Duration::ZERO, resolve).await;
-        let sockets: Vec<SocketAddr> = resolved.map(Iterator::collect).map_err(|cause| {
-            Check::Reachability.failed(
-                format_args!("cannot resolve {host}: {cause}"),
-                "Check this machine's network and DNS, and the address in the profile.",
-            )
-        })?;
-
-        let (started, mut cause) = (Instant::now(), format!("{host} has no address"));
-        for socket in sockets {
-            let connect = async { TcpStream::connect(socket).await.map_err(|e| e.to_string()) };
-            match self.within(Duration::ZERO, connect).await {
-                Ok(_) => {
-                    let detail = format!("{socket} connects in {}", span(started.elapsed()));
-                    self.note(Check::Reachability.passed(detail));
-                    return Ok(());
-                }
-                Err(error) => cause = format!("cannot connect to {socket}: {error}"),
-            }
+    pub(super) async fn reach(&mut self) -> Result<TcpStream, Finding> {
+        let route = self.doctor.dialer.route().map_err(proxy_fault)?;
+        let started = Instant::now();
+        let connected = route
+            .connect(self.endpoint.uri(), self.doctor.patience)
+            .await;
+        if let Some(proxy) = route.proxy()
+            && let Ok(_) | Err(ConnectError::Proxy(ProxyError::Target { .. })) = connected
+        {
+            self.note(Check::Proxy.passed(format_args!("{proxy} takes the request")));
         }
-        Err(Check::Reachability.failed(
-            cause,
-            "Check that the cluster is up, that the profile's port is right, and that no firewall \
-             is in the way.",
-        ))
+        let socket = connected.map_err(|error| match error {
+            ConnectError::Proxy(error) => proxy_fault(error),
+            ConnectError::Lookup { .. } => Check::Reachability.failed(
+                error,
+                "Check this machine's network and DNS, and the address in the profile.",
+            ),
+            ConnectError::Socket { .. } => Check::Reachability.failed(
+                error,
+                "Check that the cluster is up, that the profile's port is right, and that no \
+                 firewall is in the way.",
+            ),
+        })?;
+        let peer = match (route.proxy(), socket.peer_addr()) {
+            (None, Ok(peer)) => peer.to_string(),
+            (None, Err(_)) => "it".into(),
+            (Some(_), _) => "the proxy".into(),
+        };
+        let detail = format!("{peer} connects in {}", span(started.elapsed()));
+        self.note(Check::Reachability.passed(detail));
+        Ok(socket)
     }
 
-    pub(super) async fn connect(&mut self) -> Result<Channel, Finding> {
-        let connect = Stream::connect(&self.endpoint);
+    pub(super) async fn connect(&mut self, socket: TcpStream) -> Result<Channel, Finding> {
+        let connect = start_transport(&self.endpoint, socket);
         let connected = self.within(Duration::ZERO, connect).await;
         if !self.uses_tls() {
             self.note(Check::Tls.skipped("an http address; the enclave's channel still encrypts"));
@@ -80,6 +80,39 @@ impl Visit {
     fn uses_tls(&self) -> bool {
         self.endpoint.uri().scheme_str() == Some("https")
     }
+}
+
+fn proxy_fault(error: ProxyError) -> Finding {
+    let (check, advice) = match error {
+        ProxyError::Setting { .. } => (
+            Check::Proxy,
+            "Correct that setting, or remove it. Until then nothing connects.",
+        ),
+        ProxyError::Onion(_) => (
+            Check::Proxy,
+            "Start Tor and name its SOCKS port as the proxy. NO_PROXY must not cover this address.",
+        ),
+        ProxyError::Unreachable { .. } => (
+            Check::Proxy,
+            "Start the proxy, or correct its address. Until then nothing connects.",
+        ),
+        ProxyError::Credentials { .. } => (
+            Check::Proxy,
+            "Put USER:PASSWORD@ before the host in the proxy's URL, or leave it out if the proxy \
+             takes none.",
+        ),
+        ProxyError::NoTunnel { .. } => (
+            Check::Proxy,
+            "Check that the proxy is online, that it is of the kind that its URL says, and that \
+             it allows this address. A cluster on this machine belongs in NO_PROXY.",
+        ),
+        ProxyError::Target { .. } => (
+            Check::Reachability,
+            "Check that the cluster is up, and that the profile's address is one that the proxy \
+             can reach.",
+        ),
+    };
+    check.failed(error, advice)
 }
 
 /// The transport passes on only the text of rustls's error. A wrong guess is still a failure.

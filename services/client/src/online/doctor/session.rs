@@ -16,8 +16,8 @@ use crate::online::stream::Stream;
 const ROUNDS: usize = 5;
 
 const BACKENDS: &str = "The cluster's operator must check that every shard has a copy that serves.";
-const LATE: &str = "If other networks do better, this one is slow. Otherwise the cluster is \
-                    overloaded, and its operator must add capacity or lengthen the round.";
+const LATE: &str = "If other networks do better, this one or its proxy is slow. Otherwise the \
+                    cluster is overloaded, and its operator must add capacity or lengthen the round.";
 
 pub(super) struct Session {
     pub(super) stream: Stream,
