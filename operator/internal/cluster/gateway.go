@@ -17,16 +17,14 @@ import (
 
 	"pingpong.dev/operator/api/v1alpha1"
 	"pingpong.dev/operator/internal/formats"
+	"pingpong.dev/operator/internal/manifests"
 	"pingpong.dev/operator/internal/names"
 )
 
 // applyCertificate also gives a Certificate that has yet to be issued its Secret.
 func (p *pass) applyCertificate(ctx context.Context, wanted *cmapi.Certificate) error {
-	if err := p.get(ctx, wanted.Name, &cmapi.Certificate{}); apierrors.IsNotFound(err) {
-		// The cache may still hold a deleted cluster, whose Secret a new Certificate would bring back.
-		if err := p.Uncached.Get(ctx, client.ObjectKeyFromObject(p.Cluster), &v1alpha1.PingPongCluster{}); err != nil {
-			return err
-		}
+	if err := p.reserveSecret(ctx, wanted); err != nil {
+		return err
 	}
 	live, err := p.apply(ctx, wanted)
 	certificate, ok := live.(*cmapi.Certificate)
@@ -40,6 +38,23 @@ func (p *pass) applyCertificate(ctx context.Context, wanted *cmapi.Certificate) 
 	}
 	p.AwaitedCertificate = cmp.Or(p.AwaitedCertificate, fmt.Sprintf("the Certificate %s is not ready: %s", certificate.Name, why))
 	return client.IgnoreAlreadyExists(p.Client.Create(ctx, p.desired.EmptySecret(certificate)))
+}
+
+// reserveSecret keeps a Certificate from the user's issuer until its Secret exists, so that cert-manager
+// makes none itself, wherever the operator is stopped. The cluster's own issuers are made after their Secrets.
+func (p *pass) reserveSecret(ctx context.Context, wanted *cmapi.Certificate) error {
+	live, err := p.live(ctx, wanted)
+	if apierrors.IsNotFound(err) {
+		// The cache may still hold a deleted cluster, whose Secret a new Certificate would bring back.
+		err = p.Uncached.Get(ctx, client.ObjectKeyFromObject(p.Cluster), &v1alpha1.PingPongCluster{})
+		if err == nil && p.Cluster.Spec.Gateway.IssuerRef != nil {
+			live, err = p.apply(ctx, manifests.WithoutIssuer(wanted))
+		}
+	}
+	if certificate, ok := live.(*cmapi.Certificate); ok && err == nil && manifests.LacksIssuer(certificate) && metav1.IsControlledBy(certificate, p.Cluster) {
+		return client.IgnoreAlreadyExists(p.Client.Create(ctx, p.desired.EmptySecret(certificate)))
+	}
+	return err
 }
 
 func readiness(certificate *cmapi.Certificate) (why string, ready bool) {

@@ -74,6 +74,30 @@ func TestASecretOutlastsBothItsCertificateAndItsCluster(t *testing.T) {
 	}
 }
 
+// A quota stops the operator where a crash would do harm: between the Certificate and its Secret.
+func TestNoIssuerSeesACertificateBeforeItsSecretHasOwners(t *testing.T) {
+	t.Parallel()
+	w := newNamespace(t)
+	require.NoError(t, w.create(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: full}, spec: {hard: {secrets: "0"}}}`))
+	quota := await[corev1.ResourceQuota](w, "full")
+	require.NoError(t, api.Status().Patch(t.Context(), quota, w.merge(`status: {hard: {secrets: "0"}, used: {secrets: "0"}}`)))
+	w.eventually(func(c *assert.CollectT) {
+		assert.ErrorContains(c, w.create("{apiVersion: v1, kind: Secret, metadata: {name: probe}}", client.DryRunAll), "exceeded quota")
+	})
+
+	require.NoError(t, w.create(manifest("chat", "{platform: Simulated, gateway: {host: chat.example.org, issuerRef: {name: acme}}}")))
+	w.awaitReason("Ready", "ApplyFailed", "exceeded quota")
+	assert.Equal(t, "None", await[cmapi.Certificate](w, "chat-gateway-tls").Spec.IssuerRef.Kind)
+
+	require.NoError(t, api.Delete(t.Context(), quota))
+	certificate := await(w, "chat-gateway-tls", func(c *assert.CollectT, certificate *cmapi.Certificate) {
+		assert.Equal(c, "acme", certificate.Spec.IssuerRef.Name)
+	})
+	owners := await[corev1.Secret](w, "chat-gateway-tls").OwnerReferences
+	require.Len(t, owners, 2)
+	assert.Equal(t, []any{w.cluster().UID, certificate.UID}, []any{owners[0].UID, owners[1].UID})
+}
+
 func TestTheOperatorCannotReadSecrets(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, smallest)

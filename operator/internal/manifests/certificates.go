@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"pingpong.dev/operator/api/v1alpha1"
 	"pingpong.dev/operator/internal/formats"
 	"pingpong.dev/operator/internal/names"
 )
@@ -59,6 +60,19 @@ func (s Set) EmptySecret(certificate *cmapi.Certificate) *corev1.Secret {
 	})
 	return secret
 }
+
+// noIssuer is of a kind that no controller serves.
+var noIssuer = cmmeta.IssuerReference{Group: v1alpha1.GroupVersion.Group, Kind: "None", Name: "awaiting-secret"}
+
+// WithoutIssuer is a certificate that can own a Secret, and that nobody will issue.
+func WithoutIssuer(certificate *cmapi.Certificate) *cmapi.Certificate {
+	certificate = certificate.DeepCopy()
+	certificate.Spec.IssuerRef = noIssuer
+	return certificate
+}
+
+// LacksIssuer reports whether a certificate is as WithoutIssuer made it.
+func LacksIssuer(certificate *cmapi.Certificate) bool { return certificate.Spec.IssuerRef == noIssuer }
 
 func (s Set) certificate(name string, rotation cmapi.PrivateKeyRotationPolicy) *cmapi.Certificate {
 	return &cmapi.Certificate{ObjectMeta: s.meta(name, nil), Spec: cmapi.CertificateSpec{
