@@ -10,6 +10,7 @@ spec:
   files: {enabled: true}
   entry:
     replicas: 2
+    signUp: Token # The operator puts the first one in the Secret chat-sign-up.
   backend:
     shards: 2
     copies: 2

@@ -88,7 +88,8 @@ spec:
                 description: |-
                   Attestation says which enclaves are admitted. It is also the policy in the client profile.
                   A change attests every pod again, and deletes admitted pods that no longer pass. A shard's
-                  last copies are quarantined instead.
+                  last copies are quarantined instead. Nodes hold each other to it too, so a change of anything
+                  but mrSigner or minSvn also replaces them one by one.
                 properties:
                   acceptedAdvisories:
                     description: |-
@@ -115,6 +116,23 @@ spec:
                       - OutOfDate
                       - OutOfDateConfigurationNeeded
                       type: string
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: set
+                  approval:
+                    description: |-
+                      Approval is the signature that `pingpong attest approve` puts on a policy. Without one, running
+                      enclaves hand nothing to successors that admit more builds or machines than they do.
+                    pattern: ^[0-9a-fA-F]{128}$
+                    type: string
+                  approvalKeys:
+                    description: |-
+                      ApprovalKeys lists the Ed25519 keys, in hexadecimal, that may approve a later policy which adds
+                      builds or machines. Take them from the release.
+                    items:
+                      pattern: ^[0-9a-fA-F]{64}$
+                      type: string
+                    maxItems: 8
                     minItems: 1
                     type: array
                     x-kubernetes-list-type: set
@@ -301,6 +319,23 @@ spec:
                     x-kubernetes-validations:
                     - message: 'is deprecated and immutable: set routing instead'
                       rule: self == oldSelf
+                  podLabels:
+                    additionalProperties:
+                      description: LabelValue is what Kubernetes allows as the value
+                        of a label.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: PodLabels go on the role's pods, over spec.podLabels.
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: labels under pingpong.dev/ are the operator's own
+                      rule: self.all(key, !key.startsWith('pingpong.dev/'))
+                    - message: a label's key is an optional DNS name and a slash,
+                        and then up to 63 letters, digits, hyphens, underscores and
+                        dots
+                      rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                   priorityClassName:
                     description: PriorityClassName is the priority class of the role's
                       pods.
@@ -462,6 +497,24 @@ spec:
                 x-kubernetes-validations:
                 - message: 'is immutable: clients'' profiles carry it'
                   rule: self == oldSelf
+              commonLabels:
+                additionalProperties:
+                  description: LabelValue is what Kubernetes allows as the value of
+                    a label.
+                  maxLength: 63
+                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                  type: string
+                description: |-
+                  CommonLabels go on the cluster's objects and pods. Changing them replaces the pods one by one,
+                  and loses nothing.
+                maxProperties: 32
+                type: object
+                x-kubernetes-validations:
+                - message: labels under pingpong.dev/ are the operator's own
+                  rule: self.all(key, !key.startsWith('pingpong.dev/'))
+                - message: a label's key is an optional DNS name and a slash, and
+                    then up to 63 letters, digits, hyphens, underscores and dots
+                  rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
               entry:
                 default: {}
                 description: Entry configures the enclaves that hold clients' sessions.
@@ -547,6 +600,23 @@ spec:
                     description: NodeSelector limits the role to machines with these
                       labels.
                     type: object
+                  podLabels:
+                    additionalProperties:
+                      description: LabelValue is what Kubernetes allows as the value
+                        of a label.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: PodLabels go on the role's pods, over spec.podLabels.
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: labels under pingpong.dev/ are the operator's own
+                      rule: self.all(key, !key.startsWith('pingpong.dev/'))
+                    - message: a label's key is an optional DNS name and a slash,
+                        and then up to 63 letters, digits, hyphens, underscores and
+                        dots
+                      rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                   priorityClassName:
                     description: PriorityClassName is the priority class of the role's
                       pods.
@@ -618,11 +688,21 @@ spec:
                           More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
                         type: object
                     type: object
+                  signUp:
+                    description: |-
+                      SignUp is Token, which admits only clients that show a sign-up token, or Open, which admits
+                      anyone. If absent, a new SGX cluster takes Token, a new Simulated one Open, and one that
+                      already runs keeps what it has. Clients show their token at every connection, so a change to
+                      Token shuts out existing users until they have one.
+                    enum:
+                    - Token
+                    - Open
+                    type: string
                   signUpTokens:
                     description: |-
-                      SignUpTokens names a Secret of tokens, one of which every client must show. They are separated
-                      by white space and have 16 characters or more. Entries read them when they start. If absent,
-                      anyone may connect.
+                      SignUpTokens names your own Secret of tokens, and implies signUp Token. They are separated by
+                      white space and have 16 characters or more. Entries read them when they start. If absent, the
+                      operator makes the Secret NAME-sign-up with one token.
                     properties:
                       key:
                         default: tokens
@@ -688,6 +768,17 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .signUp
+                  message: 'cannot be Open while signUpTokens is set: remove one of
+                    the two'
+                  rule: '!has(self.signUpTokens) || !has(self.signUp) || self.signUp
+                    == ''Token'''
+                - fieldPath: .signUp
+                  message: 'set it when you remove signUpTokens: Open admits anyone,
+                    and Token only those with the operator''s token'
+                  reason: FieldValueRequired
+                  rule: has(self.signUp) || has(self.signUpTokens) || !has(oldSelf.signUpTokens)
               files:
                 default: {}
                 description: |-
@@ -827,6 +918,23 @@ spec:
                     description: NodeSelector limits the role to machines with these
                       labels.
                     type: object
+                  podLabels:
+                    additionalProperties:
+                      description: LabelValue is what Kubernetes allows as the value
+                        of a label.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: PodLabels go on the role's pods, over spec.podLabels.
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: labels under pingpong.dev/ are the operator's own
+                      rule: self.all(key, !key.startsWith('pingpong.dev/'))
+                    - message: a label's key is an optional DNS name and a slash,
+                        and then up to 63 letters, digits, hyphens, underscores and
+                        dots
+                      rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                   priorityClassName:
                     description: PriorityClassName is the priority class of the role's
                       pods.
@@ -1102,6 +1210,22 @@ spec:
                 x-kubernetes-validations:
                 - message: 'is immutable: clients'' profiles pin it'
                   rule: self == oldSelf
+              podLabels:
+                additionalProperties:
+                  description: LabelValue is what Kubernetes allows as the value of
+                    a label.
+                  maxLength: 63
+                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                  type: string
+                description: PodLabels go on the pods of every role, over commonLabels.
+                maxProperties: 32
+                type: object
+                x-kubernetes-validations:
+                - message: labels under pingpong.dev/ are the operator's own
+                  rule: self.all(key, !key.startsWith('pingpong.dev/'))
+                - message: a label's key is an optional DNS name and a slash, and
+                    then up to 63 letters, digits, hyphens, underscores and dots
+                  rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
               protocol:
                 default: {}
                 description: |-
@@ -1184,7 +1308,7 @@ spec:
                 default: 1s
                 description: |-
                   RoundInterval is the time between two frames of a client, from 10ms to 60s. Changing it
-                  replaces the nodes one by one, and loses nothing.
+                  replaces the nodes one by one, and loses nothing. Clients refuse a shorter one than their profile's.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -1410,6 +1534,16 @@ spec:
                   It changes when a move ends.
                 format: int32
                 type: integer
+              signUp:
+                description: SignUp is who may use the cluster, with the default applied.
+                enum:
+                - Token
+                - Open
+                type: string
+              signUpSecret:
+                description: SignUpSecret names the Secret in which the operator put
+                  the first sign-up token. It never makes a second.
+                type: string
               wantedShards:
                 description: WantedShards is the number of shards that the spec or
                   the autoscaler asks for.

@@ -84,7 +84,7 @@ type ClusterSpec struct {
 	Suspend bool `json:"suspend,omitempty"`
 
 	// RoundInterval is the time between two frames of a client, from 10ms to 60s. Changing it
-	// replaces the nodes one by one, and loses nothing.
+	// replaces the nodes one by one, and loses nothing. Clients refuse a shorter one than their profile's.
 	// +kubebuilder:default="1s"
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
@@ -130,7 +130,8 @@ type ClusterSpec struct {
 
 	// Attestation says which enclaves are admitted. It is also the policy in the client profile.
 	// A change attests every pod again, and deletes admitted pods that no longer pass. A shard's
-	// last copies are quarantined instead.
+	// last copies are quarantined instead. Nodes hold each other to it too, so a change of anything
+	// but mrSigner or minSvn also replaces them one by one.
 	// +kubebuilder:default={}
 	// +optional
 	Attestation Attestation `json:"attestation,omitzero"`
@@ -144,6 +145,15 @@ type ClusterSpec struct {
 	// +kubebuilder:default={}
 	// +optional
 	Monitoring Monitoring `json:"monitoring,omitzero"`
+
+	// CommonLabels go on the cluster's objects and pods. Changing them replaces the pods one by one,
+	// and loses nothing.
+	// +optional
+	CommonLabels Labels `json:"commonLabels,omitempty"`
+
+	// PodLabels go on the pods of every role, over commonLabels.
+	// +optional
+	PodLabels Labels `json:"podLabels,omitempty"`
 
 	// SGX describes the SGX machines. It is ignored on the Simulated platform.
 	// +kubebuilder:default={}
@@ -293,6 +303,21 @@ type Attestation struct {
 	// +listType=set
 	// +optional
 	PlatformIDs []string `json:"platformIds,omitempty"`
+
+	// ApprovalKeys lists the Ed25519 keys, in hexadecimal, that may approve a later policy which adds
+	// builds or machines. Take them from the release.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=8
+	// +kubebuilder:validation:items:Pattern=`^[0-9a-fA-F]{64}$`
+	// +listType=set
+	// +optional
+	ApprovalKeys []string `json:"approvalKeys,omitempty"`
+
+	// Approval is the signature that `pingpong attest approve` puts on a policy. Without one, running
+	// enclaves hand nothing to successors that admit more builds or machines than they do.
+	// +kubebuilder:validation:Pattern=`^[0-9a-fA-F]{128}$`
+	// +optional
+	Approval string `json:"approval,omitempty"`
 }
 
 // Mesh configures mutual TLS between the pods.

@@ -39,6 +39,10 @@ type Pods struct {
 	// +optional
 	PriorityClassName string `json:"priorityClassName,omitempty"`
 
+	// PodLabels go on the role's pods, over spec.podLabels.
+	// +optional
+	PodLabels Labels `json:"podLabels,omitempty"`
+
 	// Env adds environment variables to the main container. One that the operator sets keeps the
 	// operator's value. An SGX enclave sees only those that its manifest names.
 	// +kubebuilder:validation:MaxItems=64
@@ -76,6 +80,9 @@ type Node struct {
 }
 
 // Entry configures the enclaves that hold clients' sessions.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.signUpTokens) || !has(self.signUp) || self.signUp == 'Token'",fieldPath=".signUp",message="cannot be Open while signUpTokens is set: remove one of the two"
+// +kubebuilder:validation:XValidation:rule="has(self.signUp) || has(self.signUpTokens) || !has(oldSelf.signUpTokens)",fieldPath=".signUp",reason=FieldValueRequired,message="set it when you remove signUpTokens: Open admits anyone, and Token only those with the operator's token"
 type Entry struct {
 	Node `json:",inline"`
 
@@ -94,9 +101,16 @@ type Entry struct {
 	// +optional
 	MaxClients int32 `json:"maxClients,omitempty"`
 
-	// SignUpTokens names a Secret of tokens, one of which every client must show. They are separated
-	// by white space and have 16 characters or more. Entries read them when they start. If absent,
-	// anyone may connect.
+	// SignUp is Token, which admits only clients that show a sign-up token, or Open, which admits
+	// anyone. If absent, a new SGX cluster takes Token, a new Simulated one Open, and one that
+	// already runs keeps what it has. Clients show their token at every connection, so a change to
+	// Token shuts out existing users until they have one.
+	// +optional
+	SignUp SignUp `json:"signUp,omitempty"`
+
+	// SignUpTokens names your own Secret of tokens, and implies signUp Token. They are separated by
+	// white space and have 16 characters or more. Entries read them when they start. If absent, the
+	// operator makes the Secret NAME-sign-up with one token.
 	// +optional
 	SignUpTokens *SecretKey `json:"signUpTokens,omitempty"`
 
@@ -105,6 +119,17 @@ type Entry struct {
 	// +optional
 	EnclaveSize EnclaveSize `json:"enclaveSize,omitempty"`
 }
+
+// SignUp is who may use a cluster.
+//
+// +kubebuilder:validation:Enum=Token;Open
+type SignUp string
+
+// The ways to sign up.
+const (
+	SignUpToken SignUp = "Token"
+	SignUpOpen  SignUp = "Open"
+)
 
 // SecretKey is one value of a Secret in the cluster's namespace.
 type SecretKey struct {

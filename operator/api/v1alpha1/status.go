@@ -39,6 +39,14 @@ type ClusterStatus struct {
 	// +optional
 	Routing Routing `json:"routing,omitempty"`
 
+	// SignUp is who may use the cluster, with the default applied.
+	// +optional
+	SignUp SignUp `json:"signUp,omitempty"`
+
+	// SignUpSecret names the Secret in which the operator put the first sign-up token. It never makes a second.
+	// +optional
+	SignUpSecret string `json:"signUpSecret,omitempty"`
+
 	// WantedShards is the number of shards that the spec or the autoscaler asks for.
 	// +optional
 	WantedShards int32 `json:"wantedShards,omitempty"`
@@ -106,6 +114,7 @@ const (
 	ReasonUnschedulable       = "Unschedulable"
 	ReasonCertificatePending  = "GatewayCertificatePending"
 	ReasonAttestationRefused  = "AttestationRefused"
+	ReasonPolicyNotApproved   = "PolicyNotApproved"
 	ReasonAdmitted            = "Admitted"
 	ReasonAttestationPending  = "AttestationPending"
 	ReasonAttestorUnavailable = "AttestorUnavailable"
@@ -113,6 +122,8 @@ const (
 	ReasonNoSGXNodes          = "NoSGXNodes"
 	ReasonInsufficientEPC     = "InsufficientEPC"
 	ReasonNoQuoteHelper       = "NoQuoteHelper"
+	ReasonSGXDeviceDenied     = "SGXDeviceDenied"
+	ReasonNoSGXDevice         = "NoSGXDevice"
 	ReasonAsWanted            = "AsWanted"
 	ReasonWaitingForNodes     = "WaitingForNodes"
 	ReasonStorageNeedsShards  = "StorageNeedsShards"

@@ -109,6 +109,10 @@ func TestABadSpecIsRefusedWithTheFieldNamed(t *testing.T) {
 		"backend: {autoscaling: {minShards: 3, maxShards: 2}}":       "spec.backend.autoscaling.maxShards",
 		"backend: {autoscaling: {maxShards: 2, scaleDownDelay: 1s}}": "spec.backend.autoscaling.scaleDownDelay",
 		"entry: {signUpTokens: {name: A_B}}":                         "spec.entry.signUpTokens.name",
+		"entry: {signUp: token}":                                     "spec.entry.signUp",
+		"commonLabels: {pingpong.dev/partition: a}":                  "the operator's own",
+		"podLabels: {two words: a}":                                  "spec.podLabels",
+		"gateway: {podLabels: {a: 1.0+b}}":                           "spec.gateway.podLabels.a",
 		"attestation: {mrSigner: abc}":                               "spec.attestation.mrSigner",
 		"attestation: {mrEnclaves: []}":                              "spec.attestation.mrEnclaves",
 		"attestation: {acceptedTcbStatuses: [Revoked]}":              "spec.attestation.acceptedTcbStatuses[0]",
@@ -121,6 +125,7 @@ func TestABadSpecIsRefusedWithTheFieldNamed(t *testing.T) {
 		assert.ErrorContains(t, w.create(manifest("chat", "{platform: Simulated, "+fields+"}"), client.DryRunAll), named, fields)
 	}
 	assert.ErrorContains(t, w.create(manifest("chat", "{}"), client.DryRunAll), "spec.attestation.mrSigner", "SGX is the default")
+	assert.ErrorContains(t, w.create(manifest("chat", "{attestation: {mrSigner: null}}"), client.DryRunAll), "spec.attestation.mrSigner")
 	for _, name := range []string{"a.b", "1chat", strings.Repeat("a", 41)} {
 		assert.ErrorContains(t, w.create(manifest(name, smallest), client.DryRunAll), "metadata.name")
 	}

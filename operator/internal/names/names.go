@@ -31,6 +31,9 @@ const ContainerNode = "node"
 // EnvMemory gives a backend its bytes for accounts.
 const EnvMemory = "PINGPONG_MEMORY"
 
+// EnvPolicy gives a node the policy that it holds its peers to.
+const EnvPolicy = "PINGPONG_POLICY"
+
 // Labels.
 const (
 	LabelName      = "app.kubernetes.io/name"
@@ -65,6 +68,9 @@ const (
 	FileIdentity = "identity.pem"
 	FileTrust    = "ca.crt"
 	FileProfile  = "profile.json"
+	// FileInClusterProfile is the profile for clients inside Kubernetes, such as `helm test`.
+	FileInClusterProfile = "in-cluster.json"
+	FileTokens           = "tokens"
 )
 
 // Object names the workload, Service and policies of a role.
@@ -80,6 +86,9 @@ func Trust(c *v1alpha1.PingPongCluster) string { return c.Name + "-trust" }
 
 // Profile names the ConfigMap of the client profile.
 func Profile(c *v1alpha1.PingPongCluster) string { return c.Name + "-profile" }
+
+// SignUp names the Secret of sign-up tokens that the operator makes.
+func SignUp(c *v1alpha1.PingPongCluster) string { return c.Name + "-sign-up" }
 
 // GatewayTLS names the gateway's public Certificate and its Secret.
 func GatewayTLS(c *v1alpha1.PingPongCluster) string { return c.Name + "-gateway-tls" }
