@@ -1,6 +1,7 @@
 package health_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -31,6 +32,29 @@ Pods:
 	}
 	assert.True(t, readyWithPod("True"))
 	assert.False(t, readyWithPod("False"))
+}
+
+func TestAnUnopenableDeviceIsDiagnosedInSGXAvailable(t *testing.T) {
+	// Gramine's first line, then the two that host_framework.c and host_main.c write.
+	log := func(cause string) string {
+		return `Gramine is starting.\nerror: Cannot open /dev/sgx_enclave (` + cause + `). ` + strings.Repeat("Advice. ", 60) +
+			`\nerror: load_enclave() failed with error: ` + cause
+	}
+	denied, missing := log("Permission denied (EACCES)"), log("No such file or directory (ENOENT)")
+	for _, c := range []struct{ sgx, container, reason, saying string }{
+		{"{}", `lastState: {terminated: {message: "` + denied + `"}}`, "SGXDeviceDenied", "on node sgx-0, and spec.sgx.deviceGroup is not set"},
+		{"{deviceGroup: 107}", `state: {terminated: {message: "` + denied + `"}}`, "SGXDeviceDenied", "spec.sgx.deviceGroup is 107"},
+		{"{}", `lastState: {terminated: {message: "` + missing + `"}}`, "NoSGXDevice", "device plugin"},
+		{"{}", `ready: true, lastState: {terminated: {message: "` + denied + `"}}`, "Available", ""},
+	} {
+		conditions := observed(t, `
+Cluster: {spec: {platform: SGX, entry: {enclaveSize: 1Gi}, backend: {enclaveSize: 4Gi}, sgx: `+c.sgx+`}}
+Machines: [{status: {allocatable: {sgx.intel.com/epc: 8Gi, sgx.intel.com/enclave: 110}}}]
+Pods: [{spec: {nodeName: sgx-0}, status: {containerStatuses: [{`+c.container+`}]}}]`).Status(nil).Conditions
+		available := meta.FindStatusCondition(conditions, "SGXAvailable")
+		assert.Equal(t, c.reason, available.Reason)
+		assert.Contains(t, available.Message, c.saying)
+	}
 }
 
 func TestAStalledClusterNamesTheCauseAndTheFix(t *testing.T) {

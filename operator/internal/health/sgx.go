@@ -2,6 +2,7 @@ package health
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -25,6 +26,7 @@ func (o Observed) sgx() *Problem {
 		o.noMachineFor(names.Entry, spec.Entry.NodeSelector, spec.Entry.EnclaveSize),
 		o.noMachineFor(names.Backend, spec.Backend.NodeSelector, spec.Backend.EnclaveSize),
 		o.epcTaken(),
+		o.noDevice(),
 		o.noQuoteHelper(),
 	)
 }
@@ -68,15 +70,43 @@ func (o Observed) epcTaken() *Problem {
 		"or the number of pods. The scheduler says: %s", pod.Name, pods.Role(pod), pods.Condition(pod, corev1.PodScheduled).Message)
 }
 
+// noDevice reads what Gramine's loader says as it gives up, before any of the node's code has run.
+func (o Observed) noDevice() *Problem {
+	const failure = "Cannot open /dev/sgx_enclave"
+	if pod := o.find(diedSaying(failure, "EACCES")); pod != nil {
+		have := "is not set"
+		if group := o.Cluster.Spec.SGX.DeviceGroup; group != nil {
+			have = fmt.Sprint("is ", *group)
+		}
+		return stalled(v1alpha1.ReasonSGXDeviceDenied, "pod %s may not open /dev/sgx_enclave on node %s, and spec.sgx.deviceGroup %s; "+
+			"set it to the number that `stat -c %%g /dev/sgx_enclave` prints on that machine", pod.Name, pod.Spec.NodeName, have)
+	}
+	if pod := o.find(diedSaying(failure)); pod != nil {
+		return stalled(v1alpha1.ReasonNoSGXDevice, "pod %s is given no usable /dev/sgx_enclave on node %s; check that SGX is on in the firmware, "+
+			"that Linux is 5.11 or later, and that the device plugin runs there", pod.Name, pod.Spec.NodeName)
+	}
+	return nil
+}
+
+// diedSaying matches a pod with a container that is not ready, and whose last log has all of the phrases.
+func diedSaying(phrases ...string) func(*corev1.Pod) bool {
+	return func(pod *corev1.Pod) bool {
+		return slices.ContainsFunc(pod.Status.ContainerStatuses, func(container corev1.ContainerStatus) bool {
+			ended := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
+			return !container.Ready && ended != nil && !slices.ContainsFunc(phrases, func(phrase string) bool {
+				return !strings.Contains(strings.ToLower(ended.Message), strings.ToLower(phrase))
+			})
+		})
+	}
+}
+
 // noQuoteHelper knows two signs: the socket's directory is missing, or Gramine finds nobody behind it.
 func (o Observed) noQuoteHelper() *Problem {
 	pod := o.find(func(pod *corev1.Pod) bool {
 		unmounted := pod.Status.Phase == corev1.PodPending && slices.ContainsFunc(o.Warnings, func(event corev1.Event) bool {
 			return event.InvolvedObject.UID == pod.UID && strings.Contains(event.Message, manifests.VolumeAESM)
 		})
-		return unmounted || slices.ContainsFunc(pod.Status.ContainerStatuses, func(container corev1.ContainerStatus) bool {
-			return !container.Ready && strings.Contains(strings.ToLower(lastWords(container)), "aesm")
-		})
+		return unmounted || diedSaying("aesm")(pod)
 	})
 	if pod == nil {
 		return nil
