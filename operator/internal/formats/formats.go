@@ -31,6 +31,18 @@ func Policy(c *v1alpha1.PingPongCluster) []byte {
 	if c.Spec.Platform == v1alpha1.PlatformSimulated && attestation.MRSigner == "" && attestation.MREnclaves == nil {
 		attestation.MRSigner = simulatedSigner
 	}
+	return policy(c, attestation)
+}
+
+// NodePolicy is what a node holds its peers to, and binds in its quote. A node demands its own
+// signer and a security version that is compiled in, so a change of those need not restart it.
+func NodePolicy(c *v1alpha1.PingPongCluster) []byte {
+	attestation := c.Spec.Attestation
+	attestation.MRSigner, attestation.MinSVN = "", 0
+	return policy(c, attestation)
+}
+
+func policy(c *v1alpha1.PingPongCluster, attestation v1alpha1.Attestation) []byte {
 	return encode(struct {
 		Version   int               `json:"version"`
 		Platform  v1alpha1.Platform `json:"platform"`
@@ -121,6 +133,13 @@ func NewProfile(c *v1alpha1.PingPongCluster, tlsRoots, clusterDomain string) Pro
 		profile.Addresses, profile.TLSServerName = gateway.Addresses, host
 	}
 	return profile
+}
+
+// InCluster is the same profile with the gateway's Service as its only address.
+func (p Profile) InCluster(c *v1alpha1.PingPongCluster, clusterDomain string) Profile {
+	p.Addresses = []string{fmt.Sprintf("https://%s:%d", names.ServiceHost(c, names.Gateway, clusterDomain), c.Spec.Gateway.Service.Port)}
+	p.TLSServerName = GatewayHost(c, clusterDomain)
+	return p
 }
 
 // JSON is the profile as clients read it.

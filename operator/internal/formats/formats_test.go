@@ -81,3 +81,13 @@ func TestTheProfilesAddressFollowsTheService(t *testing.T) {
 		assert.Equal(t, []string{address}, formats.NewProfile(cluster(t, "{gateway: "+gateway+"}"), "", "cluster.local").Addresses)
 	}
 }
+
+func TestTheInClusterProfileDialsTheServiceAndChecksThePublicName(t *testing.T) {
+	c := cluster(t, `{gateway: {host: chat.example.org, addresses: ["https://127.0.0.1:8443"], service: {type: NodePort, port: 443, nodePort: 30443}}}`)
+	public := formats.NewProfile(c, "PEM", "k8s.test")
+	inside := public.InCluster(c, "k8s.test")
+	assert.Equal(t, []string{"https://chat-gateway.news.svc.k8s.test:443"}, inside.Addresses)
+	assert.Equal(t, "chat.example.org", inside.TLSServerName)
+	inside.Addresses = public.Addresses
+	assert.Equal(t, public, inside)
+}

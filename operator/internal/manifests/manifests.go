@@ -59,7 +59,10 @@ func (s Set) Trust(bundle string) *corev1.ConfigMap {
 
 // Profile publishes the client profile.
 func (s Set) Profile(profile formats.Profile) *corev1.ConfigMap {
-	return s.configMap(names.Profile(s.Cluster), map[string]string{names.FileProfile: profile.JSON()})
+	return s.configMap(names.Profile(s.Cluster), map[string]string{
+		names.FileProfile:          profile.JSON(),
+		names.FileInClusterProfile: profile.InCluster(s.Cluster, s.ClusterDomain).JSON(),
+	})
 }
 
 // RoleLabels select the pods of a role.
@@ -71,12 +74,15 @@ func (s Set) selector(role names.Role) *metav1.LabelSelector {
 	return &metav1.LabelSelector{MatchLabels: RoleLabels(s.Cluster, role)}
 }
 
-func (s Set) labels(extra map[string]string) map[string]string {
-	labels := map[string]string{
-		names.LabelName:      "pingpong",
-		names.LabelManagedBy: names.Manager,
-		names.LabelCluster:   s.Cluster.Name,
+// labels puts the operator's own over the user's, since caches, selectors and policies go by them.
+func (s Set) labels(extra map[string]string, users ...v1alpha1.Labels) map[string]string {
+	labels := map[string]string{}
+	for _, layer := range append([]v1alpha1.Labels{s.Cluster.Spec.CommonLabels}, users...) {
+		for key, value := range layer {
+			labels[key] = string(value)
+		}
 	}
+	labels[names.LabelName], labels[names.LabelManagedBy], labels[names.LabelCluster] = "pingpong", names.Manager, s.Cluster.Name
 	maps.Copy(labels, extra)
 	return labels
 }

@@ -39,7 +39,7 @@ var (
 func (s Set) pod(role names.Role, settings v1alpha1.Pods, selector *metav1.LabelSelector) corev1.PodTemplateSpec {
 	return corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{
-			Labels:      s.labels(selector.MatchLabels),
+			Labels:      s.labels(selector.MatchLabels, s.Cluster.Spec.PodLabels, settings.PodLabels),
 			Annotations: map[string]string{annotationEnvoy: formats.Digest([]byte(s.envoyFiles(role)[envoy.FileBootstrap]))},
 		},
 		Spec: corev1.PodSpec{

@@ -51,8 +51,10 @@ func (s Set) scraping() (objects []client.Object) {
 
 // UnusedScraping reports whether an object is one for Prometheus that the installation no longer asks for.
 func (s Set) UnusedScraping(object client.Object) bool {
-	return object.GetLabels()[labelComponent] == componentMetrics &&
-		!slices.ContainsFunc(s.scraping(), func(wanted client.Object) bool { return wanted.GetName() == object.GetName() })
+	// By name, since a user's labels may say anything.
+	named := func(other client.Object) bool { return other.GetName() == object.GetName() }
+	possible := []client.Object{s.scraperPolicy(), s.sidecarMetrics(names.Entry), s.sidecarMetrics(names.Backend)}
+	return slices.ContainsFunc(possible, named) && !slices.ContainsFunc(s.scraping(), named)
 }
 
 func (s Set) scraperPolicy() *networkingv1.NetworkPolicy {
