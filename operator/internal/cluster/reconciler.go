@@ -112,8 +112,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, key ctrl.Request) (ctrl.Resu
 	if cluster.Spec.Suspend {
 		cluster.Status.Lull = nil // Nothing would end it if the clients came back.
 	} else {
-		steps = append(steps, p.removeVersion1Backends, p.sizeBackends, p.applyCore, p.applyGateway, p.publishProfile,
-			p.prune, p.startOrphans, p.replaceOutdated, p.advanceLayout)
+		steps = append(steps, p.decideSignUp, p.removeVersion1Backends, p.sizeBackends, p.applyCore, p.makeFirstToken,
+			p.applyGateway, p.publishProfile, p.prune, p.startOrphans, p.replaceOutdated, p.advanceLayout)
 	}
 	var err error
 	for _, step := range steps {

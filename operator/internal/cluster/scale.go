@@ -34,6 +34,7 @@ func (p *pass) askNodes(ctx context.Context) error {
 
 func (p *pass) refreshFleet() {
 	p.fleet = p.memory.answers.Fleet(manifests.StoreBytes(p.Cluster.Spec.Backend), p.Pods, p.StatefulSets)
+	p.Stranded = p.fleet.Stranded()
 	if layout := p.Cluster.Status.Layout; layout != nil {
 		p.Load = p.fleet.Load(*layout)
 	}

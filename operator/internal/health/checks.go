@@ -60,6 +60,15 @@ func (o Observed) quarantine() *Problem {
 		"correct spec.attestation to keep them, or delete the pod to give them up: %s", pod.Name, pods.Condition(pod, pods.Attested).Message)
 }
 
+func (o Observed) unapprovedPolicy() *Problem {
+	if len(o.Stranded) == 0 {
+		return nil
+	}
+	return stalled(v1alpha1.ReasonPolicyNotApproved, "spec.attestation adds builds or machines, and has no approval that %s accepts, so no backend "+
+		"is replaced; use a policy that `pingpong attest approve` has signed with one of the running policy's approvalKeys, undo the change, "+
+		"or delete the backends' pods to give up the messages that they hold", o.Stranded[0])
+}
+
 // rejectedPods finds a workload whose pods the API server refuses, for a quota or Pod Security.
 func (o Observed) rejectedPods() *Problem {
 	for _, deployment := range o.Deployments {

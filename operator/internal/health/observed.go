@@ -28,6 +28,8 @@ type Observed struct {
 	AwaitedCertificate string
 	Count              scaling.Count
 	Load               scaling.Load
+	// Stranded are the backends that would hand nothing to their successors.
+	Stranded []scaling.Place
 	// Plan is nil if the pass did not get as far as the layout.
 	Plan *scaling.Plan
 }

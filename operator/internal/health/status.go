@@ -56,7 +56,7 @@ func (o Observed) Status(failure *Problem) v1alpha1.ClusterStatus {
 		return status
 	}
 	// Causes come before their effects.
-	conditions.summarise(cmp.Or(failure, sgx, o.quarantine(), refusal(attestation), o.rejectedPods(), o.failingPod(), o.noRoom(),
+	conditions.summarise(cmp.Or(failure, sgx, o.quarantine(), refusal(attestation), o.unapprovedPolicy(), o.rejectedPods(), o.failingPod(), o.noRoom(),
 		o.awaitedCertificate(), o.awaitedGate(attestation), o.rollout(), o.unreadyPod(), o.awaitedLayout()), readyMessage(c))
 	return status
 }
@@ -72,6 +72,9 @@ func readyMessage(c *v1alpha1.PingPongCluster) string {
 	message := "the client profile is in the ConfigMap " + names.Profile(c)
 	if c.Spec.Platform == v1alpha1.PlatformSimulated {
 		message += "; the platform is Simulated, which gives no privacy from the host"
+	} else if c.Spec.Entry.SignUp == "" && c.Status.SignUp == v1alpha1.SignUpOpen {
+		message += "; anyone may sign up and take memory: give your users the token in the Secret " + names.SignUp(c) +
+			", and then set spec.entry.signUp to Token"
 	}
 	return message
 }

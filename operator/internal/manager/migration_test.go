@@ -26,7 +26,11 @@ import (
 func restore(t *testing.T, file string) world {
 	content, err := os.ReadFile(filepath.Join("testdata", file))
 	require.NoError(t, err)
-	documents := strings.Split(string(content), "\n---\n")
+	return restoreDocuments(t, string(content))
+}
+
+func restoreDocuments(t *testing.T, content string) world {
+	documents := strings.Split(content, "\n---\n")
 	stopOperator()
 	defer func() { require.NoError(t, startOperator(manifests.Scraping{})) }()
 

@@ -2,6 +2,7 @@ package manager_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -267,6 +268,32 @@ func TestAnUpgradeTakesACopyOnlyWhileAnotherServesAndTheBudgetAllows(t *testing.
 
 	r.runCopy(0, 0, 2)
 	await(r.world, "chat-backend-0", func(c *assert.CollectT, set *appsv1.StatefulSet) { assert.EqualValues(c, 1, *set.Spec.Replicas) })
+}
+
+func TestNoBackendWithAccountsIsGivenUpForAPolicyThatItWillNotHandThemTo(t *testing.T) {
+	t.Parallel()
+	build, next := strings.Repeat("aa", 32), strings.Repeat("bb", 32)
+	w := newWorld(t, "{platform: Simulated, entry: {replicas: 1}, gateway: {replicas: 1}, "+
+		"attestation: {mrEnclaves: ["+build+"], approvalKeys: ["+strings.Repeat("cc", 32)+"]}}")
+	w.issueGatewayCertificates()
+	r := running{w, w.runDeployment("chat-gateway", 0), w.runDeployment("chat-entry", 1), w.runCopy(0, 0, 1)}
+	second := w.runCopy(0, 1, 1)
+	r.backend.accounts.Store(1)
+	second.accounts.Store(1)
+	w.awaitReason("Ready", "Available")
+	r.allowDisruptions(1)
+	r.awaitSurveys()
+
+	w.change("{attestation: {mrEnclaves: [" + build + ", " + next + "]}}")
+	set := await(w, "chat-backend-0", func(c *assert.CollectT, set *appsv1.StatefulSet) { assert.EqualValues(c, 2, set.Generation) })
+	require.NoError(t, api.Status().Patch(t.Context(), set, w.merge("status: {updateRevision: next, observedGeneration: 2}")))
+	w.awaitReason("Stalled", "PolicyNotApproved", "pingpong attest approve")
+	r.awaitSurveys()
+	assert.False(t, w.lacks(r.backend.name, &corev1.Pod{}) || w.lacks(second.name, &corev1.Pod{}))
+
+	w.change("{attestation: {approval: " + strings.Repeat("dd", 64) + "}}")
+	w.rolledOut(await(w, "chat-backend-0", func(c *assert.CollectT, set *appsv1.StatefulSet) { assert.EqualValues(c, 3, set.Generation) }), 2)
+	w.awaitGone(second.name, &corev1.Pod{})
 }
 
 func TestABackendWhoseOtherCopyNeverComesIsToldToStartAlone(t *testing.T) {

@@ -45,8 +45,8 @@ func (s Set) entryNode() node {
 	entry := s.Cluster.Spec.Entry
 	settings := []corev1.EnvVar{env("PINGPONG_MAX_CLIENTS", entry.MaxClients)}
 	// The kubelet reads the Secret, and the operator never does.
-	if tokens := entry.SignUpTokens; tokens != nil {
-		settings = append(settings, corev1.EnvVar{Name: "PINGPONG_SIGN_UP_TOKENS", ValueFrom: &corev1.EnvVarSource{
+	if tokens := s.signUpTokens(); tokens != nil {
+		settings = append(settings, corev1.EnvVar{Name: envSignUpTokens, ValueFrom: &corev1.EnvVarSource{
 			SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: tokens.Name}, Key: tokens.Key},
 		}})
 	}
@@ -89,7 +89,7 @@ func (s Set) nodePod(n node, selector *metav1.LabelSelector) corev1.PodTemplateS
 	return pod
 }
 
-// nodeEnv holds neither policy nor layout, so a change of either restarts nothing.
+// nodeEnv holds no layout, so a change of that restarts nothing.
 func (s Set) nodeEnv(n node) []corev1.EnvVar {
 	return slices.Concat([]corev1.EnvVar{
 		env("PINGPONG_ROLE", n.role),
@@ -101,6 +101,7 @@ func (s Set) nodeEnv(n node) []corev1.EnvVar {
 		env("PINGPONG_THREADS", n.Threads),
 		env("PINGPONG_ROUND", milliseconds(s.Cluster.Spec.RoundInterval.Duration)),
 		env("PINGPONG_RETENTION", milliseconds(s.Cluster.Spec.Retention.Duration)),
+		env(names.EnvPolicy, string(formats.NodePolicy(s.Cluster))),
 	}, s.parameters(), n.env)
 }
 

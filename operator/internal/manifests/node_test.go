@@ -58,11 +58,20 @@ func TestAUsersVariablesStayTextAndCannotMoveTheDataPort(t *testing.T) {
 	assert.Equal(t, "$$(HOME)", values["PINGPONG_CLUSTER"])
 }
 
-func TestPolicyLayoutAndLifetimeChangeWithoutRestartingANode(t *testing.T) {
+func TestSignerSvnLayoutAndLifetimeChangeWithoutRestartingANode(t *testing.T) {
 	before := set(t, "{backend: {shards: 1, copies: 1}}")
-	after := set(t, "{backend: {shards: 3, copies: 2}, attestation: {minSvn: 2}, mesh: {certificateLifetime: 1m}, gateway: {host: a.test}}")
+	after := set(t, "{backend: {shards: 3, copies: 2}, attestation: {mrSigner: aa, minSvn: 2}, mesh: {certificateLifetime: 1m}, gateway: {host: a.test}}")
 	assert.Equal(t, before.entries().Spec.Template, after.entries().Spec.Template)
 	assert.Equal(t, before.backends(0).Spec.Template, after.backends(0).Spec.Template)
+}
+
+func TestEveryNodeIsGivenThePolicysBuildsMachinesAndFloor(t *testing.T) {
+	s := set(t, `{platform: SGX, attestation: {mrSigner: aa, mrEnclaves: [bb], platformIds: [cc], minEvaluationNumber: 22, approvalKeys: [dd], approval: ee},
+		backend: {env: [{name: PINGPONG_POLICY, value: "{}"}]}}`)
+	for _, pod := range []corev1.PodSpec{s.entries().Spec.Template.Spec, s.backends(0).Spec.Template.Spec} {
+		assert.JSONEq(t, `{"version":1,"platform":"SGX","productId":1,"mrEnclaves":["bb"],"platformIds":["cc"],
+			"minEvaluationNumber":22,"approvalKeys":["dd"],"approval":"ee"}`, environment(pod.Containers[0])["PINGPONG_POLICY"])
+	}
 }
 
 func TestEachRoleTakesItsOwnPodSettingsAndNoAPIToken(t *testing.T) {

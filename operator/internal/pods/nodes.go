@@ -52,15 +52,20 @@ func Place(pod *corev1.Pod) (scaling.Place, bool) {
 
 // StoreBytes is the memory that a backend was started with, or zero.
 func StoreBytes(pod *corev1.Pod) int64 {
-	for _, container := range pod.Spec.Containers {
+	bytes, _ := strconv.ParseInt(Setting(&pod.Spec, names.EnvMemory), 10, 64)
+	return bytes
+}
+
+// Setting is the value of one of a node's environment variables, or empty.
+func Setting(pod *corev1.PodSpec, name string) string {
+	for _, container := range pod.Containers {
 		for _, variable := range container.Env {
-			if container.Name == names.ContainerNode && variable.Name == names.EnvMemory {
-				bytes, _ := strconv.ParseInt(variable.Value, 10, 64)
-				return bytes
+			if container.Name == names.ContainerNode && variable.Name == name {
+				return variable.Value
 			}
 		}
 	}
-	return 0
+	return ""
 }
 
 // SetName names a backend's StatefulSet, which its other copies share.

@@ -9,7 +9,7 @@ import (
 // CopiesFor lends a cluster of single copies a second one while it is upgraded, to carry its
 // messages across.
 func CopiesFor(asked int32, f Fleet) int32 {
-	if f.matching(Backend.outgrown) == nil && f.matching(func(b Backend) bool { return b.Outdated && b.Holding }) != nil {
+	if !f.upgradeIsHeld() && f.matching(func(b Backend) bool { return b.Outdated && b.Holding }) != nil {
 		return max(asked, 2)
 	}
 	return asked
@@ -17,11 +17,11 @@ func CopiesFor(asked int32, f Fleet) int32 {
 
 // Replaceable returns the outdated backends that may go now: any that holds nothing, and of the
 // others one a shard. Until the new revision has served somewhere, only the first shard gives one up.
-// None does while the new revision has too little memory for some shard.
+// None does while the new revision has too little memory for some shard, or a policy that is not approved.
 func Replaceable(layout v1alpha1.Layout, f Fleet) []Place {
 	shards := layout.AllShards()
 	places := f.failing(0, shards, layout.Copies, func(b Backend) bool { return !b.Outdated || b.Holding })
-	if f.matching(Backend.outgrown) != nil {
+	if f.upgradeIsHeld() {
 		return places
 	}
 	proven := f.failing(0, shards, layout.Copies, func(b Backend) bool { return b.Outdated || !b.serving() }) != nil

@@ -32,6 +32,8 @@ type Backend struct {
 	// Outdated is true if its pod is of an older revision, and Incompatible if that revision's
 	// parameters also keep it from talking to the current one.
 	Outdated, Incompatible bool
+	// Stranded is true if it may hold accounts, and its policy forbids it to hand them to the current revision.
+	Stranded bool
 }
 
 // Fleet is a cluster's nodes at one moment.
@@ -61,6 +63,14 @@ func (f Fleet) Steady() bool {
 		}
 	}
 	return true
+}
+
+// Stranded returns the backends that no upgrade may take.
+func (f Fleet) Stranded() []Place { return f.matching(func(b Backend) bool { return b.Stranded }) }
+
+// upgradeIsHeld is true if some backend's successor could not take over from it.
+func (f Fleet) upgradeIsHeld() bool {
+	return f.matching(Backend.outgrown) != nil || f.Stranded() != nil
 }
 
 // Extent is the smallest number of shards and of copies that covers every backend's pod.

@@ -53,6 +53,11 @@ func (a Answers) Fleet(storeBytes int64, members []corev1.Pod, sets []*appsv1.St
 		if set := byName[pods.SetName(pod)]; set != nil && set.Status.UpdateRevision != "" {
 			backend.Outdated = pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision
 			backend.Incompatible = pod.Annotations[pods.AnnotationParameters] != set.Spec.Template.Annotations[pods.AnnotationParameters]
+			if backend.Holding && !backend.Incompatible && refusesSuccessor(&pod.Spec, &set.Spec.Template.Spec) {
+				// One without accounts has nothing to lose, and goes as it would for other parameters.
+				backend.Incompatible = backend.Report != nil && backend.Report.Accounts.Used == 0
+				backend.Stranded = !backend.Incompatible
+			}
 		}
 		f.Backends[place] = backend
 	}
