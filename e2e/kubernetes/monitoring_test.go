@@ -89,8 +89,8 @@ func assertMetricsAreKnown(t *testing.T, server h.Prometheus) {
 	t.Helper()
 	manual, err := os.ReadFile(h.Path("docs/monitoring.md"))
 	require.NoError(t, err)
-	// Only an attestor with a source of collateral has this one. Its own tests cover it.
-	published := []string{"pingpong_attestor_collateral_expiry_timestamp_seconds"}
+	// Only an attestor with a source of collateral has these. Its own tests cover them.
+	published := []string{"pingpong_attestor_collateral_expiry_timestamp_seconds", "pingpong_attestor_evaluation_deadline_timestamp_seconds"}
 	for _, sample := range server.Query(`count by (__name__) ({__name__=~"pingpong_.+"})`) {
 		name := sample.Labels["__name__"]
 		published = append(published, name)

@@ -42,6 +42,14 @@ func attestation() board {
 				query{"{{verdict}}", `sum by (verdict) (increase(pingpong_attestor_verdicts_total[RATE]))`}),
 			graph("Collateral fetches", units.Short, "From Intel's PCS or the PCCS. Simulated clusters need none.",
 				query{"{{result}}", `sum by (result) (increase(pingpong_attestor_collateral_fetches_total[RATE]))`}),
+		}, {
+			graph("TCB evaluation", units.Short, "The edition of Intel's data that machines are judged by, and the newest. 0 without SGX.",
+				query{"in use", `min(pingpong_attestor_collateral_evaluation_number) or vector(0)`},
+				query{"newest", `max(pingpong_attestor_newest_evaluation_number) or vector(0)`}),
+			graph("Time left on this evaluation", units.Seconds, "Until Intel may withdraw it. 0 while there is no newer one.",
+				query{"time left", `(min(pingpong_attestor_evaluation_deadline_timestamp_seconds) - time()) or vector(0)`}),
+			graph("Admitted, but not by the newest evaluation", units.Short, "Verdicts on machines that need patching. The attestor's log names them.",
+				query{"verdicts", `sum(increase(pingpong_attestor_newest_evaluation_refusals_total[RATE]))`}),
 		}}},
 	}}
 }

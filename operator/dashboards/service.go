@@ -50,10 +50,16 @@ func service() board {
 			graph("Pods not ready", units.Short, "How many fewer are ready than the resource asks for.",
 				query{"{{pingpong_dev_role}}", `max by (pingpong_dev_role) (clamp_min(pingpong_operator_pods_wanted{CLUSTER} - pingpong_operator_pods_ready{CLUSTER}, 0))`}),
 			graph("Traffic", units.BytesPerSecondIEC, "As each role's Envoy sees its callers. It follows the number of clients, never what they say.",
-				query{"{{pingpong_dev_role}}, in", `sum by (pingpong_dev_role) (rate(envoy_http_downstream_cx_rx_bytes_total{CLUSTER, envoy_http_conn_manager_prefix=~"public|mesh"}[RATE]))`},
-				query{"{{pingpong_dev_role}}, out", `sum by (pingpong_dev_role) (rate(envoy_http_downstream_cx_tx_bytes_total{CLUSTER, envoy_http_conn_manager_prefix=~"public|mesh"}[RATE]))`}),
+				query{"{{pingpong_dev_role}}, in", traffic("rx")},
+				query{"{{pingpong_dev_role}}, out", traffic("tx")}),
 			graph("Failed connections a second", units.Short, "From each role's Envoy to where it forwards.",
 				query{"{{pingpong_dev_role}} to {{envoy_cluster_name}}", `sum by (pingpong_dev_role, envoy_cluster_name) (rate(envoy_cluster_upstream_cx_connect_fail{CLUSTER}[RATE]))`}),
 		}}},
 	}}
+}
+
+// traffic takes rx or tx. An entry's Envoy carries TCP, and the others HTTP.
+func traffic(direction string) string {
+	return `sum by (pingpong_dev_role) (rate(envoy_http_downstream_cx_` + direction + `_bytes_total{CLUSTER, envoy_http_conn_manager_prefix=~"public|mesh"}[RATE])` +
+		` or rate(envoy_tcp_downstream_cx_` + direction + `_bytes_total{CLUSTER}[RATE]))`
 }

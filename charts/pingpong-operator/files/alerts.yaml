@@ -156,6 +156,22 @@ groups:
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }}: a node's collateral expires in {{ $value | humanizeDuration }}, and clients will then refuse it."
 
+      # Pods attest again at least every 12 hours, so a day without a refusal means that they are patched.
+      - alert: PingPongMachinesBehindIntel
+        expr: |-
+          (min(pingpong_attestor_evaluation_deadline_timestamp_seconds) - time())
+          and sum(increase(pingpong_attestor_newest_evaluation_refusals_total[1d])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Intel's newest TCB evaluation would refuse some SGX machines. Patch them within {{ $value | humanizeDuration }}."
+
+      # Patched machines too need the attestor to move before the old evaluation is withdrawn.
+      - alert: PingPongEvaluationDeadline
+        expr: min(pingpong_attestor_evaluation_deadline_timestamp_seconds) - time() < 21 * 86400
+        labels: {severity: critical}
+        annotations:
+          summary: "The TCB evaluation that the attestor uses may be withdrawn in {{ $value | humanizeDuration }}."
+
       # Lifetimes run from a minute to ten years, so "soon" is when half of the time for renewal is gone.
       - alert: PingPongMeshCertificateExpiring
         expr: |-

@@ -272,6 +272,25 @@ tests:
           - exp_labels: {severity: critical, namespace: "n", pingpong_dev_cluster: ill}
             exp_annotations: {summary: "n/ill: a node's collateral expires in 2d 22h 59m 0s, and clients will then refuse it."}
 
+  - name: a newer evaluation warns with its deadline once it would refuse a machine, and is critical three weeks before
+    interval: 1m
+    input_series:
+      - {series: 'pingpong_attestor_evaluation_deadline_timestamp_seconds{fmspc="00606A000000", ca="platform"}', values: 1816200x60}
+      - {series: pingpong_attestor_newest_evaluation_refusals_total, values: 0x10 2x49}
+    alert_rule_test:
+      - {alertname: PingPongMachinesBehindIntel, eval_time: 10m}
+      - alertname: PingPongMachinesBehindIntel
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Intel's newest TCB evaluation would refuse some SGX machines. Patch them within 21d 0h 10m 0s."}
+      - {alertname: PingPongEvaluationDeadline, eval_time: 30m}
+      - alertname: PingPongEvaluationDeadline
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "The TCB evaluation that the attestor uses may be withdrawn in 20d 23h 59m 0s."}
+
   - name: a certificate is expiring once half of its time for renewal is gone
     interval: 1m
     input_series:
