@@ -11,6 +11,8 @@ controller_gen=$(go -C operator/tools tool -n controller-gen)
 (cd operator && "$controller_gen" object crd paths=./api/... \
   output:object:dir="$out/operator/api/v1alpha1" output:crd:dir="$out/crds")
 cp "$out"/crds/*.yaml "$out/charts/pingpong-operator/files/"
+# Templates cannot read values.yaml, and need it for the values that a null has removed.
+cp charts/pingpong-operator/values.yaml "$out/charts/pingpong-operator/files/defaults.yaml"
 go -C operator/tools run ./protogen "$PWD/services/proto/proto" "$out/operator/internal/pb" \
   pingpong/v1/attestor.proto pingpong/v1/control.proto
 go -C operator/dashboards run . "$out/charts/pingpong-operator/files/dashboards"

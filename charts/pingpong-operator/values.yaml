@@ -1,3 +1,5 @@
+# A value that is null takes its default. Null takes away only resources, labels and monitoring.scrapers.
+
 images:
   # Goes before each of PingPong's own image names, for example registry.example.org/pingpong.
   registry: ""
@@ -43,7 +45,10 @@ attestor:
   pcsUrl: ""
   # A ConfigMap in this namespace whose ca.crt holds the TLS roots of a private PCCS.
   pcsRootsConfigMap: ""
-  # More environment variables, such as PINGPONG_ATTESTOR_TCB_UPDATE.
+  # The number of Intel's TCB evaluation to judge machines by. 0 is the oldest that this release accepts.
+  # Newer ones only raise an alert, until you move to them here.
+  tcbEvaluation: 0
+  # More environment variables.
   env: []
   resources:
     requests: {cpu: 20m, memory: 32Mi}
@@ -58,6 +63,8 @@ monitoring:
   scrapers:
     - namespaceSelector:
         matchLabels: {kubernetes.io/metadata.name: monitoring}
+  # Also makes PodMonitors for Azure's managed Prometheus, and admits its pods.
+  azureMonitor: false
   # For the PodMonitors and the PrometheusRule, if Prometheus selects them by label.
   labels: {}
   # The PodMonitors' scrape interval. The default is Prometheus's own.
@@ -84,3 +91,6 @@ nodeSelector: {}
 tolerations: []
 priorityClassName: ""
 podAnnotations: {}
+podLabels: {}
+# For every object of this chart, and the operator's pod. A cluster has its own.
+commonLabels: {}

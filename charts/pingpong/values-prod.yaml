@@ -1,5 +1,5 @@
 # Two shards with two copies each: 18Gi of EPC in all, best spread over two machines or more.
-# Also set attestation.mrSigner and gateway.host.
+# Also set attestation.policy and gateway.host.
 environment: production
 platform: SGX
 roundInterval: 1s
@@ -19,6 +19,7 @@ entry:
   enclaveSize: 1Gi
 
 backend:
+  # An upgrade keeps the number that kubectl scale, an HPA or KEDA has set since.
   shards: 2
   copies: 2
   enclaveSize: 4Gi

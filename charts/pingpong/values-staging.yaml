@@ -1,4 +1,4 @@
-# Two of everything, in the smallest enclaves: 4Gi of EPC in all. Also set attestation.mrSigner and gateway.host.
+# Two of everything, in the smallest enclaves: 4Gi of EPC in all. Also set attestation.policy and gateway.host.
 environment: staging
 platform: SGX
 roundInterval: 1s

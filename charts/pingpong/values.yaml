@@ -1,18 +1,20 @@
-# Start from values-dev.yaml, values-staging.yaml or values-prod.yaml.
+# Start from values-dev.yaml, values-staging.yaml or values-prod.yaml. A value that is null is unset.
 
 # development, staging or production. Production refuses the Simulated platform and needs gateway.host.
 environment: production
+
+# The cluster's name, if the release's will not do: at most 40 letters, digits and hyphens, starting with a letter.
+fullnameOverride: ""
 
 # For the PingPongCluster itself.
 labels: {}
 annotations: {}
 
-# The pod that `helm test` runs. It opens an empty session with an entry, through the gateway.
+# The pod that `helm test` runs. It verifies the gateway's certificate and an entry's quote, as a client does.
 test:
-  image: curlimages/curl:8.11.1
+  # Such as registry.example.org/pingpong/pingpong-client:0.2.0. The default has no registry.
+  clientImage: ""
   imagePullSecrets: []
-  # As in the operator's chart. It matters only if gateway.host is not set.
-  clusterDomain: cluster.local
 
 # Every other value is the field of the same name in the PingPongCluster's spec, and one that is left out
 # takes the resource's default. `kubectl explain pingpongcluster.spec` describes them all.
@@ -20,9 +22,13 @@ test:
 # SGX, or Simulated, which gives no privacy from whoever runs the machines. It cannot be changed later.
 platform: SGX
 
-# Which enclaves are admitted. SGX needs mrSigner or mrEnclaves, as published with the release:
-# 64 hexadecimal digits, in quotes and without 0x.
+# Which enclaves are admitted. On SGX, give the release's whole policy: --set-file attestation.policy=policy.json
+# Or set mrSigner or mrEnclaves: 64 hexadecimal digits, in quotes and without 0x.
 attestation: {}
+
+# Labels for every object and pod of the cluster, and for its pods alone. Each role has podLabels too.
+commonLabels: {}
+podLabels: {}
 
 # minClients, below which the alert PingPongTooFewClients fires. All else about monitoring is in the operator's chart.
 # monitoring: {minClients: 100}
@@ -35,7 +41,7 @@ attestation: {}
 # The public Envoy: host, replicas, service, issuerRef.
 gateway: {}
 
-# The enclaves that hold sessions: replicas, maxClients, signUpTokens, enclaveSize, nodeSelector, resources.
+# The enclaves that hold sessions: replicas, maxClients, signUp (Token or Open), signUpTokens, enclaveSize, nodeSelector, resources.
 entry: {}
 
 # The enclaves that hold messages: shards, copies, autoscaling, routing, enclaveSize, storeMiB, nodeSelector, resources.

@@ -1,18 +1,50 @@
 {{/* Clusters' NetworkPolicies admit the operator by its name label. */}}
-{{- define "operator.selector" -}}
+{{- define "pingpong-operator.selector" -}}
 app.kubernetes.io/name: pingpong-operator
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
-{{- define "operator.labels" -}}
-{{ include "operator.selector" . }}
-app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{/* A version may hold a plus sign, as Flux's do, and be longer than a label. */}}
+{{- define "pingpong-operator.labelValue" -}}
+{{ regexReplaceAll "[-_.]+$" (replace "+" "_" . | trunc 63) "" | quote }}
+{{- end }}
+
+{{- define "pingpong-operator.ownLabels" -}}
+{{ include "pingpong-operator.selector" . }}
+app.kubernetes.io/version: {{ include "pingpong-operator.labelValue" .Chart.AppVersion }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
-helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
+helm.sh/chart: {{ include "pingpong-operator.labelValue" (print .Chart.Name "-" .Chart.Version) }}
+{{- end }}
+
+{{/* Takes (list $ LABELS). They go over commonLabels, and the chart's own over both. */}}
+{{- define "pingpong-operator.labelsWith" -}}
+{{- $root := first . -}}
+{{ mergeOverwrite (dict) $root.Values.commonLabels (last . | default dict) (include "pingpong-operator.ownLabels" $root | fromYaml) | toYaml }}
+{{- end }}
+
+{{- define "pingpong-operator.labels" -}}
+{{ include "pingpong-operator.labelsWith" (list . dict) }}
+{{- end }}
+
+{{/* A release's name may hold dots and begin with a digit, and a Service's may not. */}}
+{{- define "pingpong-operator.attestorService" -}}
+{{- $name := replace "." "-" .Release.Name -}}
+{{ regexMatch "^[a-z]" $name | ternary (print $name "-attestor") (print "attestor-" $name) }}
+{{- end }}
+
+{{/* The NetworkPolicy peers that may reach the metrics ports, as JSON. */}}
+{{- define "pingpong-operator.scrapers" -}}
+{{- $scrapers := .Values.monitoring.scrapers | default list }}
+{{- if .Values.monitoring.azureMonitor }}
+{{- $scrapers = append $scrapers (dict
+  "namespaceSelector" (dict "matchLabels" (dict "kubernetes.io/metadata.name" "kube-system"))
+  "podSelector" (dict "matchLabels" (dict "rsName" "ama-metrics"))) }}
+{{- end -}}
+{{ toJson $scrapers }}
 {{- end }}
 
 {{/* Takes (list $ NAME). */}}
-{{- define "operator.image" -}}
+{{- define "pingpong-operator.image" -}}
 {{- $root := first . -}}
 {{- $name := last . -}}
 {{- if regexMatch "[:@][^/]*$" $name -}}
@@ -22,14 +54,14 @@ helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
 {{- end -}}
 {{- end }}
 
-{{- define "operator.containerSecurity" -}}
+{{- define "pingpong-operator.containerSecurity" -}}
 allowPrivilegeEscalation: false
 readOnlyRootFilesystem: true
 capabilities: {drop: [ALL]}
 {{- end }}
 
 {{/* podMonitors, annotations or none. */}}
-{{- define "operator.discovery" -}}
+{{- define "pingpong-operator.discovery" -}}
 {{- if ne .Values.monitoring.discovery "auto" -}}
 {{ .Values.monitoring.discovery }}
 {{- else -}}
@@ -38,14 +70,14 @@ capabilities: {drop: [ALL]}
 {{- end }}
 
 {{/* Takes (list $ PORT). */}}
-{{- define "operator.scrapeAnnotations" -}}
-{{- if eq (include "operator.discovery" (first .)) "annotations" -}}
+{{- define "pingpong-operator.scrapeAnnotations" -}}
+{{- if eq (include "pingpong-operator.discovery" (first .)) "annotations" -}}
 prometheus.io/scrape: "true"
 prometheus.io/port: {{ last . | quote }}
 {{- end -}}
 {{- end }}
 
 {{/* The labels of what Prometheus selects by label. */}}
-{{- define "operator.monitoringLabels" -}}
-{{ merge (include "operator.labels" . | fromYaml) .Values.monitoring.labels | toYaml }}
+{{- define "pingpong-operator.monitoringLabels" -}}
+{{ include "pingpong-operator.labelsWith" (list . .Values.monitoring.labels) }}
 {{- end }}

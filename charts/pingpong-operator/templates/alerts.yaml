@@ -1,3 +1,4 @@
+{{- include "pingpong-operator.normalise" . }}
 {{- $settings := .Values.monitoring.alerts }}
 {{- $kind := $settings.kind }}
 {{- if eq $kind "auto" }}
@@ -30,7 +31,7 @@ kind: {{ $kind }}
 metadata:
   name: {{ .Release.Name }}-alerts
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "operator.monitoringLabels" . | nindent 4 }}
+  labels: {{- include "pingpong-operator.monitoringLabels" . | nindent 4 }}
 {{- if eq $kind "ConfigMap" }}
 data:
   pingpong.yaml: | {{- toYaml $file | nindent 4 }}

@@ -1,7 +1,8 @@
+{{- include "pingpong-operator.normalise" . }}
 {{- /* A template, because Helm never upgrades what is in crds/. */}}
 {{- if .Values.crds.enabled }}
 {{- $crd := .Files.Get "files/pingpong.dev_pingpongclusters.yaml" | fromYaml }}
-{{- $_ := set $crd.metadata "labels" (include "operator.labels" . | fromYaml) }}
+{{- $_ := set $crd.metadata "labels" (include "pingpong-operator.labels" . | fromYaml) }}
 {{- if .Values.crds.keep }}
 {{- $_ := set $crd.metadata.annotations "helm.sh/resource-policy" "keep" }}
 {{- end }}

@@ -1,3 +1,4 @@
+{{- include "pingpong-operator.normalise" . }}
 {{- $settings := .Values.monitoring.dashboards }}
 {{- if $settings.enabled }}
 {{- range $path, $_ := .Files.Glob "files/dashboards/*.json" }}
@@ -7,7 +8,7 @@ kind: ConfigMap
 metadata:
   name: {{ $.Release.Name }}-dashboard-{{ base $path | trimPrefix "pingpong-" | trimSuffix ".json" }}
   namespace: {{ $settings.namespace | default $.Release.Namespace | quote }}
-  labels: {{- merge (include "operator.labels" $ | fromYaml) ($settings.labels | default dict) | toYaml | nindent 4 }}
+  labels: {{- include "pingpong-operator.labelsWith" (list $ $settings.labels) | nindent 4 }}
   {{- with $settings.annotations }}
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}

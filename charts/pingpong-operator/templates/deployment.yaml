@@ -1,17 +1,18 @@
+{{- include "pingpong-operator.normalise" . -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: {{ .Release.Name | quote }}
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "operator.labels" . | nindent 4 }}
+  labels: {{- include "pingpong-operator.labels" . | nindent 4 }}
 spec:
   replicas: {{ .Values.replicas }}
   selector:
-    matchLabels: {{- include "operator.selector" . | nindent 6 }}
+    matchLabels: {{- include "pingpong-operator.selector" . | nindent 6 }}
   template:
     metadata:
-      labels: {{- include "operator.labels" . | nindent 8 }}
-      {{- $scrape := include "operator.scrapeAnnotations" (list . 8080) | fromYaml }}
+      labels: {{- include "pingpong-operator.labelsWith" (list . .Values.podLabels) | nindent 8 }}
+      {{- $scrape := include "pingpong-operator.scrapeAnnotations" (list . 8080) | fromYaml }}
       annotations: {{- merge (dict "kubectl.kubernetes.io/default-container" "operator") .Values.podAnnotations $scrape | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ .Release.Name | quote }}
@@ -51,24 +52,24 @@ spec:
           topologyKey: kubernetes.io/hostname
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
-            matchLabels: {{- include "operator.selector" . | nindent 14 }}
+            matchLabels: {{- include "pingpong-operator.selector" . | nindent 14 }}
       containers:
         - name: operator
-          image: {{ include "operator.image" (list . .Values.images.operator) | quote }}
+          image: {{ include "pingpong-operator.image" (list . .Values.images.operator) | quote }}
           imagePullPolicy: {{ .Values.images.pullPolicy }}
           args:
             - --namespace={{ .Release.Namespace }}
             - {{ print "--cluster-domain=" .Values.clusterDomain | quote }}
             - --log-level={{ .Values.operator.logLevel }}
-            - {{ printf "--collateral-url=http://%s-attestor.%s.svc.%s:7100" .Release.Name .Release.Namespace .Values.clusterDomain | quote }}
-            - {{ print "--envoy-image=" (include "operator.image" (list . .Values.images.envoy)) | quote }}
-            - {{ print "--agent-image=" (include "operator.image" (list . .Values.images.operator)) | quote }}
-            - {{ print "--simulated-image=" (include "operator.image" (list . .Values.images.nodeSimulated)) | quote }}
+            - {{ printf "--collateral-url=http://%s.%s.svc.%s:7100" (include "pingpong-operator.attestorService" .) .Release.Namespace .Values.clusterDomain | quote }}
+            - {{ print "--envoy-image=" (include "pingpong-operator.image" (list . .Values.images.envoy)) | quote }}
+            - {{ print "--agent-image=" (include "pingpong-operator.image" (list . .Values.images.operator)) | quote }}
+            - {{ print "--simulated-image=" (include "pingpong-operator.image" (list . .Values.images.nodeSimulated)) | quote }}
             {{- range $size, $name := .Values.images.nodeSgx }}
-            - {{ printf "--sgx-image=%s=%s" $size (include "operator.image" (list $ $name)) | quote }}
+            - {{ printf "--sgx-image=%s=%s" $size (include "pingpong-operator.image" (list $ $name)) | quote }}
             {{- end }}
-            - --scrape-annotations={{ eq (include "operator.discovery" .) "annotations" }}
-            {{- range .Values.monitoring.scrapers }}
+            - --scrape-annotations={{ eq (include "pingpong-operator.discovery" .) "annotations" }}
+            {{- range include "pingpong-operator.scrapers" . | fromJsonArray }}
             - {{ print "--scraper=" (toJson .) | quote }}
             {{- end }}
           ports:
@@ -84,17 +85,20 @@ spec:
             timeoutSeconds: 3
           volumeMounts:
             - {name: api-access, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
-          resources: {{- toYaml .Values.operator.resources | nindent 12 }}
-          securityContext: {{- include "operator.containerSecurity" . | nindent 12 }}
+          resources: {{- .Values.operator.resources | default dict | toYaml | nindent 12 }}
+          securityContext: {{- include "pingpong-operator.containerSecurity" . | nindent 12 }}
         # In the operator's pod, so that its verdicts travel over loopback only.
         - name: attestor
-          image: {{ include "operator.image" (list . .Values.images.attestor) | quote }}
+          image: {{ include "pingpong-operator.image" (list . .Values.images.attestor) | quote }}
           imagePullPolicy: {{ .Values.images.pullPolicy }}
           env:
             - {name: PINGPONG_ATTESTOR_LISTEN, value: "0.0.0.0:7100"}
             - {name: PINGPONG_ATTESTOR_METRICS_LISTEN, value: "0.0.0.0:9090"}
             {{- with .Values.attestor.pcsUrl }}
             - {name: PINGPONG_ATTESTOR_PCS_URL, value: {{ quote . }}}
+            {{- end }}
+            {{- with .Values.attestor.tcbEvaluation }}
+            - {name: PINGPONG_ATTESTOR_TCB_EVALUATION, value: {{ int . | quote }}}
             {{- end }}
             {{- if .Values.attestor.pcsRootsConfigMap }}
             - {name: PINGPONG_ATTESTOR_PCS_ROOTS, value: /etc/pingpong/pcs/ca.crt}
@@ -113,5 +117,5 @@ spec:
           volumeMounts:
             - {name: pcs-roots, mountPath: /etc/pingpong/pcs, readOnly: true}
           {{- end }}
-          resources: {{- toYaml .Values.attestor.resources | nindent 12 }}
-          securityContext: {{- include "operator.containerSecurity" . | nindent 12 }}
+          resources: {{- .Values.attestor.resources | default dict | toYaml | nindent 12 }}
+          securityContext: {{- include "pingpong-operator.containerSecurity" . | nindent 12 }}

@@ -1,15 +1,16 @@
+{{- include "pingpong-operator.normalise" . -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: {{ .Release.Name | quote }}
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "operator.labels" . | nindent 4 }}
+  labels: {{- include "pingpong-operator.labels" . | nindent 4 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: {{ .Release.Name | quote }}
-  labels: {{- include "operator.labels" . | nindent 4 }}
+  labels: {{- include "pingpong-operator.labels" . | nindent 4 }}
 rules:
   - apiGroups: [pingpong.dev]
     resources: [pingpongclusters]
@@ -86,7 +87,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: {{ .Release.Name | quote }}
-  labels: {{- include "operator.labels" . | nindent 4 }}
+  labels: {{- include "pingpong-operator.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ .Release.Name | quote }}}
 subjects:
   - {kind: ServiceAccount, name: {{ .Release.Name | quote }}, namespace: {{ .Release.Namespace | quote }}}
@@ -96,7 +97,7 @@ kind: Role
 metadata:
   name: {{ .Release.Name }}-leader
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "operator.labels" . | nindent 4 }}
+  labels: {{- include "pingpong-operator.labels" . | nindent 4 }}
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -114,7 +115,7 @@ kind: RoleBinding
 metadata:
   name: {{ .Release.Name }}-leader
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "operator.labels" . | nindent 4 }}
+  labels: {{- include "pingpong-operator.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .Release.Name }}-leader}
 subjects:
   - {kind: ServiceAccount, name: {{ .Release.Name | quote }}, namespace: {{ .Release.Namespace | quote }}}

@@ -78,8 +78,8 @@ func TestValuesSavedOnWindowsMakeTheSameResource(t *testing.T) {
 
 func TestAMeasurementThatIsNotPlainHexadecimalTextIsRefusedAndNeverRounded(t *testing.T) {
 	for attestation, complaint := range map[string]string{
-		"mrSigner: " + signer:                     "/attestation/mrSigner': got number, want string",
-		"mrEnclaves: [" + signer[:61] + "e10]":    "/attestation/mrEnclaves/0': got number, want string",
+		"mrSigner: " + signer:                     "/attestation/mrSigner': got number, want null or string",
+		"mrEnclaves: [" + signer[:61] + "e10]":    "/attestation/mrEnclaves/0': got number, want null or string",
 		"mrSigner: 0x" + strings.Repeat("ab", 32): "does not match pattern '^[0-9a-fA-F]{64}$'",
 	} {
 		_, err := helm("staging", "attestation: {"+attestation+"}", "template")

@@ -48,6 +48,24 @@ func TestWithoutScrapersTheMetricsPortsAreClosedAndNotOpenToAll(t *testing.T) {
 	assert.Equal(t, 7100, closed[0].Ports[0].Port.IntValue())
 }
 
+func TestAzuresManagedPrometheusGetsItsOwnPodMonitorsAndIsAdmitted(t *testing.T) {
+	const values = "monitoring: {azureMonitor: true}"
+	monitors := monitoring.Render[operatorv1.PodMonitor](t, "PodMonitor", values, monitoring.WithCRDs...)
+	require.Len(t, monitors, 4)
+	for i, azure := range monitors[2:] {
+		assert.Equal(t, "azmonitoring.coreos.com/v1", azure.APIVersion)
+		assert.EqualValues(t, 63, *azure.Spec.LabelLimit)
+		azure.Spec.LabelLimit, azure.Spec.LabelNameLengthLimit, azure.Spec.LabelValueLengthLimit = nil, nil, nil
+		assert.Equal(t, monitors[i].Spec, azure.Spec)
+	}
+
+	peers := monitoring.Render[networkingv1.NetworkPolicy](t, "NetworkPolicy", values)[0].Spec.Ingress[1].From
+	require.Len(t, peers, 2)
+	assert.Equal(t, "ama-metrics", peers[1].PodSelector.MatchLabels["rsName"])
+	assert.Contains(t, monitoring.Render[appsv1.Deployment](t, "Deployment", values)[0].Spec.Template.Spec.Containers[0].Args,
+		`--scraper={"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"kube-system"}},"podSelector":{"matchLabels":{"rsName":"ama-metrics"}}}`)
+}
+
 func TestAlertsCanBeLabelledLinkedAndLeftOut(t *testing.T) {
 	all := monitoring.Alerts(monitoring.Rules(t, "{}"))
 	rule := monitoring.Rules(t, `

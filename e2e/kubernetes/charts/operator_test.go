@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	h "pingpong.dev/e2e/kubernetes/harness"
 	"pingpong.dev/e2e/kubernetes/monitoring"
@@ -19,6 +20,14 @@ images: {envoy: "c: d", operator: "e: f", nodeSimulated: "g: h", nodeSgx: {1Gi: 
 		"--cluster-domain=a #b", "--collateral-url=http://pingpong-e2e-attestor.pingpong-e2e.svc.a #b:7100",
 		"--envoy-image=c: d", "--agent-image=e: f", "--simulated-image=g: h", "--sgx-image=1Gi=i: j",
 	})
+}
+
+func TestTheAttestorIsGivenAnEvaluationOnlyIfOneIsChosen(t *testing.T) {
+	environment := func(values string) []corev1.EnvVar {
+		return monitoring.Render[appsv1.Deployment](t, "Deployment", values)[0].Spec.Template.Spec.Containers[1].Env
+	}
+	assert.Equal(t, append(environment("{}"), corev1.EnvVar{Name: "PINGPONG_ATTESTOR_TCB_EVALUATION", Value: "22"}),
+		environment("attestor: {tcbEvaluation: 22}"))
 }
 
 func TestANamespaceAndAReleaseThatLookLikeOtherTypesStayText(t *testing.T) {

@@ -92,7 +92,7 @@ annotations: {note: "a: b\nc"}`)
 	assert.Equal(t, "PingPongCluster", cluster.Kind)
 	assert.Equal(t, []string{"news", "chat"}, []string{cluster.Metadata.Namespace, cluster.Metadata.Name})
 	assert.Equal(t, "desk", cluster.Metadata.Labels["team"])
-	assert.Equal(t, map[string]string{"note": "a: b\nc"}, cluster.Metadata.Annotations)
+	assert.Equal(t, map[string]string{"note": "a: b\nc", "pingpong.dev/values-shards": "2"}, cluster.Metadata.Annotations)
 	assert.Equal(t, object{
 		"platform":      "SGX",
 		"clusterId":     "{{.Release.Name}}:#",
@@ -105,24 +105,13 @@ annotations: {note: "a: b\nc"}`)
 	}, cluster.Spec)
 }
 
-func TestTheTestPodTrustsTheRootsThatClientsDo(t *testing.T) {
-	testPod := func(gateway string) corev1.Pod {
-		return render[corev1.Pod](t, "tests/entry.yaml", "dev", "gateway: {host: chat.example.org, "+gateway+"}")
-	}
-
-	selfSigned := testPod("service: {port: 8443}").Spec
-	assert.Subset(t, selfSigned.Containers[0].Args,
-		[]string{"--cacert", "::chat-gateway:8443", "https://chat.example.org/pingpong.v1.Entry/Session"})
-	assert.Equal(t, []corev1.KeyToPath{{Key: "ca.crt", Path: "ca.crt"}}, selfSigned.Volumes[0].Secret.Items, "it is given no key")
-
-	public := testPod("issuerRef: {name: acme}").Spec
-	assert.NotContains(t, public.Containers[0].Args, "--cacert")
-	assert.Empty(t, public.Volumes)
-
-	private := testPod(`issuerRef: {name: office}, tlsRoots: "first\nsecond"`)
-	assert.Contains(t, private.Spec.Containers[0].Args, "--cacert")
-	assert.Equal(t, "first\nsecond", private.Annotations["pingpong.dev/tls-roots"])
-	assert.NotNil(t, private.Spec.Volumes[0].DownwardAPI)
+func TestTheTestPodRunsTheClientWithTheProfileAndNoSecret(t *testing.T) {
+	pod := render[corev1.Pod](t, "tests/doctor.yaml", "prod", required+"test: {clientImage: registry.example.org/client:1}").Spec
+	assert.Equal(t, "registry.example.org/client:1", pod.Containers[0].Image)
+	assert.Equal(t, []string{"pingpong", "doctor"}, pod.Containers[0].Command[:2])
+	require.Len(t, pod.Volumes, 1)
+	assert.Equal(t, "chat-profile", pod.Volumes[0].ConfigMap.Name)
+	assert.Empty(t, pod.Containers[0].Env)
 }
 
 func notes(t *testing.T, environment, values string) string {
@@ -140,4 +129,16 @@ func TestTheNotesWarnOfWhatTheClusterCannotPromise(t *testing.T) {
 	assert.NotContains(t, sgx, "SIMULATED")
 	assert.Contains(t, sgx, "published with the release")
 	assert.Contains(t, sgx, "self-signed")
+}
+
+func TestTheNotesSayHowToHandOutTheSignUpToken(t *testing.T) {
+	byDefault := notes(t, "prod", required)
+	assert.Contains(t, byDefault, `get secret chat-sign-up -o go-template='{{index .data "tokens" | base64decode}}'`)
+	assert.Contains(t, byDefault, "pingpong init --profile trusted.json --sign-up-token TOKEN")
+	assert.Contains(t, notes(t, "dev", "entry: {signUpTokens: {name: invited, key: list}}"), `secret invited -o go-template='{{index .data "list"`)
+	assert.NotContains(t, notes(t, "dev", "{}"), "sign-up")
+
+	open := notes(t, "prod", required+"entry: {signUp: Open}")
+	assert.Contains(t, open, "anyone who can reach the gateway")
+	assert.NotContains(t, open, "sign-up")
 }

@@ -5,6 +5,8 @@ import (
 	"flag"
 	"maps"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,19 +23,20 @@ type object = map[string]any
 // chartValues are the values that are no field of the resource.
 const chartValues = `
 environment: {type: string, enum: [development, staging, production]}
+enabled: {type: boolean}
+fullnameOverride: {type: string}
 labels: &strings {type: object, additionalProperties: {type: string}}
 annotations: *strings
 global: {type: object}
 test:
   type: object
-  additionalProperties: false
-  required: [image, clusterDomain]
   properties:
-    image: {type: string, minLength: 1}
-    clusterDomain: {type: string, minLength: 1}
+    clientImage: {type: string}
+    image: {type: string}
+    clusterDomain: {type: string}
     imagePullSecrets:
       type: array
-      items: {type: object, additionalProperties: false, required: [name], properties: {name: {type: string}}}`
+      items: {type: object, required: [name], properties: {name: {type: string}}}`
 
 func TestTheValuesSchemaIsTheResourcesSchema(t *testing.T) {
 	definition, err := os.ReadFile(h.Path("crds/pingpong.dev_pingpongclusters.yaml"))
@@ -48,36 +51,54 @@ func TestTheValuesSchemaIsTheResourcesSchema(t *testing.T) {
 		}
 	}
 	require.NoError(t, yaml.Unmarshal(definition, &crd))
-	schema := toJSONSchema(crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties.Spec)
-	schema["$schema"] = "http://json-schema.org/draft-07/schema#"
-	schema["$comment"] = "Generated from the CRD by `make chart-schema`."
+	spec := crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties.Spec
 	var own object
 	require.NoError(t, yaml.Unmarshal([]byte(chartValues), &own))
-	maps.Copy(schema["properties"].(object), own)
-	want, err := json.MarshalIndent(schema, "", "  ")
-	require.NoError(t, err)
-	want = append(want, '\n')
+	maps.Copy(properties(spec), own)
+	schema := toJSONSchema(spec)
+	schema["$schema"], schema["type"] = "http://json-schema.org/draft-07/schema#", "object"
+	schema["$comment"] = "Generated from the CRD by `make chart-schema`."
 
-	path := h.Path("charts/pingpong/values.schema.json")
-	if *update {
-		require.NoError(t, os.WriteFile(path, want, 0o644))
-	}
-	got, err := os.ReadFile(path)
-	require.NoError(t, err)
-	require.True(t, string(got) == string(want), "%s is out of date; run: make chart-schema", path)
+	attestation := properties(properties(schema)["attestation"].(object))
+	requireGenerated(t, "charts/pingpong/files/policy-fields.json", slices.Sorted(maps.Keys(attestation)))
+	attestation["policy"] = object{"type": []string{"string", "object", "null"}}
+	requireGenerated(t, "charts/pingpong/values.schema.json", schema)
 }
 
-// toJSONSchema keeps what Helm can check, and refuses unknown fields. CEL rules stay with the API server.
+func properties(schema object) object {
+	fields, _ := schema["properties"].(object)
+	return fields
+}
+
+func requireGenerated(t *testing.T, path string, content any) {
+	t.Helper()
+	want, err := json.MarshalIndent(content, "", "  ")
+	require.NoError(t, err)
+	want = regexp.MustCompile(`\[\s+("\w+"),\s+"null"\s+\]`).ReplaceAll(append(want, '\n'), []byte(`[$1, "null"]`))
+	if *update {
+		require.NoError(t, os.WriteFile(h.Path(path), want, 0o644))
+	}
+	require.True(t, string(read(t, path)) == string(want), "%s is out of date; run: make chart-schema", path)
+}
+
+// toJSONSchema keeps what Helm can check, refuses unknown fields and allows null anywhere.
+// CEL rules stay with the API server.
 func toJSONSchema(openAPI object) object {
 	schema := object{}
 	for keyword, value := range openAPI {
 		switch {
 		case keyword == "properties":
-			properties := object{}
+			fields := object{}
 			for name, property := range value.(object) {
-				properties[name] = toJSONSchema(property.(object))
+				fields[name] = toJSONSchema(property.(object))
 			}
-			schema[keyword], schema["additionalProperties"] = properties, false
+			schema[keyword], schema["additionalProperties"] = fields, false
+		case keyword == "type":
+			schema[keyword] = []any{value, "null"}
+		case keyword == "enum":
+			schema[keyword] = append(value.([]any), nil)
+		case keyword == "anyOf":
+			schema[keyword] = append(value.([]any), object{"type": "null"})
 		case keyword == "items" || keyword == "additionalProperties":
 			schema[keyword] = toJSONSchema(value.(object))
 		case keyword != "description" && keyword != "default" && keyword != "format" && !strings.HasPrefix(keyword, "x-"):
