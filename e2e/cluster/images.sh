@@ -6,12 +6,13 @@ set -euo pipefail
 bin=${E2E_BIN:-$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)/bin}
 out=${1:?usage: images.sh DIRECTORY}
 
-image() { # NAME PROGRAM [ARGUMENT...]
+image() { # [variable=NAME=VALUE] NAME PROGRAM [ARGUMENT...]
   local layout=$out/$1 root=$out/$1.root entrypoint=/usr/local/bin/${2##*/} library argument options=()
-  [[ -x $2 ]] || { echo "$2 is missing; run: make build" >&2; exit 1; }
+  [[ -x $2 ]] || { echo "$2 is missing; run: make build-previous-node build" >&2; exit 1; }
   install -D "$2" "$root$entrypoint"
   for library in $(ldd "$2" 2>/dev/null | grep -o '/[^ ]*'); do install -D "$library" "$root$library"; done
   for argument in "$entrypoint" "${@:3}"; do options+=(--config.entrypoint "$argument"); done
+  [[ -z ${variable-} ]] || options+=(--config.env "$variable")
   umoci init --layout "$layout"
   umoci new --image "$layout:e2e"
   umoci insert --image "$layout:e2e" "$root" /
@@ -29,3 +30,7 @@ image prometheus "$(command -v prometheus)"
 image pingpong-operator "$bin/pingpong-operator"
 image pingpong-attestor "$bin/pingpong-attestor"
 image pingpong-node-simulated "$bin/pingpong-node"
+image pingpong-client "$bin/pingpong"
+# As a signed image does, it carries the measurement of its own bytes.
+variable=PINGPONG_SIMULATED_MRENCLAVE=$(sha256sum <"$bin/pingpong-node-previous" | cut -d ' ' -f 1) \
+  image pingpong-node-previous "$bin/pingpong-node-previous"

@@ -20,10 +20,14 @@ func TestOnlyClientsWithATokenFromTheSecretGetIn(t *testing.T) {
 
 	h.NewConversation(t, profile, "--sign-up-token", token)
 	for _, options := range [][]string{nil, {"--sign-up-token", "a-token-of-another-cluster"}} {
-		stranger := h.NewLoner(t, profile, options...)
-		h.Await(t, "a stranger to be refused", func() error {
-			return h.Unless(strings.Contains(stranger.Stderr.String(), "sign-up token"), "it said: %s", &stranger.Stderr)
-		})
+		awaitRefusedForItsToken(t, h.NewLoner(t, profile, options...))
 	}
 	assert.Equal(t, 2, c.NodeMetrics(c.Pod(h.Entry)).Sum("/metrics", "pingpong_connected_clients"))
+}
+
+func awaitRefusedForItsToken(t *testing.T, stranger *h.Process) {
+	t.Helper()
+	h.Await(t, "a stranger to be refused", func() error {
+		return h.Unless(strings.Contains(stranger.Stderr.String(), "sign-up token"), "it said: %s", &stranger.Stderr)
+	})
 }

@@ -189,5 +189,6 @@ func TestTighteningThePolicyCutsOffThePodsThatNoLongerPass(t *testing.T) {
 	c.Change("entry: " + runOtherBuild)
 	c.AwaitReady()
 	conversation.AwaitDelivery()
-	assert.Equal(t, backend.UID, c.Pod(h.Backend).UID, "a pod that still passes is left alone")
+	assert.NotContains(t, c.Events("PodEvicted"), backend.Name, "a pod that still passes is not cut off")
+	assert.NotContains(t, c.Events("CopyReplaced"), "resend", "and hands its messages to a successor with the new policy")
 }

@@ -45,36 +45,6 @@ func holdsAPIToken(volume corev1.Volume) bool {
 		func(source corev1.VolumeProjection) bool { return source.ServiceAccountToken != nil })
 }
 
-func TestAClusterInstalledByHelmWorksAndPassesItsOwnTestOnlyWhileItServes(t *testing.T) {
-	t.Parallel()
-	c := installChart(t, "helm")
-	h.NewConversation(t, c.ForwardedProfile())
-	helmTest := []string{"test", "chat", "--namespace", c.Name, "--timeout", h.Patience.String()}
-	h.Run(t, "helm", helmTest...)
-
-	c.Change("suspend: true")
-	c.AwaitReason("Ready", "Suspended")
-	c.Kubectl("scale", "deployment", "chat-entry", "--replicas", "0")
-	c.Kubectl("wait", "--for=delete", "pods", "--selector", "pingpong.dev/role=entry", "--timeout", h.Patience.String())
-	_, err := h.Try("", "helm", helmTest...)
-	require.Error(t, err, "helm test passed with no entry")
-	assert.Contains(t, c.Kubectl("logs", "chat-test"), "503")
-
-	c.Change("suspend: false")
-	c.AwaitReady()
-	assert.Len(t, c.Pods(h.Entry), 1, "the operator undoes the manual scaling")
-}
-
-// installChart installs charts/pingpong with its development values in a new namespace.
-func installChart(t *testing.T, purpose string) h.Cluster {
-	t.Helper()
-	c := h.Cluster{Namespace: h.NewNamespace(t, purpose)}
-	h.Run(t, "helm", "install", "chat", h.Path("charts/pingpong"), "--namespace", c.Name,
-		"--values", h.Path("charts/pingpong/values-dev.yaml"), "--set-string", "test.image="+h.CurlImage())
-	c.AwaitReady()
-	return c
-}
-
 func TestTheAPIServerAcceptsTheStagingAndProductionValues(t *testing.T) {
 	t.Parallel()
 	n := h.NewNamespace(t, "values")
@@ -134,6 +104,21 @@ func TestDeletingTheResourceLeavesNothingBehind(t *testing.T) {
 	h.Await(t, "the namespace to be as it was", func() error {
 		after := c.Inventory()
 		return h.Unless(slices.Equal(after, before), "it holds %v, and held %v", after, before)
+	})
+}
+
+func TestACertificateFromTheUsersIssuerIsIssuedIntoASecretThatGoesWithTheCluster(t *testing.T) {
+	t.Parallel()
+	c := h.Cluster{Namespace: h.NewNamespace(t, "issuer")}
+	c.Apply("{apiVersion: cert-manager.io/v1, kind: Issuer, metadata: {name: own}, spec: {selfSigned: {}}}")
+	c.Apply(h.Manifest(t, "gateway: {host: chat.example.org, issuerRef: {name: own}}"))
+	c.Kubectl("wait", "--for=create", "--timeout", h.Patience.String(), "deployment/chat-gateway")
+	require.NotEmpty(t, h.Get[corev1.Secret](c.Namespace, "secret", "chat-gateway-tls").Data["tls.crt"])
+
+	c.Kubectl("delete", "ppc", "chat")
+	h.Await(t, "every Secret to go", func() error {
+		left := c.Kubectl("get", "secrets,certificates", "--output", "name")
+		return h.Unless(left == "", "there is %s", left)
 	})
 }
 

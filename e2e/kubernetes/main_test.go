@@ -7,6 +7,7 @@ package kubernetes_test
 import (
 	"errors"
 	"log"
+	"os"
 	"testing"
 
 	"pingpong.dev/e2e/kubernetes/harness"
@@ -15,6 +16,12 @@ import (
 func TestMain(m *testing.M) {
 	if err := harness.SelectKubernetes(); err != nil {
 		log.Fatal(err)
+	}
+	// Clients would send even a forwarded port through the user's proxy.
+	for _, name := range []string{"no_proxy", "NO_PROXY"} {
+		if err := os.Setenv(name, "127.0.0.1,"+os.Getenv(name)); err != nil {
+			log.Fatal(err)
+		}
 	}
 	err := harness.InstallOperator()
 	if err == nil {

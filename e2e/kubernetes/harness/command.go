@@ -55,7 +55,8 @@ func lastLines(text string, count int) string {
 	return strings.Join(lines[max(0, len(lines)-count):], "\n")
 }
 
-func writeFile(t testing.TB, name, content string) string {
+// WriteFile writes a file that lasts as long as the test, and returns its path.
+func WriteFile(t testing.TB, name, content string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
 	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))

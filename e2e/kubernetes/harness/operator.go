@@ -2,11 +2,14 @@ package harness
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -33,12 +36,36 @@ func SelectKubernetes() error {
 	return os.Setenv("KUBECONFIG", os.Getenv("E2E_KUBECONFIG"))
 }
 
-// CurlImage is the image that probes and `helm test` run.
+// CurlImage is the image that probes run.
 func CurlImage() string {
 	if isLocal() {
 		return "localhost/curl:e2e"
 	}
 	return cmp.Or(os.Getenv("E2E_CURL_IMAGE"), "curlimages/curl:8.11.1")
+}
+
+// ClientImage is the image that `helm test` runs.
+func ClientImage() string {
+	if isLocal() {
+		return "localhost/pingpong-client:e2e"
+	}
+	return path.Join(os.Getenv("E2E_REGISTRY"), "pingpong-client:"+cmp.Or(os.Getenv("E2E_TAG"), "0.2.0"))
+}
+
+// PreviousNode returns the image of another build of the node, and the measurement that it states.
+func PreviousNode(t testing.TB) (image, measurement string) {
+	t.Helper()
+	if !isLocal() {
+		t.Skip("only the local cluster has an image of another build")
+	}
+	hash := func(name string) string {
+		program, err := os.ReadFile(Binary(name))
+		require.NoError(t, err)
+		return fmt.Sprintf("%x", sha256.Sum256(program))
+	}
+	measurement = hash("pingpong-node-previous")
+	require.NotEqual(t, hash("pingpong-node"), measurement, "the two builds are the same")
+	return "localhost/pingpong-node-previous:e2e", measurement
 }
 
 func imageValues() string {

@@ -16,7 +16,7 @@ func (c Cluster) Profile() string {
 	if !isLocal() {
 		return c.ForwardedProfile()
 	}
-	return writeFile(c.t, "profile.json", c.publishedProfile())
+	return WriteFile(c.t, "profile.json", c.publishedProfile())
 }
 
 // ForwardedProfile is Profile for a client that comes through `kubectl port-forward`.
@@ -32,7 +32,7 @@ func (c Cluster) ForwardedProfile() string {
 	profile["addresses"] = []string{"https://" + c.Forward("service/chat-gateway", 443)}
 	encoded, err := json.Marshal(profile)
 	require.NoError(c.t, err)
-	return writeFile(c.t, "profile.json", string(encoded))
+	return WriteFile(c.t, "profile.json", string(encoded))
 }
 
 func (c Cluster) publishedProfile() string {

@@ -47,7 +47,7 @@ func (m Monitoring) Start(name string, jobs any, rules string) func() Prometheus
 		"scrape_configs": jobs,
 	})
 	require.NoError(m.t, err)
-	m.Kubectl("create", "configmap", name, "--from-literal=prometheus.yaml="+string(config), "--from-file=rules.yaml="+writeFile(m.t, "rules", rules))
+	m.Kubectl("create", "configmap", name, "--from-literal=prometheus.yaml="+string(config), "--from-file=rules.yaml="+WriteFile(m.t, "rules", rules))
 
 	image := "localhost/prometheus:e2e"
 	if !isLocal() {
