@@ -1,6 +1,8 @@
 //! `pingpong chat`, typed into and read from a real terminal.
 
 mod commands;
+mod hangup;
+mod terminals;
 pub(crate) mod tmux;
 
 use std::fs;
@@ -49,7 +51,9 @@ fn two_newcomers_befriend_and_talk_without_leaving_the_messenger() -> Result<()>
     let link = screen
         .split("\n\n")
         .find(|part| part.starts_with("pingpong://"));
-    right.paste(link.context("no link")?)?;
+    let link = link.context("no link")?;
+    right.paste(&format!("Here is my invite: {link}"))?;
+    right.wait_for_row(&["That is an invitation"])?;
     right.enter("alice")?;
     left.wait_for_row(&["bob is now your friend"])?;
 

@@ -1,8 +1,9 @@
 //! `chat`: the terminal messenger.
 //!
-//! [`input`] turns a key into an action, the [`app`] applies it to the home and to the [`state`],
-//! and [`draw`] shows the state. Messages go in and out through the home, as they do for `send`
-//! and `history`. The network belongs to other threads, in [`presence`], which never wait for this one.
+//! [`input`] turns a key from the [`keyboard`] into an action, the [`app`] applies it to the home and
+//! to the [`state`], and [`draw`] shows the state. Messages go in and out through the home, as they do
+//! for `send` and `history`. The network belongs to other threads, in [`presence`], which never wait
+//! for this one.
 
 mod app;
 mod command;
@@ -11,7 +12,9 @@ mod conversation;
 mod draw;
 mod editor;
 mod input;
+mod keyboard;
 mod layout;
+mod paths;
 mod presence;
 mod repaint;
 mod screen;
@@ -21,9 +24,7 @@ mod tests;
 mod text;
 
 use std::{
-    env,
-    io::{self, IsTerminal},
-    iter,
+    env, io,
     panic::{self, AssertUnwindSafe},
     sync::{
         Arc,
@@ -33,20 +34,22 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{anyhow, ensure};
+use anyhow::anyhow;
 use jiff::tz::TimeZone;
 use pingpong_client::Home;
+use rustix::io::Errno;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use self::{
     app::{App, Effect},
+    keyboard::Keyboard,
     presence::Presence,
     screen::Screen,
 };
 use crate::terminal::note;
 
 /// How soon a change in the home is shown.
-const POLL: Duration = Duration::from_millis(50);
+const POLL: Duration = Duration::from_millis(100);
 /// How soon it is noticed that `run` has died, which changes nothing in the home.
 const STATUS_POLL: Duration = Duration::from_millis(500);
 
@@ -63,12 +66,7 @@ pub(crate) struct Chat {
 
 impl Chat {
     pub(crate) fn run(self, home: Home) -> anyhow::Result<()> {
-        ensure!(
-            io::stdin().is_terminal()
-                && io::stdout().is_terminal()
-                && env::var_os("TERM").is_none_or(|name| name != "dumb"),
-            "chat needs a terminal; in a script, use `run`, `send` and `history`"
-        );
+        Screen::check()?;
         let stop = Arc::new(AtomicBool::new(false));
         for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
             signal_hook::flag::register(signal, Arc::clone(&stop))?;
@@ -91,8 +89,8 @@ impl Chat {
         let left = presence.leave();
         let left = app.finish_copies().and(left);
         match shown.map_err(|_| anyhow!("the messenger failed; no message is lost"))? {
-            // A terminal that has been closed cannot be written to.
-            Err(error) if !stop.load(Ordering::Relaxed) => Err(error.into()),
+            // That is how a terminal that has been closed fails.
+            Err(error) if Errno::from_io_error(&error) != Some(Errno::IO) => Err(error.into()),
             _ => left,
         }
     }
@@ -103,12 +101,16 @@ impl Chat {
         screen: &mut Screen,
         app: &mut App,
         presence: &mut Presence,
-        stop: &AtomicBool,
+        stop: &Arc<AtomicBool>,
     ) -> io::Result<()> {
         let colour = env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        if let Some(locale) = draw::foreign_locale() {
+            app.keep_to_ascii(&locale);
+        }
+        let keyboard = Keyboard::listen(Arc::clone(stop))?;
         let (mut is_stale, mut status_due) = (true, Instant::now());
         while !stop.load(Ordering::Relaxed) {
-            is_stale |= app.refresh() | app.refresh_copies();
+            is_stale |= screen.refresh()? | app.refresh() | app.refresh_copies();
             if Instant::now() >= status_due {
                 presence.keep_up(app.home());
                 is_stale |= app.refresh_status(presence.trouble(), presence.is_here());
@@ -124,12 +126,10 @@ impl Chat {
                 screen.ring()?;
             }
 
-            let first = screen.event(POLL);
-            is_stale = first.is_some();
-            // All that is waiting, so that a burst of keys costs one drawing.
-            let rest = iter::from_fn(|| screen.event(Duration::ZERO));
-            for event in Vec::from_iter(first.into_iter().chain(rest)) {
-                match app.handle(event?) {
+            let events = keyboard.events(POLL);
+            is_stale = !events.is_empty();
+            for event in events {
+                match app.handle(event) {
                     Some(Effect::Quit) => return Ok(()),
                     Some(Effect::Repaint) => screen.forget()?,
                     Some(Effect::Copy(text)) => screen.copy(&text)?,

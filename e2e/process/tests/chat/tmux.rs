@@ -36,7 +36,7 @@ pub(crate) struct Window {
 }
 
 impl Window {
-    /// `environment` is a list of `NAME=VALUE`.
+    /// `environment` is what `env` takes: `NAME=VALUE`, and then perhaps a program to run it with.
     pub(crate) fn open(user: &User, environment: &[&str], arguments: &[&str]) -> Result<Self> {
         let window = Self {
             directory: TempDir::new()?,
@@ -68,10 +68,26 @@ impl Window {
         stdout_of(self.command().arg("send-keys").args(keys.split(' '))).map(drop)
     }
 
-    /// Types `text` and Enter.
+    /// Types `text` and Enter, and sees each taken: on a busy machine, this line and the next could
+    /// otherwise arrive together, as a paste does.
     pub(crate) fn enter(&self, text: &str) -> Result<()> {
-        self.tmux(&["send-keys", "-l", "--", text])?;
-        self.press("Enter")
+        wait_for("chat to start", || Ok(self.ask("#{alternate_on}")? == "1"))?;
+        for keys in [text, "\r"] {
+            let before = self.screen()?;
+            self.write(keys.as_bytes())?;
+            wait_for(
+                &format!("{keys:?} to show"),
+                || Ok(self.screen()? != before),
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Hands over `bytes` as they are, in one write.
+    pub(crate) fn write(&self, bytes: &[u8]) -> Result<()> {
+        fs::write(self.directory.path().join("input"), bytes)?;
+        self.tmux(&["load-buffer", "input", ";", "paste-buffer", "-r", "-d"])
+            .map(drop)
     }
 
     pub(crate) fn paste(&self, text: &str) -> Result<()> {
@@ -118,6 +134,7 @@ impl Window {
         let mut command = Command::new(&*TMUX);
         command.current_dir(&self.directory).env_remove("TMUX");
         command
+            .env("no_proxy", "*")
             .env("LC_ALL", "C.UTF-8")
             .args(["-u", "-f", "/dev/null", "-S"]);
         command.arg(self.directory.path().join("socket"));

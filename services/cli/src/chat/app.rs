@@ -13,7 +13,7 @@ use pingpong_client::{Error, Home, MAX_TEXT_BYTES};
 use ratatui::{crossterm::event::Event, layout::Rect};
 
 use super::{
-    command::{self, Request},
+    command::{self, Request, Verb},
     completion::complete,
     editor::Edit,
     input::{Action, interpret},
@@ -32,6 +32,8 @@ pub(super) struct App {
     /// Whether the terminal's window is in front, as far as it tells.
     is_watched: bool,
     has_arrival: bool,
+    /// The draft whose unreadable characters the user has been told of.
+    garbled: String,
     copies: copying::Copies,
 }
 
@@ -57,6 +59,7 @@ impl App {
             invitations: HashMap::new(),
             is_watched: true,
             has_arrival: false,
+            garbled: String::new(),
             copies: copying::Copies::default(),
         };
         app.load()?;
@@ -82,6 +85,14 @@ impl App {
         &self.state
     }
 
+    pub(super) fn keep_to_ascii(&mut self, locale: &str) {
+        self.state.is_ascii = true;
+        self.state.inform(format!(
+            "The locale {locale} is not UTF-8, so only ASCII is shown. If this terminal reads UTF-8, \
+             start chat with LC_ALL=C.UTF-8."
+        ));
+    }
+
     pub(super) fn handle(&mut self, event: Event) -> Option<Effect> {
         let outcome = match interpret(event)? {
             Action::Quit => return Some(Effect::Quit),
@@ -93,8 +104,11 @@ impl App {
             action => {
                 self.state.notice = None;
                 match self.state.dialog.take() {
-                    Some(dialog) => self.answer(dialog, action),
-                    None => self.act(action),
+                    // A paste is no answer, and must not be lost.
+                    Some(dialog) if !matches!(action, Action::Paste(_)) => {
+                        self.answer(dialog, action)
+                    }
+                    _ => self.act(action),
                 }
             }
         };
@@ -141,6 +155,13 @@ impl App {
         if draft.trim().is_empty() {
             return Ok(None);
         }
+        if draft.contains(char::REPLACEMENT_CHARACTER) && self.garbled != draft {
+            self.garbled = draft;
+            bail!(
+                "some of this did not come as UTF-8; set the terminal to UTF-8, or press Enter \
+                 again to take it as it is"
+            );
+        }
         let request = command::parse(&draft)?;
         // Emptied first, since a command may put another conversation in this pane.
         let typed = mem::take(&mut self.state.pane_mut().draft);
@@ -166,12 +187,19 @@ impl App {
             draft.text().len() + text.len() <= MAX_TEXT_BYTES,
             Error::TooLong
         );
-        match command::split_at_link(&text) {
+        match command::invitation_in(&text) {
+            Some(_) if command::is(Verb::Accept, &text) => draft.apply(Edit::Insert(text)),
             // Whoever gets a link can use it, so a stray Enter must not send it on.
-            Some(("", link)) if draft.text().is_empty() => {
-                draft.set("/accept ", &format!(" {}", link.trim()));
-                self.state
-                    .inform("That is an invitation. Type what you call its sender, then Enter.");
+            Some(link) if draft.text().is_empty() => {
+                draft.set("/accept ", &format!(" {link}"));
+                self.state.inform(
+                    "That is an invitation. Type what you call its sender, then Enter. To pass one \
+                     on, write something before you paste.",
+                );
+            }
+            // Words before the link would pass for a part of the name.
+            Some(link) if command::is(Verb::Accept, draft.text()) => {
+                draft.apply(Edit::Insert(format!(" {link}")));
             }
             _ => draft.apply(Edit::Insert(text)),
         }

@@ -2,8 +2,8 @@
 
 use anyhow::{bail, ensure};
 
-/// How every invitation starts.
-const LINK_SCHEME: &str = "pingpong://";
+/// How every invitation starts, and how that looks inside another address.
+const LINK_STARTS: [&str; 2] = ["pingpong://", "pingpong%3a%2f%2f"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Verb {
@@ -41,7 +41,7 @@ pub(super) struct Command {
 pub(super) const COMMANDS: [Command; 21] = [
     command(Verb::Invite, "/invite NAME", "Make a one-time link for a new friend"),
     command(Verb::Accept, "/accept NAME LINK", "Accept a friend's link"),
-    command(Verb::File, "/file PATH", "Send a file"),
+    command(Verb::File, "/file PATH", "Send a file, or several; drop them here"),
     command(Verb::Open, "/open CONTACT", "Show a conversation"),
     command(Verb::Split, "/split [CONTACT]", "Show a conversation beside this one"),
     command(Verb::Close, "/close", "Close this side"),
@@ -91,16 +91,25 @@ pub(super) fn is_command(draft: &str) -> bool {
     draft.starts_with('/') && !draft.starts_with("//")
 }
 
+/// Whether `draft` starts with the command for `verb`.
+pub(super) fn is(verb: Verb, draft: &str) -> bool {
+    named(split_word(draft).0).is_some_and(|command| command.verb == verb)
+}
+
+fn named(name: &str) -> Option<&'static Command> {
+    (COMMANDS.iter()).find(|command| command.name().eq_ignore_ascii_case(name))
+}
+
 pub(super) fn parse(draft: &str) -> anyhow::Result<Request<'_>> {
     if !is_command(draft) {
         return Ok(Request::Say(draft.strip_prefix('/').unwrap_or(draft)));
     }
     let (name, argument) = split_word(draft);
-    let Some(command) = COMMANDS
-        .iter()
-        .find(|c| c.name().eq_ignore_ascii_case(name))
-    else {
-        bail!("there is no such command; /help lists them, and // starts a message with a slash");
+    let Some(command) = named(name) else {
+        bail!(
+            "there is no such command; /help lists them, /file PATH sends a file, and // starts a \
+             message with a slash"
+        );
     };
     let argument = argument.trim();
     let fits = match command.argument() {
@@ -121,10 +130,20 @@ pub(super) fn matching(draft: &str) -> Vec<&'static Command> {
     commands.filter(fits).collect()
 }
 
-/// Splits text where an invitation starts.
+/// Splits text where an invitation starts, and leaves out the quotes or brackets that open it.
 pub(super) fn split_at_link(text: &str) -> Option<(&str, &str)> {
-    let (before, link) = text.split_at(text.to_ascii_lowercase().find(LINK_SCHEME)?);
-    Some((before.trim_end_matches(['"', '\'', '<']).trim(), link))
+    let lowercase = text.to_ascii_lowercase();
+    let starts = LINK_STARTS.iter().filter_map(|start| lowercase.find(start));
+    let (before, link) = text.split_at(starts.min()?);
+    let before = before.trim_end_matches(['"', '\'', '<', '[', '(', '`', '*', '“', '„', '«']);
+    Some((before.trim(), link))
+}
+
+/// The invitation in a pasted text, and what follows it. Prose that only mentions the scheme has none.
+pub(super) fn invitation_in(text: &str) -> Option<&str> {
+    let (before, link) = split_at_link(text)?;
+    let start = String::from_iter(link.chars().take(32)).to_ascii_lowercase();
+    (before.is_empty() || start.contains("invite")).then(|| link.trim())
 }
 
 pub(super) fn split_word(text: &str) -> (&str, &str) {

@@ -1,8 +1,11 @@
 //! What Tab makes of a command, a contact's name or a path.
 
-use std::{env, fs, path::PathBuf};
+use std::fs;
 
-use super::command::{self, split_word};
+use super::{
+    command::{self, split_word},
+    paths,
+};
 
 /// The longest draft that every candidate starts with, and the candidates if there are several.
 pub(super) fn complete<'a>(
@@ -33,27 +36,8 @@ pub(super) fn complete<'a>(
     (completed, candidates)
 }
 
-/// A path as people type it, or as a terminal writes a file that is dropped on it.
-pub(super) fn path(typed: &str) -> PathBuf {
-    let quoted = |quote| typed.strip_prefix(quote)?.strip_suffix(quote);
-    let unquoted = quoted('\'').or(quoted('"')).map(String::from);
-    let literal = expand_home(typed);
-    if literal.exists() {
-        return literal;
-    }
-    expand_home(&unquoted.unwrap_or_else(|| typed.replace("\\ ", " ")))
-}
-
-fn expand_home(path: &str) -> PathBuf {
-    let rest = (path == "~").then_some("").or(path.strip_prefix("~/"));
-    match (rest, env::home_dir()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => path.into(),
-    }
-}
-
 fn list(folder: &str, with_hidden: bool) -> Vec<String> {
-    let entries = fs::read_dir(path(if folder.is_empty() { "." } else { folder }));
+    let entries = fs::read_dir(paths::folder(if folder.is_empty() { "." } else { folder }));
     let name = |entry: fs::DirEntry| {
         let slash = if entry.path().is_dir() { "/" } else { "" };
         Some(entry.file_name().into_string().ok()? + slash)
@@ -90,7 +74,7 @@ mod tests {
     }
 
     #[test]
-    fn a_path_may_be_completed_quoted_or_escaped() {
+    fn a_path_is_completed_with_its_spaces_plain_or_escaped() {
         let directory = tempfile::tempdir().unwrap();
         let (root, file) = (
             directory.path().display(),
@@ -101,7 +85,7 @@ mod tests {
 
         let folder = tab(&format!("/file {root}/m")).0;
         assert_eq!(tab(&folder).0, format!("/file {root}/my notes/é.txt"));
-        assert_eq!(path(&format!("'{root}/my notes/é.txt'")), file);
-        assert_eq!(path(&format!("{root}/my\\ notes/é.txt")), file);
+        let escaped = tab(&format!("/file {root}/my\\ notes/")).0;
+        assert_eq!(escaped, format!("/file {root}/my\\ notes/é.txt"));
     }
 }

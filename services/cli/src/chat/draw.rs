@@ -1,5 +1,6 @@
 //! Shows the state, and changes nothing. All text from outside goes through [`super::text`].
 
+mod ascii;
 mod dialog;
 mod pane;
 mod sidebar;
@@ -14,7 +15,7 @@ use ratatui::{
     text::Line,
 };
 
-pub(super) use self::dialog::max_scroll;
+pub(super) use self::{ascii::foreign_locale, dialog::max_scroll};
 use super::{layout::Layout, state::State, text::paragraph};
 
 pub(super) fn draw(frame: &mut Frame<'_>, state: &State, colour: bool) {
@@ -28,6 +29,9 @@ pub(super) fn draw(frame: &mut Frame<'_>, state: &State, colour: bool) {
     match &state.dialog {
         Some(open) => dialog::draw(frame, layout.body, open),
         None => pane::draw_suggestions(frame, &layout, state),
+    }
+    if state.is_ascii {
+        ascii::keep_to_ascii(frame.buffer_mut());
     }
     // Nothing is told by colour alone, so it can simply be left out.
     if !colour {

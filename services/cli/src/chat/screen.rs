@@ -1,99 +1,112 @@
-//! The real terminal, which is put back as it was however the messenger ends.
+//! Draws on the real terminal.
+
+mod modes;
+mod output;
+mod size;
 
 use std::{
-    io::{self, BufWriter, Stdout, Write},
-    mem, panic,
+    env,
+    io::{self, IsTerminal, Write},
+    mem,
     sync::{
+        Arc,
         atomic::{AtomicBool, Ordering},
-        mpsc::{self, Receiver},
     },
-    thread,
-    time::Duration,
 };
 
+use anyhow::ensure;
 use ratatui::{
-    Frame, Terminal,
+    Frame, Terminal, TerminalOptions, Viewport,
     backend::CrosstermBackend,
     buffer::Buffer,
     crossterm::{
-        cursor::Show,
-        event::{
-            self, DisableBracketedPaste, DisableFocusChange, EnableBracketedPaste,
-            EnableFocusChange, Event,
-        },
-        execute, queue,
-        terminal::{
-            BeginSynchronizedUpdate, DisableLineWrap, EnableLineWrap, EndSynchronizedUpdate,
-            EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
-        },
+        queue,
+        terminal::{BeginSynchronizedUpdate, Clear, ClearType, EndSynchronizedUpdate},
     },
+    layout::Rect,
 };
+use signal_hook::consts::{SIGCONT, SIGTSTP, SIGWINCH};
 
+use self::{modes::Modes, output::Output};
 use super::repaint::repaint_doubtful_rows;
-
-static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
 pub(super) struct Screen {
     terminal: Terminal<CrosstermBackend<Output>>,
+    output: Output,
     drawn: Buffer,
-    events: Receiver<io::Result<Event>>,
+    modes: Modes,
+    was_stopped: Arc<AtomicBool>,
+    was_resized: Arc<AtomicBool>,
 }
 
-/// Standard output, in one write per drawing.
-///
-/// It writes nothing once the terminal has been given back: ratatui shows the cursor
-/// when it is dropped, and panics if that fails on a terminal that has been closed.
-struct Output(BufWriter<Stdout>);
-
 impl Screen {
-    pub(super) fn enter() -> io::Result<Self> {
-        let output = Output(BufWriter::with_capacity(1 << 16, io::stdout()));
-        let (sender, events) = mpsc::channel();
-        let screen = Self {
-            terminal: Terminal::new(CrosstermBackend::new(output))?,
-            drawn: Buffer::default(),
-            events,
-        };
-        let (report, drawer) = (panic::take_hook(), thread::current().id());
-        panic::set_hook(Box::new(move |info| {
-            if thread::current().id() == drawer {
-                restore();
-            }
-            report(info);
-        }));
-
-        IS_TAKEN.store(true, Ordering::Relaxed);
-        enable_raw_mode()?;
-        // Without wrapping, a character that the terminal draws wider than we think spoils one row.
-        execute!(
-            io::stdout(),
-            EnterAlternateScreen,
-            DisableLineWrap,
-            EnableBracketedPaste,
-            EnableFocusChange
-        )?;
-        // On its own thread, because crossterm never returns from a terminal that has been closed.
-        let read = move || while sender.send(event::read()).is_ok() {};
-        thread::Builder::new().name("keys".into()).spawn(read)?;
-        Ok(screen)
+    /// Fails with the cause if there is nothing to draw on.
+    pub(super) fn check() -> anyhow::Result<()> {
+        const REMEDY: &str = "in a script, use `run`, `send` and `history`";
+        ensure!(
+            io::stdin().is_terminal(),
+            "chat needs a terminal, and standard input is not one; {REMEDY}"
+        );
+        ensure!(
+            io::stdout().is_terminal(),
+            "chat needs a terminal, and standard output is not one; {REMEDY}"
+        );
+        ensure!(
+            env::var_os("TERM").is_none_or(|name| name != "dumb"),
+            "chat needs a terminal that can move its cursor, and TERM is dumb; if this one can, \
+             set TERM=xterm, and otherwise use `run`, `send` and `history`"
+        );
+        Ok(())
     }
 
-    pub(super) fn event(&self, patience: Duration) -> Option<io::Result<Event>> {
-        self.events.recv_timeout(patience).ok()
+    pub(super) fn enter() -> io::Result<Self> {
+        let flag = |signal| {
+            let flag = Arc::new(AtomicBool::new(false));
+            signal_hook::flag::register(signal, Arc::clone(&flag)).map(|_| flag)
+        };
+        // Caught and never looked at, since suspending would stop the cover traffic.
+        flag(SIGTSTP)?;
+        let output = Output::default();
+        Ok(Self {
+            terminal: blank_terminal(&output, size::area()?)?,
+            output,
+            drawn: Buffer::default(),
+            modes: Modes::take()?,
+            was_stopped: flag(SIGCONT)?,
+            was_resized: flag(SIGWINCH)?,
+        })
+    }
+
+    /// Follows what has happened to the terminal. Returns whether it must be drawn again.
+    pub(super) fn refresh(&mut self) -> io::Result<bool> {
+        let was_stopped = self.was_stopped.swap(false, Ordering::Relaxed);
+        if was_stopped {
+            self.modes.set()?;
+        }
+        // Only a controlling terminal sends the signal, so the size is compared too.
+        let is_spoilt = self.was_resized.swap(false, Ordering::Relaxed)
+            || was_stopped
+            || size::area()? != self.terminal.get_frame().area();
+        if is_spoilt {
+            self.forget()?;
+        }
+        Ok(is_spoilt)
     }
 
     pub(super) fn draw(&mut self, draw: impl FnOnce(&mut Frame<'_>)) -> io::Result<()> {
-        queue!(self.terminal.backend_mut(), BeginSynchronizedUpdate)?;
+        queue!(self.output, BeginSynchronizedUpdate)?;
         let drawn = self.terminal.draw(draw)?.buffer.clone();
         let before = mem::replace(&mut self.drawn, drawn);
         repaint_doubtful_rows(self.terminal.backend_mut(), &before, &self.drawn)?;
-        execute!(self.terminal.backend_mut(), EndSynchronizedUpdate)
+        queue!(self.output, EndSynchronizedUpdate)?;
+        self.output.send()
     }
 
     /// Makes the next drawing a whole one.
     pub(super) fn forget(&mut self) -> io::Result<()> {
         self.drawn.reset();
-        self.terminal.resize(self.terminal.size()?.into())
+        self.terminal = blank_terminal(&self.output, size::area()?)?;
+        Ok(())
     }
 
     pub(super) fn ring(&mut self) -> io::Result<()> {
@@ -107,45 +120,15 @@ impl Screen {
     }
 
     fn write(&mut self, sequence: &str) -> io::Result<()> {
-        let output = self.terminal.backend_mut();
-        output.write_all(sequence.as_bytes())?;
-        output.flush()
+        self.output.write_all(sequence.as_bytes())?;
+        self.output.send()
     }
 }
 
-impl Drop for Screen {
-    fn drop(&mut self) {
-        restore();
-    }
-}
-
-impl Write for Output {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if !IS_TAKEN.load(Ordering::Relaxed) {
-            return Ok(bytes.len());
-        }
-        self.0.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        if !IS_TAKEN.load(Ordering::Relaxed) {
-            return Ok(());
-        }
-        self.0.flush()
-    }
-}
-
-fn restore() {
-    if IS_TAKEN.swap(false, Ordering::Relaxed) {
-        execute!(
-            io::stdout(),
-            DisableFocusChange,
-            DisableBracketedPaste,
-            EnableLineWrap,
-            LeaveAlternateScreen,
-            Show
-        )
-        .ok();
-        disable_raw_mode().ok();
-    }
+/// With a fixed area, since ratatui would believe any size that the terminal reports.
+fn blank_terminal(output: &Output, area: Rect) -> io::Result<Terminal<CrosstermBackend<Output>>> {
+    let mut backend = CrosstermBackend::new(output.clone());
+    queue!(backend, Clear(ClearType::All))?;
+    let viewport = Viewport::Fixed(area);
+    Terminal::with_options(backend, TerminalOptions { viewport })
 }

@@ -17,6 +17,8 @@ pub(super) struct State {
     /// Stays until the next key.
     pub(super) notice: Option<Notice>,
     pub(super) dialog: Option<Dialog>,
+    /// Whether the terminal must be sent nothing else.
+    pub(super) is_ascii: bool,
     /// The drafts of conversations that are in no pane.
     drafts: HashMap<String, Editor>,
 }
@@ -106,6 +108,7 @@ impl State {
             status: Status::default(),
             notice: None,
             dialog: None,
+            is_ascii: false,
             drafts: HashMap::new(),
         }
     }

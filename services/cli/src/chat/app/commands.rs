@@ -7,8 +7,8 @@ use super::{App, Effect, Outcome};
 use crate::{
     chat::{
         command::{Verb, split_at_link},
-        completion,
         conversation::{Entry, Kind},
+        paths,
         state::{Dialog, Invitation, Link},
     },
     files,
@@ -27,7 +27,7 @@ impl App {
             Verb::Split => self.split(argument)?,
             Verb::Close => self.close_pane(),
             Verb::File => {
-                self.send_file(self.name()?, completion::path(argument))?;
+                self.send_files(self.name()?, paths::files(argument)?)?;
                 self.state.pane_mut().conversation.follow();
             }
             Verb::Save => self.save_file_in_view(argument)?,
@@ -107,7 +107,10 @@ impl App {
         let link = self.home.invite(name)?;
         let invitation = Invitation {
             name: name.into(),
-            code: qr_code(&link)?,
+            code: match self.state.is_ascii {
+                true => "The QR code needs a UTF-8 locale.".into(),
+                false => qr_code(&link)?,
+            },
             link,
         };
         self.invitations.insert(name.into(), invitation);
@@ -163,7 +166,7 @@ impl App {
 
     fn save_file_in_view(&mut self, folder: &str) -> anyhow::Result<()> {
         let file = self.file_in_view(|entry| entry.state == MessageState::Received);
-        let folder = (!folder.is_empty()).then(|| completion::path(folder));
+        let folder = (!folder.is_empty()).then(|| paths::folder(folder));
         let file = file.context("no received file is in view; scroll to one")?;
         self.save_file(file, folder)
     }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, anyhow};
-use pingpong_client::{Home, MessageId};
+use pingpong_client::{Error, Home, MAX_FILE_BYTES, MessageId};
 
 use super::App;
 
@@ -40,11 +40,29 @@ impl App {
         Ok(())
     }
 
-    pub(super) fn send_file(&mut self, name: String, path: PathBuf) -> anyhow::Result<()> {
-        let bytes = fs::metadata(&path).map_or(0, |file| file.len());
+    pub(super) fn send_files(&mut self, name: String, paths: Vec<PathBuf>) -> anyhow::Result<()> {
+        let mut bytes = 0;
+        for path in &paths {
+            let size = fs::metadata(path).map_or(0, |file| file.len());
+            if size > MAX_FILE_BYTES as u64 {
+                return Err(Error::FileTooLarge).context(path.display().to_string());
+            }
+            bytes += size;
+        }
         self.copy(bytes, move |home| {
-            home.send_file(&name, &path)?;
-            Ok(format!("Queued {}", path.display()))
+            for (queued, path) in paths.iter().enumerate() {
+                let sent = home.send_file(&name, path);
+                match queued {
+                    0 => sent?,
+                    _ => sent.with_context(|| {
+                        format!("only the files before {} are queued", path.display())
+                    })?,
+                };
+            }
+            Ok(match &paths[..] {
+                [path] => format!("Queued {}", path.display()),
+                paths => format!("Queued {} files", paths.len()),
+            })
         })
     }
 

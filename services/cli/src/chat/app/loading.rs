@@ -1,6 +1,6 @@
 //! Brings the state up to date with the home, which other threads and processes change.
 
-use std::mem;
+use std::{collections::HashMap, mem};
 
 use jiff::Timestamp;
 use pingpong_client::{Connection, Error, Message, MessageId, MessageState, Standing};
@@ -91,8 +91,9 @@ impl App {
 
     pub(super) fn load(&mut self) -> anyhow::Result<()> {
         let before = mem::replace(&mut self.state.contacts, self.home.contacts()?);
+        let before = HashMap::<_, _>::from_iter(before.iter().map(|old| (&old.name, old)));
         for contact in self.state.contacts.clone() {
-            let old = before.iter().find(|old| old.name == contact.name);
+            let old = before.get(&contact.name);
             self.has_arrival |= contact.unread > old.map_or(0, |old| old.unread)
                 && !self.is_in_sight(&contact.name);
             if contact.standing == Standing::Friend

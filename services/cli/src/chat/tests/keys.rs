@@ -70,6 +70,19 @@ fn a_pasted_invitation_is_accepted_and_never_sent_on() {
 }
 
 #[test]
+fn a_paste_is_kept_as_text_if_it_only_mentions_links_or_a_question_is_open() {
+    let mut seat = Seat::new(home(&["bob"]), 80, 24);
+    seat.event(Event::Paste("Links start with pingpong://, I think".into()));
+    seat.write("\n/remove\n");
+    seat.event(Event::Paste("y".into()));
+    seat.write("es\n");
+    assert_eq!(
+        seat.history("bob"),
+        ["Links start with pingpong://, I think", "yes"]
+    );
+}
+
+#[test]
 fn an_invitation_shows_its_whole_link_and_its_code_on_80_by_24() {
     let mut seat = Seat::new(home(&[]), 80, 24);
     seat.write("/invite bob\n");
