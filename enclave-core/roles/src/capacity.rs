@@ -5,7 +5,7 @@ use pingpong_ping::Mailboxes;
 use pingpong_pong::reserved_bytes;
 use pingpong_protocol::{LaneSizes, Lanes, Parameters, PerLane};
 
-/// A request or a reply is held sealed, in the clear and as words, and on its way through gRPC.
+/// A request, a reply or a view is held sealed, in the clear and as words, and on its way through gRPC.
 const COPIES_IN_FLIGHT: u64 = 4;
 
 /// What a backend has room for. Each account reserves all that it could ever need, so whether the
@@ -59,8 +59,10 @@ impl Capacity {
 
 pub(crate) fn lane_bytes(sizes: &LaneSizes, accounts: usize) -> u64 {
     let reads = sizes.reads as usize;
-    let frames = (sizes.request_words(reads) + sizes.reply_words(reads)) * size_of::<Word>();
-    let each = Mailboxes::bytes_each(sizes) + COPIES_IN_FLIGHT * frames as u64;
+    let frames = sizes.request_words(reads) + sizes.reply_words(reads);
+    // A round's second exchange may show every mailbox whole.
+    let in_flight = frames.max(sizes.view_words()) * size_of::<Word>();
+    let each = Mailboxes::bytes_each(sizes) + COPIES_IN_FLIGHT * in_flight as u64;
     reserved_bytes(sizes, accounts) + accounts as u64 * each
 }
 

@@ -8,6 +8,7 @@ mod mirrors;
 mod round;
 mod routing;
 mod session;
+mod split;
 
 use std::{collections::BTreeMap, mem, sync::Arc, time::Duration};
 
@@ -88,6 +89,12 @@ impl Entry {
     /// Takes only sessions that show one of these.
     pub fn require_sign_up(&mut self, tokens: SignUpTokens) {
         self.clients.sign_up = tokens;
+    }
+
+    /// Keeps what any one backend receives and answers in an exchange within `bytes`, whole views
+    /// aside. A larger round is served as several batches, one after another.
+    pub fn limit_batches(&mut self, bytes: usize) {
+        self.clients.split.limit = bytes;
     }
 
     /// Uses this layout from the next round on.
@@ -201,6 +208,10 @@ impl Entry {
                 self.conclude(exchange);
             } else if self.exchange.is_some() {
                 return;
+            } else if let Some(layout) = self.layout.clone()
+                && self.clients.split.has_more()
+            {
+                self.start_round(layout);
             } else if self.stopping {
                 return self.clients.refuse_all(Refusal::ShuttingDown);
             } else if !mem::take(&mut self.round_is_due) {
@@ -243,7 +254,7 @@ impl Entry {
             // could die with this entry. Notifying twice changes nothing.
             self.ask(round, copies);
         } else if round.phase == Phase::Notify {
-            self.stats.rounds_served += 1;
+            self.stats.rounds_served += u64::from(!self.clients.split.has_more());
             self.clients.answer(round, &copies);
         } else {
             round.start_notifying(&mut self.rng);

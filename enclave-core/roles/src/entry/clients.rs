@@ -17,11 +17,12 @@ use super::{
     links::Links,
     round::{Home, Member, Round, Submission},
     session::{Session, Stage, Uploaded},
+    split::Split,
 };
 use crate::{Action, ConnectionId, LinkError, Patience};
 
 /// One more than a client sends, so that a backlog from a late round drains.
-const REQUESTS_PER_ROUND: usize = 2;
+pub(super) const REQUESTS_PER_ROUND: usize = 2;
 /// A client takes its welcome for the tick, and times its frames by it. A round with this many
 /// members ends long after its tick, so its welcomes wait for the next one.
 const LONG_ROUND: usize = 1000;
@@ -33,6 +34,7 @@ pub(super) struct Clients {
     lanes: Lanes,
     limit: usize,
     pub(super) sign_up: SignUpTokens,
+    pub(super) split: Split,
     sessions: BTreeMap<ConnectionId, Session>,
     /// The sessions that have sent nothing yet, and so have shown no sign-up token.
     strangers: BTreeSet<ConnectionId>,
@@ -48,6 +50,7 @@ impl Clients {
             parameters,
             limit,
             sign_up: SignUpTokens::default(),
+            split: Split::unlimited(),
             sessions: BTreeMap::new(),
             strangers: BTreeSet::new(),
             unwelcomed: Vec::new(),
@@ -105,7 +108,7 @@ impl Clients {
     ) -> BTreeMap<u32, Home> {
         let (links, mut homes) = (by_home(layout, copies), BTreeMap::<_, Home>::new());
         let mut lost = Vec::new();
-        for (&client, session) in &mut self.sessions {
+        for (&client, session) in self.sessions.range_mut(self.split.start_batch()..) {
             let id = session.residence(layout).home;
             // Before any request goes: its counter would hide from the next welcome that the rings are new.
             if let Stage::Open(open) = &session.stage
@@ -114,6 +117,9 @@ impl Clients {
             {
                 lost.push(client);
                 continue;
+            }
+            if !self.split.takes(client, session, (id, links[&id])) {
+                break;
             }
             let home = homes.entry(id).or_default();
             let wants_upload = match &session.stage {
@@ -193,7 +199,7 @@ impl Clients {
             self.refuse(client, Refusal::MailboxLost);
         }
         let members = |home: &Home| home.openers.len() + home.requests.len();
-        if round.homes.values().map(members).sum::<usize>() < LONG_ROUND {
+        if self.split.is_whole() && round.homes.values().map(members).sum::<usize>() < LONG_ROUND {
             self.send_welcomes();
         }
     }
