@@ -6,7 +6,6 @@
     reason = "tests stand in for servers and proxies"
 )]
 
-mod address_space;
 mod admission;
 mod attestation;
 mod chat;

@@ -95,6 +95,10 @@ fn a_cluster_beyond_what_can_be_run_comes_with_a_warning() {
     assert!(small.contains("kept for 2 h:"), "{small}");
     assert!(text("--clients 1 --accounts 1000000").contains("at most 64 shards"));
 
+    let many_entries = "--clients 150000 --no-files --enclave 1";
+    let fewer = plan(many_entries)("entries_per_backend");
+    assert!(text(many_entries).contains(&format!("has room for {fewer} entries")));
+
     let crowd = "--clients 100000 --no-files";
     assert!(text(crowd).contains("100000 requests a second"));
     assert!(!text(&format!("{crowd} --routing padded")).contains("Warning"));

@@ -1,15 +1,22 @@
 //! A role's gRPC methods: a handshake on each incoming stream, then over to the machine.
 
-use std::{future::pending, time::Duration};
+use std::{future::pending, sync::Arc, time::Duration};
 
+use anyhow::Context;
 use pingpong_attest::{Channel, Responder, Role, Verifier};
 use pingpong_proto::v1::{backend_server, entry_server};
 use pingpong_roles::VERSIONS;
-use tokio::time::sleep;
+use tokio::{
+    net::{TcpListener, TcpStream},
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::sleep,
+};
 use tonic::{Code, Status};
 
 use crate::{
-    admission::{Admission, HANDSHAKES_PER_SECOND, Permit},
+    admission::{Admission, Permit},
+    batch_limit,
+    connections::Connections,
     machine::Remote,
     node::Node,
     wire::{self, Wire},
@@ -23,17 +30,34 @@ pub(crate) struct Acceptor {
     /// For the nodes that call a backend.
     verifier: Verifier,
     admission: Admission,
+    connections: Connections,
+    /// A permit for each further entry that a backend has room for.
+    entries: Arc<Semaphore>,
 }
+
+/// The end of a handshake. An entry holds some of a backend's room for as long as its link lasts.
+type Greeted = (Box<Channel>, Option<OwnedSemaphorePermit>);
 
 impl Acceptor {
     pub(crate) fn new(node: Node) -> Self {
-        let admission = Admission::new();
+        let admission = Admission::new(node.limits.handshakes);
+        let entries = (node.limits.batch_room).map_or(Semaphore::MAX_PERMITS, |room| room.entries);
         tokio::spawn(admission.clone().keep_refilling());
         Self {
             verifier: node.identity.peer_verifier(),
+            connections: Connections::new(node.limits.connections),
+            entries: Arc::new(Semaphore::new(entries)),
             node,
             admission,
         }
+    }
+
+    /// Waits until there is room for one. It counts until the permit is dropped.
+    pub(crate) async fn next_connection(
+        &self,
+        listener: &TcpListener,
+    ) -> (TcpStream, OwnedSemaphorePermit) {
+        self.connections.accept(listener).await
     }
 
     /// Who calls the method at this path, if the node's role has it.
@@ -52,7 +76,7 @@ impl Acceptor {
 
     pub(crate) fn max_frame_bytes(&self) -> usize {
         match self.node.role {
-            Role::Entry => wire::MAX_CLIENT_MESSAGE_BYTES,
+            Role::Entry => self.node.limits.message_bytes,
             Role::Backend => wire::MAX_ENCODED_FRAME_BYTES,
         }
     }
@@ -60,7 +84,8 @@ impl Acceptor {
     pub(crate) fn admit(&self) -> Result<Permit, Status> {
         self.admission.admit().ok_or_else(|| {
             Status::resource_exhausted(format!(
-                "the node takes {HANDSHAKES_PER_SECOND} handshakes a second; retry later"
+                "the node takes {} handshakes a second; retry later",
+                self.admission.per_second()
             ))
         })
     }
@@ -73,14 +98,14 @@ impl Acceptor {
         permit: Permit,
     ) -> Result<(), Status> {
         let (role, limit) = match caller {
-            Remote::Client => (None, wire::MAX_CLIENT_MESSAGE_BYTES),
+            Remote::Client => (None, self.node.limits.message_bytes),
             Remote::Entry => (Some(Role::Entry), wire::MAX_BATCH_BYTES),
             Remote::Backend | Remote::Dialed(_) => (Some(Role::Backend), wire::MAX_BATCH_BYTES),
         };
         // In a task of its own, so that its arithmetic holds up no session on the same connection.
         let greeting = tokio::spawn(self.clone().greet(role, wire, permit)).await;
         let cause = match greeting.map_err(|_| Status::internal("the handshake failed"))?? {
-            Ok((wire, channel)) => {
+            Ok((wire, (channel, _room))) => {
                 let machine = &self.node.machine;
                 machine
                     .attach(wire, (channel, caller), limit, pending())
@@ -105,9 +130,9 @@ impl Acceptor {
         role: Option<Role>,
         mut wire: Wire,
         mut permit: Permit,
-    ) -> Result<anyhow::Result<(Wire, Box<Channel>)>, Status> {
-        let channel = tokio::select! {
-            channel = self.handshake(role, &mut wire) => channel,
+    ) -> Result<anyhow::Result<(Wire, Greeted)>, Status> {
+        let greeted = tokio::select! {
+            greeted = self.handshake(role, &mut wire) => greeted,
             () = sleep(HANDSHAKE_TIMEOUT) => return Err(Status::deadline_exceeded(format!(
                 "the handshake took over {HANDSHAKE_TIMEOUT:?}"
             ))),
@@ -115,24 +140,19 @@ impl Acceptor {
                 "the node is busy, and this handshake was its slowest; retry later"
             )),
         };
-        Ok(channel.map(|channel| (wire, Box::new(channel))))
+        Ok(greeted.map(|greeted| (wire, greeted)))
     }
 
     /// `role` is what the caller must prove to be, or `None` for an account.
-    async fn handshake(&self, role: Option<Role>, wire: &mut Wire) -> anyhow::Result<Channel> {
-        let first = wire
-            .incoming
-            .receive(wire::MAX_CLIENT_MESSAGE_BYTES)
-            .await?;
+    async fn handshake(&self, role: Option<Role>, wire: &mut Wire) -> anyhow::Result<Greeted> {
+        let limits = &self.node.limits;
+        let first = wire.incoming.receive(limits.message_bytes).await?;
         let (responder, second) = Responder::accept(&self.node.identity, VERSIONS, &first)?;
         wire.sender.send(second)?;
         Ok(match role {
             None => {
-                let third = wire
-                    .incoming
-                    .receive(wire::MAX_CLIENT_MESSAGE_BYTES)
-                    .await?;
-                responder.finish_with_account(&third)?
+                let third = wire.incoming.receive(limits.message_bytes).await?;
+                (Box::new(responder.finish_with_account(&third)?), None)
             }
             Some(role) => {
                 let third = wire.incoming.receive(wire::MAX_HANDSHAKE_BYTES).await?;
@@ -143,10 +163,25 @@ impl Acceptor {
                     .metrics
                     .count_attestation(verdict.as_ref().err());
                 let channel = verdict?;
-                // The caller spoke last, so only this empty message tells it that it was admitted.
-                wire.sender.send(Vec::new())?;
-                channel
+                let room = (role == Role::Entry)
+                    .then(|| self.room_for_entry())
+                    .transpose()?;
+                // The caller spoke last, so only this message tells it that it was admitted.
+                wire.sender
+                    .send(batch_limit::admission(limits.batch_room))?;
+                (Box::new(channel), room)
             }
+        })
+    }
+
+    fn room_for_entry(&self) -> anyhow::Result<OwnedSemaphorePermit> {
+        let room = self.entries.clone().try_acquire_owned().ok();
+        room.with_context(|| {
+            format!(
+                "this backend has room for {} entries; lower PINGPONG_MEMORY, use a larger image, \
+                 or run fewer entries",
+                self.node.limits.batch_room.map_or(0, |room| room.entries)
+            )
         })
     }
 }

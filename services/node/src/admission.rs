@@ -10,18 +10,19 @@ use std::{
 
 use tokio::{sync::oneshot, time::interval};
 
-/// Handshakes that may start in a second, and also at once.
-pub(crate) const HANDSHAKES_PER_SECOND: u32 = 1000;
+const MAX_PER_SECOND: usize = 1000;
 const REFILLS_PER_SECOND: u32 = 10;
-/// Each holds a copy of this node's evidence. One more displaces the oldest, so that stalled
-/// handshakes keep nobody out; the rate leaves each at least a second before that can happen.
-const MAX_HANDSHAKES: usize = 2048;
 
 #[derive(Clone)]
 pub(crate) struct Admission(Arc<Mutex<State>>);
 
 struct State {
-    allowance: u32,
+    /// Each holds a copy of this node's evidence. One more displaces the oldest, so that stalled
+    /// handshakes keep nobody out; the rate leaves each at least a second before that can happen.
+    most_running: usize,
+    /// Handshakes that may start in a second, and also at once.
+    per_second: usize,
+    allowance: usize,
     /// Oldest first. Dropping a sender displaces its handshake.
     running: BTreeMap<u64, oneshot::Sender<()>>,
     started: u64,
@@ -35,19 +36,26 @@ pub(crate) struct Permit {
 }
 
 impl Admission {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(most_running: usize) -> Self {
+        let per_second = MAX_PER_SECOND.min(most_running.div_ceil(2));
         Self(Arc::new(Mutex::new(State {
-            allowance: HANDSHAKES_PER_SECOND,
+            most_running,
+            per_second,
+            allowance: per_second,
             running: BTreeMap::new(),
             started: 0,
         })))
+    }
+
+    pub(crate) fn per_second(&self) -> usize {
+        self.state().per_second
     }
 
     /// `None` if handshakes are coming faster than the rate.
     pub(crate) fn admit(&self) -> Option<Permit> {
         let mut state = self.state();
         state.allowance = state.allowance.checked_sub(1)?;
-        if state.running.len() == MAX_HANDSHAKES {
+        if state.running.len() == state.most_running {
             state.running.pop_first();
         }
         state.started += 1;
@@ -71,8 +79,8 @@ impl Admission {
 
     fn refill(&self) {
         let mut state = self.state();
-        state.allowance =
-            HANDSHAKES_PER_SECOND.min(state.allowance + HANDSHAKES_PER_SECOND / REFILLS_PER_SECOND);
+        let more = state.per_second.div_ceil(REFILLS_PER_SECOND as usize);
+        state.allowance = state.per_second.min(state.allowance + more);
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -101,13 +109,15 @@ mod tests {
 
     use super::*;
 
+    const MAX_HANDSHAKES: usize = 2048;
+
     fn flood(admission: &Admission) -> Vec<Permit> {
         iter::from_fn(|| admission.admit()).collect()
     }
 
     #[test]
     fn handshakes_start_no_faster_than_the_rate_however_long_none_came() {
-        let admission = Admission::new();
+        let admission = Admission::new(MAX_HANDSHAKES);
         (0..100).for_each(|_| admission.refill());
         assert_eq!(flood(&admission).len(), 1000);
         admission.refill();
@@ -117,7 +127,7 @@ mod tests {
     #[test]
     fn only_stalled_handshakes_displace_the_oldest_and_not_within_a_second() {
         let tenths_survived = |others_stall: bool| {
-            let admission = Admission::new();
+            let admission = Admission::new(MAX_HANDSHAKES);
             let mut oldest = admission.admit().unwrap();
             let mut stalled = Vec::new();
             (0..100).position(|_| {

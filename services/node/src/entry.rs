@@ -7,6 +7,8 @@ use pingpong_roles::{Action, Entry, Phase};
 use rand::{SeedableRng, rngs::ChaCha20Rng};
 
 use crate::{
+    batch_limit::BatchLimit,
+    enclave::Enclave,
     machine::{Event, Machine, Peers, Remote},
     metrics::EntryMetrics,
     status::Status,
@@ -14,6 +16,7 @@ use crate::{
 
 pub(crate) struct EntryMachine {
     entry: Entry,
+    batch_limit: BatchLimit,
     status: Arc<Status>,
     metrics: EntryMetrics,
     /// The exchange in flight, and when it began.
@@ -33,10 +36,17 @@ impl EntryMachine {
         entry.require_sign_up(sign_up);
         Self {
             entry,
+            batch_limit: BatchLimit::default(),
             status,
             metrics,
             timed: None,
         }
+    }
+
+    /// Keeps batches to what the entry's own enclave has room for.
+    pub(crate) fn in_enclave(mut self, enclave: Option<Enclave>) -> Self {
+        self.batch_limit.enclave = enclave;
+        self
     }
 
     /// Reads the clock only when one exchange gives way to another.
@@ -65,7 +75,15 @@ impl Machine for EntryMachine {
                 self.entry.tick();
                 self.status.set_ready(self.entry.is_ready());
             }
-            Event::Layout(layout) => self.entry.set_layout(layout),
+            Event::Layout(layout) => {
+                self.batch_limit.set_layout(&layout);
+                self.entry.limit_batches(self.batch_limit.bytes());
+                self.entry.set_layout(layout);
+            }
+            Event::Admitted(address, message) => {
+                self.batch_limit.admitted(&address, &message);
+                self.entry.limit_batches(self.batch_limit.bytes());
+            }
             Event::Stop => self.entry.stop(),
             Event::Merged(_) | Event::StartAlone => {}
         }

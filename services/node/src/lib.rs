@@ -3,7 +3,10 @@
 mod accept;
 mod admission;
 mod backend;
+mod batch_limit;
 mod collateral;
+mod connections;
+mod enclave;
 mod entry;
 mod gate;
 mod limits;
@@ -13,6 +16,7 @@ mod metrics;
 mod node;
 mod outbox;
 mod platform;
+mod processor;
 mod server;
 mod settings;
 mod socket;
@@ -39,7 +43,9 @@ use tonic::service::Routes;
 use crate::{
     accept::Acceptor,
     backend::BackendMachine,
+    connections::Probes,
     entry::EntryMachine,
+    limits::Limits,
     links::Links,
     machine::{Event, Handle},
     node::Node,
@@ -47,7 +53,8 @@ use crate::{
     status::Status,
 };
 pub use crate::{
-    limits::{DEFAULT_MAX_CLIENTS, DEFAULT_MEMORY, enclave_room, sessions_in},
+    enclave::{BatchRoom, Enclave},
+    limits::{DEFAULT_MAX_CLIENTS, DEFAULT_MEMORY},
     settings::Settings,
     socket::Socket,
 };
@@ -94,8 +101,9 @@ pub fn run(settings: Settings, stop: impl Future<Output = ()>) -> ExitCode {
 async fn serve(settings: Settings, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
-    let (machine, inputs) = machine::channel();
-    let node = prepare(&settings, &machine, inputs)?;
+    let limits = settings.limits()?;
+    let (machine, inputs) = machine::channel_of(limits.queued_inputs);
+    let node = prepare(&settings, limits, &machine, inputs)?;
     let (stopping, mut is_stopping) = watch::channel(false);
 
     let mut server = std::pin::pin!(listen(&settings, &node, async move {
@@ -110,8 +118,8 @@ async fn serve(settings: Settings, stop: impl Future<Output = ()>) -> anyhow::Re
         () = stop => {}
     }
 
+    node.status.stop();
     tracing::info!("stopping");
-    node.status.set_ready(false);
     machine.send(Event::Stop).await;
     timeout(GRACE, machine.stopped()).await.ok();
     stopping.send_replace(true);
@@ -119,8 +127,16 @@ async fn serve(settings: Settings, stop: impl Future<Output = ()>) -> anyhow::Re
 }
 
 /// Checks the settings, makes the node's key and quote, and starts its rounds.
-fn prepare(settings: &Settings, machine: &Handle, inputs: machine::Inputs) -> anyhow::Result<Node> {
-    let (parameters, limits) = (settings.parameters()?, settings.limits()?);
+fn prepare(
+    settings: &Settings,
+    limits: Limits,
+    machine: &Handle,
+    inputs: machine::Inputs,
+) -> anyhow::Result<Node> {
+    let parameters = settings.parameters()?;
+    if limits.enclave.is_some() {
+        processor::check()?;
+    }
     let slack = match settings.role {
         Role::Entry => u64::from(limits.max_clients) * SLACK_PER_SESSION,
         Role::Backend => limits.memory / SLACK_SHARE,
@@ -138,6 +154,7 @@ fn prepare(settings: &Settings, machine: &Handle, inputs: machine::Inputs) -> an
     .comparing(Parameters::shared_part);
     let node = Node {
         role: settings.role,
+        limits,
         identity: Arc::new(identity),
         platform,
         status: Arc::new(Status::new()),
@@ -150,14 +167,17 @@ fn prepare(settings: &Settings, machine: &Handle, inputs: machine::Inputs) -> an
     }
     tokio::spawn(machine.clone().tick_every(parameters.round()));
     match settings.role {
-        Role::Entry => inputs.feed(EntryMachine::new(
-            parameters,
-            limits.max_clients,
-            settings
-                .sign_up_tokens()
-                .context("PINGPONG_SIGN_UP_TOKENS")?,
-            node.status.clone(),
-        )),
+        Role::Entry => inputs.feed(
+            EntryMachine::new(
+                parameters,
+                limits.max_clients,
+                settings
+                    .sign_up_tokens()
+                    .context("PINGPONG_SIGN_UP_TOKENS")?,
+                node.status.clone(),
+            )
+            .in_enclave(limits.enclave),
+        ),
         Role::Backend => inputs.feed(BackendMachine::new(
             parameters,
             settings.address(),
@@ -177,7 +197,7 @@ async fn listen(
     shutdown: impl Future<Output = ()>,
 ) -> anyhow::Result<()> {
     // Probes are answered from the start, since collateral may be slow to come.
-    let probes = bind(settings.metrics_listen).await?;
+    let probes = Probes::from(bind(settings.metrics_listen).await?);
     tokio::spawn(
         axum::serve(
             probes,

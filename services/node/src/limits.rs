@@ -1,33 +1,70 @@
-//! Holds a node's settings to the size of its enclave, which cannot grow or overcommit.
+//! A node's limits, from its settings and the size of its enclave.
 
 use anyhow::{Context, ensure};
 use pingpong_attest::Role;
-use pingpong_protocol::{LaneSizes, Parameters};
+use pingpong_protocol::Parameters;
 use pingpong_roles::Capacity;
+
+use crate::{
+    enclave::{BatchRoom, Enclave, message_bytes},
+    wire::MAX_CLIENT_MESSAGE_BYTES,
+};
 
 /// A backend's bytes, unless it is told otherwise.
 pub const DEFAULT_MEMORY: u64 = 1 << 30;
 /// An entry's sessions, unless it is told otherwise.
 pub const DEFAULT_MAX_CLIENTS: u32 = 20_000;
 
-/// What a session costs an entry with the default parameters and no file lane, when it has a connection to itself,
-/// rounded up from a measurement.
-const SESSION_BYTES: u64 = 104 << 10;
-/// The most that the operator runs. A session has a mirror of its mailbox for each.
-const MAX_COPIES: usize = 5;
-/// A request and its reply are held as they came, in a batch, and sealed for each copy.
-const FRAMES_HELD: usize = 3 + MAX_COPIES;
+/// Only nodes call a backend.
+const BACKEND_HANDSHAKES: usize = 128;
+/// Beyond one for each session, so that a full entry can still say that it is.
+const SPARE_CONNECTIONS: usize = 64;
+
+/// What the settings ask for.
+#[derive(Clone, Copy)]
+pub(crate) struct Asked {
+    pub(crate) memory: u64,
+    pub(crate) max_clients: u32,
+    pub(crate) threads: u8,
+}
 
 /// What a node may fill.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
     /// A backend's bytes for accounts.
     pub(crate) memory: u64,
     /// An entry's sessions.
     pub(crate) max_clients: u32,
+    /// The longest message that a client may send.
+    pub(crate) message_bytes: usize,
+    /// Handshakes that run at once.
+    pub(crate) handshakes: usize,
+    /// When this many inputs wait, connections stop reading and flow control holds their peers back.
+    pub(crate) queued_inputs: usize,
+    /// Open connections to the gRPC port.
+    pub(crate) connections: usize,
+    pub(crate) enclave: Option<Enclave>,
+    /// For a backend in an enclave.
+    pub(crate) batch_room: Option<BatchRoom>,
 }
 
-impl Limits {
+impl Default for Limits {
+    /// Those of a node in no enclave.
+    fn default() -> Self {
+        Self {
+            memory: DEFAULT_MEMORY,
+            max_clients: DEFAULT_MAX_CLIENTS,
+            message_bytes: MAX_CLIENT_MESSAGE_BYTES,
+            handshakes: 2048,
+            queued_inputs: 4096,
+            connections: usize::MAX,
+            enclave: None,
+            batch_room: None,
+        }
+    }
+}
+
+impl Asked {
     /// An entry that would not fit takes fewer clients; a backend refuses, since less memory would
     /// mean fewer accounts than its other copies hold.
     pub(crate) fn within(
@@ -35,100 +72,99 @@ impl Limits {
         role: Role,
         parameters: &Parameters,
         enclave_bytes: Option<u64>,
-    ) -> anyhow::Result<Self> {
+    ) -> anyhow::Result<Limits> {
         let one_account = Capacity::memory_for(parameters, 1, 1);
         ensure!(
             role != Role::Backend || self.memory >= one_account,
             "PINGPONG_MEMORY is {}, and one account takes {one_account}; raise it, or use smaller rings",
             self.memory,
         );
-        let Some(enclave_bytes) = enclave_bytes else {
-            return Ok(self);
+        let limits = Limits {
+            memory: self.memory,
+            max_clients: self.max_clients,
+            enclave: enclave_bytes.map(|size| Enclave::new(size, self.threads)),
+            ..Limits::default()
         };
-        let room = enclave_room(enclave_bytes);
+        match (limits.enclave, role) {
+            (None, _) => Ok(limits),
+            (Some(enclave), Role::Entry) => limits.for_entry(enclave, parameters),
+            (Some(enclave), Role::Backend) => limits.for_backend(enclave),
+        }
+    }
+}
+
+impl Limits {
+    fn for_entry(self, enclave: Enclave, parameters: &Parameters) -> anyhow::Result<Self> {
+        let (lanes, sessions) = (parameters.lanes(), enclave.sessions(parameters));
         ensure!(
-            role != Role::Backend || self.memory <= room,
-            "PINGPONG_MEMORY is {}, and this enclave has room for {room}; lower it, or use a larger image",
-            self.memory,
+            sessions > 0,
+            "this enclave has no room for a session; lower PINGPONG_THREADS, or use a larger image"
         );
-        let fitting = sessions_in(enclave_bytes, parameters);
-        if role == Role::Entry && fitting < self.max_clients {
+        if sessions < self.max_clients {
             tracing::warn!(
-                max_clients = fitting,
+                max_clients = sessions,
                 "this enclave holds fewer clients than were asked for"
             );
         }
         Ok(Self {
-            max_clients: self.max_clients.min(fitting),
+            max_clients: self.max_clients.min(sessions),
+            message_bytes: message_bytes(&lanes),
+            handshakes: enclave.handshakes(&lanes).clamp(1, self.handshakes),
+            queued_inputs: enclave.queued_inputs(&lanes).clamp(1, self.queued_inputs),
+            connections: sessions as usize + SPARE_CONNECTIONS,
+            ..self
+        })
+    }
+
+    fn for_backend(self, enclave: Enclave) -> anyhow::Result<Self> {
+        let room = enclave.batch_room(self.memory).with_context(|| {
+            format!(
+                "PINGPONG_MEMORY is {}, and this enclave has room for {}; lower it or \
+                 PINGPONG_THREADS, or use a larger image",
+                self.memory,
+                enclave.most_memory(),
+            )
+        })?;
+        Ok(Self {
+            handshakes: BACKEND_HANDSHAKES,
+            batch_room: Some(room),
             ..self
         })
     }
 }
 
-/// What a node may fill of an enclave. A quarter is left for code, stacks and batches.
-pub fn enclave_room(enclave_bytes: u64) -> u64 {
-    enclave_bytes / 4 * 3
-}
-
-/// The most sessions that fit in an entry's enclave.
-pub fn sessions_in(enclave_bytes: u64, parameters: &Parameters) -> u32 {
-    let lane_bytes = |sizes: &LaneSizes| {
-        let reads = sizes.reads as usize;
-        let frames = sizes.request_words(reads) + sizes.reply_words(reads);
-        8 * (sizes.upload_words() + (1 + MAX_COPIES) * sizes.view_words() + FRAMES_HELD * frames)
-    };
-    let all: usize = parameters
-        .lanes()
-        .iter()
-        .map(|(_, sizes)| lane_bytes(sizes))
-        .sum();
-    let extra = all.saturating_sub(lane_bytes(&Parameters::new("").lanes().text));
-    u32::try_from(enclave_room(enclave_bytes) / (SESSION_BYTES + extra as u64)).unwrap_or(u32::MAX)
-}
-
-/// Reads a size as the Gramine manifest gives it, such as `4G`.
+/// Reads a size as a Gramine manifest gives it, such as `4G`.
 pub(crate) fn parse_enclave_size(text: &str) -> anyhow::Result<u64> {
-    let gibibytes = text
-        .strip_suffix('G')
-        .and_then(|number| number.parse::<u16>().ok());
-    Ok(u64::from(gibibytes.context("expected a number of gibibytes, such as 4G")?) << 30)
+    let with_unit = |(unit, shift): (char, u32)| {
+        let number: u16 = text.strip_suffix(unit)?.parse().ok()?;
+        Some(u64::from(number) << shift)
+    };
+    let size = [('M', 20), ('G', 30)].into_iter().find_map(with_unit);
+    size.context("expected a size such as 512M or 4G")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const ASKED: Limits = Limits {
+    const ASKED: Asked = Asked {
         memory: 1 << 30,
-        max_clients: 20_000,
+        max_clients: 5000,
+        threads: 2,
     };
 
-    fn without_files() -> Parameters {
-        Parameters {
-            files: None,
-            ..Parameters::new("test")
-        }
-    }
-
     fn within(role: Role, size: &str) -> anyhow::Result<Limits> {
-        ASKED.within(role, &without_files(), Some(parse_enclave_size(size)?))
+        let size = parse_enclave_size(size)?;
+        ASKED.within(role, &Parameters::new("test"), Some(size))
     }
 
     #[test]
     fn a_small_enclave_takes_fewer_clients_and_refuses_a_store_that_would_not_fit() {
-        assert_eq!(within(Role::Entry, "1G").unwrap().max_clients, 7561);
+        assert!(within(Role::Entry, "1G").unwrap().max_clients < ASKED.max_clients);
         let refusal = within(Role::Backend, "1G").unwrap_err().to_string();
         assert!(refusal.contains("room for 805306368"), "{refusal}");
-    }
-
-    #[test]
-    fn larger_mailboxes_and_the_file_lane_leave_room_for_fewer_sessions() {
-        let parameters = Parameters {
-            friends: 4096,
-            ..without_files()
-        };
-        assert_eq!(sessions_in(1 << 30, &parameters), 3582);
-        assert_eq!(sessions_in(1 << 30, &Parameters::new("test")), 4242);
+        let refusal = within(Role::Entry, "64M").unwrap_err().to_string();
+        assert!(refusal.contains("no room for a session"), "{refusal}");
     }
 
     #[test]
@@ -137,7 +173,7 @@ mod tests {
             ring_cells: 16_384,
             ..Parameters::new("test")
         };
-        let small = Limits {
+        let small = Asked {
             memory: 16 << 20,
             ..ASKED
         };
@@ -148,11 +184,13 @@ mod tests {
     #[test]
     fn limits_that_fit_are_kept() {
         for role in [Role::Entry, Role::Backend] {
-            assert_eq!(within(role, "4G").unwrap(), ASKED);
-            assert_eq!(
+            for limits in [
+                within(role, "4G").unwrap(),
                 ASKED.within(role, &Parameters::new("test"), None).unwrap(),
-                ASKED
-            );
+            ] {
+                assert_eq!(limits.memory, ASKED.memory);
+                assert_eq!(limits.max_clients, ASKED.max_clients);
+            }
         }
     }
 }

@@ -19,6 +19,7 @@ use tonic::transport::Endpoint;
 
 use crate::{
     accept::HANDSHAKE_TIMEOUT,
+    batch_limit::ADMISSION_BYTES,
     machine::{Event, Remote},
     node::Node,
     wire::{self, Incoming, Wire},
@@ -140,8 +141,13 @@ impl Links {
             .count_attestation(verdict.as_ref().err());
         let (channel, third) = verdict?;
         wire.sender.send(third)?;
-        let admitted = wire.incoming.receive(0).await;
-        admitted.context("it did not admit this node; its own log says why")?;
+        let admitted = wire.incoming.receive(ADMISSION_BYTES).await;
+        let admitted = admitted.context("it did not admit this node; its own log says why")?;
+        (self
+            .node
+            .machine
+            .send(Event::Admitted(address.into(), admitted)))
+        .await;
         Ok((wire, channel))
     }
 }

@@ -21,9 +21,6 @@ use tokio::{
 
 use crate::{outbox, wire::Wire};
 
-/// When this many inputs wait, connections stop reading and flow control holds their peers back.
-const QUEUED_INPUTS: usize = 4096;
-
 /// An entry or a backend, with what the node keeps around it.
 pub(crate) trait Machine: Send + 'static {
     fn handle(&mut self, event: Event, peers: &mut Peers);
@@ -38,6 +35,8 @@ pub(crate) enum Event {
     Closed(ConnectionId),
     Tick,
     Layout(Layout),
+    /// The backend at this address has admitted this node, with this message.
+    Admitted(String, Vec<u8>),
     Merged(Merged),
     StartAlone,
     Stop,
@@ -87,7 +86,7 @@ impl Peers {
     }
 
     /// What was sent before still leaves. An [`Event::Closed`] follows.
-    fn close(&mut self, id: ConnectionId) {
+    pub(crate) fn close(&mut self, id: ConnectionId) {
         self.0.remove(&id);
     }
 }
@@ -102,8 +101,13 @@ pub(crate) struct Handle {
 
 pub(crate) struct Inputs(mpsc::Receiver<Input>);
 
+#[cfg(all(test, feature = "simulated"))]
 pub(crate) fn channel() -> (Handle, Inputs) {
-    let (inputs, receiver) = mpsc::channel(QUEUED_INPUTS);
+    channel_of(crate::limits::Limits::default().queued_inputs)
+}
+
+pub(crate) fn channel_of(queued_inputs: usize) -> (Handle, Inputs) {
+    let (inputs, receiver) = mpsc::channel(queued_inputs);
     let handle = Handle {
         inputs,
         next_id: Arc::default(),
@@ -117,9 +121,8 @@ impl Inputs {
     pub(crate) fn feed(mut self, mut machine: impl Machine) -> anyhow::Result<()> {
         let work = move || {
             let (mut peers, mut inputs) = (Peers::default(), Vec::new());
-            while !machine.settle(&mut peers)
-                && self.0.blocking_recv_many(&mut inputs, QUEUED_INPUTS) > 0
-            {
+            let most = self.0.max_capacity();
+            while !machine.settle(&mut peers) && self.0.blocking_recv_many(&mut inputs, most) > 0 {
                 for input in inputs.drain(..) {
                     match input {
                         Input::Peer(id, peer) => drop(peers.0.insert(id, peer)),

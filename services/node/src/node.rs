@@ -6,11 +6,12 @@ use pingpong_attest::{Identity, Platform, Role};
 use pingpong_protocol::Layout;
 use tokio::sync::watch;
 
-use crate::{machine::Handle, status::Status};
+use crate::{limits::Limits, machine::Handle, status::Status};
 
 #[derive(Clone)]
 pub(crate) struct Node {
     pub(crate) role: Role,
+    pub(crate) limits: Limits,
     pub(crate) identity: Arc<Identity>,
     pub(crate) platform: Arc<dyn Platform>,
     pub(crate) status: Arc<Status>,
@@ -50,6 +51,7 @@ impl Node {
         let (machine, _) = crate::machine::channel();
         Self {
             role,
+            limits: Limits::default(),
             identity: Arc::new(Identity::new(&platform, role, b"", machine.unix_time()).unwrap()),
             platform: Arc::new(platform),
             status: Arc::new(Status::new()),

@@ -11,7 +11,7 @@ use std::{
 };
 
 use anyhow::{Context, bail};
-use futures_util::{StreamExt, stream::FuturesUnordered};
+use futures_util::{FutureExt, StreamExt, stream::FuturesUnordered};
 use h2::{
     RecvStream, SendStream,
     server::{Builder, SendResponse},
@@ -23,7 +23,7 @@ use tokio::{
     net::{TcpListener, TcpStream},
     sync::watch,
     task::coop::unconstrained,
-    time::{Instant, sleep, timeout_at},
+    time::{Instant, timeout_at},
 };
 use tonic::{Status, codegen::Service, service::Routes};
 use tonic_health::pb::health_server;
@@ -42,8 +42,6 @@ const STREAM_WINDOW: u32 = 1 << 20;
 const MAX_HEADER_BYTES: u32 = 16 << 10;
 /// A health check names a service, and that is all.
 const MAX_HEALTH_REQUEST_BYTES: usize = 4 << 10;
-/// After a failure to accept, such as for want of file descriptors.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
 pub(crate) struct Server {
@@ -60,12 +58,9 @@ impl Server {
         let stopping = watch::Sender::new(());
         let accept = async {
             loop {
-                match listener.accept().await {
-                    Ok((socket, _)) => {
-                        tokio::spawn(self.clone().connection(socket, stopping.subscribe()));
-                    }
-                    Err(_) => sleep(ACCEPT_PAUSE).await,
-                }
+                let (socket, permit) = self.acceptor.next_connection(&listener).await;
+                let connection = self.clone().connection(socket, stopping.subscribe());
+                tokio::spawn(connection.map(|()| drop(permit)));
             }
         };
         tokio::select! {

@@ -5,7 +5,7 @@ use std::{net::SocketAddr, time::Duration};
 use pingpong_attest::Role;
 use pingpong_protocol::{FileLane, ParameterError, Parameters, Routing, SignUpError, SignUpTokens};
 
-use crate::limits::{DEFAULT_MAX_CLIENTS, DEFAULT_MEMORY, Limits, parse_enclave_size};
+use crate::limits::{Asked, DEFAULT_MAX_CLIENTS, DEFAULT_MEMORY, Limits, parse_enclave_size};
 
 /// A PingPong entry or backend.
 #[derive(clap::Parser, Clone, Debug)]
@@ -130,9 +130,10 @@ impl Settings {
     }
 
     pub(crate) fn limits(&self) -> anyhow::Result<Limits> {
-        let asked = Limits {
+        let asked = Asked {
             memory: self.memory,
             max_clients: self.max_clients,
+            threads: self.threads,
         };
         asked.within(self.role, &self.parameters()?, self.enclave_size)
     }

@@ -1,6 +1,9 @@
 //! What a node shows of itself: readiness, metrics, and the figures that the operator asks for.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use axum::{
     Router,
@@ -22,6 +25,7 @@ pub(crate) struct Status {
     /// `None` on an entry.
     pub(crate) backend: watch::Sender<Option<BackendStats>>,
     ready: watch::Sender<bool>,
+    is_stopping: AtomicBool,
 }
 
 impl Status {
@@ -31,13 +35,23 @@ impl Status {
             entry: watch::Sender::default(),
             backend: watch::Sender::default(),
             ready: watch::Sender::new(false),
+            is_stopping: AtomicBool::new(false),
         }
     }
 
     /// Returns whether that is news.
     pub(crate) fn set_ready(&self, ready: bool) -> bool {
-        self.ready
-            .send_if_modified(|was| std::mem::replace(was, ready) != ready)
+        self.ready.send_if_modified(|was| {
+            !self.is_stopping.load(Relaxed) && std::mem::replace(was, ready) != ready
+        })
+    }
+
+    /// Makes the node unready for good, whatever the rounds that are still queued find.
+    pub(crate) fn stop(&self) {
+        self.ready.send_modify(|ready| {
+            self.is_stopping.store(true, Relaxed);
+            *ready = false;
+        });
     }
 
     /// Keeps the gRPC health service in step with readiness.
@@ -76,9 +90,25 @@ impl Status {
     fn readiness(&self) -> (StatusCode, &'static str) {
         let cause = match (*self.ready.borrow(), self.backend.borrow().is_some()) {
             (true, _) => return (StatusCode::OK, "ready\n"),
+            _ if self.is_stopping.load(Relaxed) => "not ready: stopping\n",
             (false, true) => "not ready: no layout, or this copy is catching up\n",
             (false, false) => "not ready: no layout, or a shard has no current copy in reach\n",
         };
         (StatusCode::SERVICE_UNAVAILABLE, cause)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_node_that_is_stopping_never_serves_again() {
+        let status = Status::new();
+        assert!(status.set_ready(true));
+        status.stop();
+        assert!(!status.set_ready(true) && !status.set_ready(false));
+        let stopping = (StatusCode::SERVICE_UNAVAILABLE, "not ready: stopping\n");
+        assert_eq!(status.readiness(), stopping);
     }
 }

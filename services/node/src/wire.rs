@@ -190,11 +190,13 @@ impl Stream for Outgoing {
         }
         let end = self.current.len().min(self.sent + FRAME_BYTES);
         let data = self.current[self.sent..end].to_vec();
+        let more = end < self.current.len();
         self.sent = end;
-        Poll::Ready(Some(Frame {
-            data,
-            more: end < self.current.len(),
-        }))
+        if !more {
+            // Or every link would keep its last large batch.
+            (self.current, self.sent) = (Vec::new(), 0);
+        }
+        Poll::Ready(Some(Frame { data, more }))
     }
 }
 

@@ -112,6 +112,10 @@ impl Process {
         Ok(status)
     }
 
+    #[allow(
+        clippy::disallowed_methods,
+        reason = "asks our own child process, on loopback"
+    )]
     pub(super) fn is_ready(&self) -> bool {
         let probe = || {
             let mut stream = TcpStream::connect_timeout(&self.plan.metrics, PROBE_TIMEOUT)?;

@@ -3,12 +3,12 @@
 use std::fmt;
 
 use pingpong_client::bytes_per_day;
-use pingpong_node::{DEFAULT_MAX_CLIENTS, DEFAULT_MEMORY, sessions_in};
+use pingpong_node::{DEFAULT_MAX_CLIENTS, DEFAULT_MEMORY};
 use pingpong_protocol::Routing;
 use serde::Serialize;
 
 use super::sizing::{
-    Backends, Demand, ENCLAVES_GIB, FILL_PERCENT, LargerRing, accounts_in, largest_share,
+    Backends, Demand, ENCLAVES_GIB, FILL_PERCENT, LargerRing, accounts_in, enclave, largest_share,
     machine_for, memory_of,
 };
 use crate::traffic;
@@ -39,6 +39,9 @@ pub(super) struct Report {
     backend_enclave_gib: u64,
     backend_vm_size: &'static str,
     entries: u64,
+    clients_per_entry: u64,
+    /// A backend refuses the next one.
+    entries_per_backend: u64,
     entry_enclave_gib: u64,
     entry_vm_size: &'static str,
     total_enclave_gib: u64,
@@ -62,7 +65,8 @@ impl Report {
             accounts,
         } = demand;
         let sessions = |gib: u64| {
-            sessions_in(gib << 30, parameters)
+            enclave(gib)
+                .sessions(parameters)
                 .min(DEFAULT_MAX_CLIENTS)
                 .into()
         };
@@ -75,6 +79,15 @@ impl Report {
         // One more than the clients fill, so that one can fail or be replaced.
         let entries = clients.div_ceil(sessions(entry_enclave_gib)) + 1;
         let memory_bytes = memory_of(backends.enclave_gib);
+        let room = enclave(backends.enclave_gib).batch_room(memory_bytes);
+        let entries_per_backend = room.map_or(0, |room| room.entries as u64);
+        let mut warnings = warnings(demand, backends.shards);
+        if entries > entries_per_backend {
+            warnings.push(format!(
+                "a backend has room for {entries_per_backend} entries, not {entries}; try a larger \
+                 --enclave, entries of 16 GiB, or several clusters"
+            ));
+        }
         let per_day = bytes_per_day(parameters, parameters.files.is_some());
         Self {
             clients: *clients,
@@ -93,6 +106,8 @@ impl Report {
             backend_enclave_gib: backends.enclave_gib,
             backend_vm_size: machine_for(backends.enclave_gib),
             entries,
+            clients_per_entry: sessions(entry_enclave_gib),
+            entries_per_backend,
             entry_enclave_gib,
             entry_vm_size: machine_for(entry_enclave_gib),
             total_enclave_gib: backends.shards * copies * backends.enclave_gib
@@ -100,7 +115,7 @@ impl Report {
             client_bytes_per_round: (per_day * u64::from(parameters.round_ms)).div_ceil(86_400_000),
             client_bytes_per_day: per_day,
             recommended,
-            warnings: warnings(demand, backends.shards),
+            warnings,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Finds the fewest backends that have room for every account.
 
-use pingpong_node::enclave_room;
+use pingpong_node::Enclave;
 use pingpong_protocol::Parameters;
 use pingpong_roles::Capacity;
 use serde::Serialize;
@@ -13,6 +13,7 @@ const MACHINES: [(&str, u64); 3] = [
     ("Standard_DC4ds_v3", 16),
     ("Standard_DC8ds_v3", 32),
 ];
+const THREADS: u8 = 2;
 /// The operator adds a shard when they are fuller than this.
 pub(super) const FILL_PERCENT: u64 = 80;
 /// Homes are random, so a shard must hold this many standard deviations above its share.
@@ -96,7 +97,12 @@ pub(super) fn accounts_in(parameters: &Parameters, memory: u64) -> u64 {
 
 /// What a backend may fill of its enclave.
 pub(super) fn memory_of(enclave_gib: u64) -> u64 {
-    enclave_room(enclave_gib << 30)
+    enclave(enclave_gib).most_memory()
+}
+
+/// With a node's default threads.
+pub(super) fn enclave(gib: u64) -> Enclave {
+    Enclave::new(gib << 30, THREADS)
 }
 
 /// The smallest that also has room for the machine's quoting enclave.

@@ -1,1 +1,0 @@
-//! Nodes at their limits, with no more addresses than an enclave has.
