@@ -44,7 +44,8 @@ ENTRYPOINT ["/usr/local/bin/pingpong-node"]
 FROM ${GRAMINE_IMAGE} AS unsigned
 COPY --from=build-enclave /out/pingpong-node /usr/local/bin/pingpong-node
 WORKDIR /enclave
-RUN mkdir -p empty /run/pingpong/tls /run/pingpong/trust
+COPY images/enclave-hosts hosts
+RUN chmod 644 hosts && mkdir -p empty /run/pingpong/tls /run/pingpong/trust
 
 FROM unsigned AS sign
 ARG ENCLAVE_SIZE

@@ -35,6 +35,12 @@ REQUIRED = {
     ("sgx", "remote_attestation"): "dcap",
 }
 
+# Options of the node that the host has no say in.
+FIXED = {"PINGPONG_GATE_TLS_DIR", "PINGPONG_GATE_TRUST"}
+
+# Gramine's most. An entry takes thousands of connections.
+FILES = 65536
+
 
 def render(template, gibibytes):
     """Does what gramine-manifest does: Jinja, then TOML."""
@@ -58,10 +64,15 @@ def manifest_problems(manifest, variables):
         yield "loader.env.ENCLAVE_SIZE must equal sgx.enclave_size"
     if sgx["max_threads"] < THREADS:
         yield f"sgx.max_threads must be at least {THREADS}"
+    if manifest["sys"]["fds"]["limit"] != FILES:
+        yield f"sys.fds.limit must be {FILES}"
 
     passed = {name for name, value in manifest["loader"]["env"].items() if value == {"passthrough": True}}
-    for name in sorted(variables - passed):
+    for name in sorted(variables - passed - FIXED):
         yield f"the node reads {name}; add `{name} = {{ passthrough = true }}` to [loader.env]"
+    for name in sorted(FIXED):
+        if not isinstance(manifest["loader"]["env"].get(name), str):
+            yield f"{name} must have a fixed value"
     for name in sorted(passed - variables):
         yield f"{name} is passed through, but is not one of the node's options"
 

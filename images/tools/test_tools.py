@@ -24,6 +24,8 @@ class Checks(unittest.TestCase):
             ("max_threads = 80", "max_threads = 8", "max_threads"),
             ("PINGPONG_ROLE =", "LD_PRELOAD =", "the node reads PINGPONG_ROLE"),
             ("PINGPONG_ROLE =", "LD_PRELOAD =", "LD_PRELOAD is passed through"),
+            ("fds.limit = 65536", "fds.limit = 4096", "fds.limit"),
+            ('TLS_DIR = "/run/pingpong/tls"', "TLS_DIR = { passthrough = true }", "TLS_DIR must have a fixed value"),
             ("allowed_files = [", 'allowed_files = ["file:/",', "not protected"),
             ('  "file:/usr/local/bin/pingpong-node",\n', "", "libos.entrypoint"),
             ('  "file:/run/pingpong/tls/",\n', "", "both mounted and"),
