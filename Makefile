@@ -4,7 +4,7 @@ RELEASE := $(CARGO_TARGET_DIR)/release
 RUST_BINARIES := pingpong pingpong-node pingpong-attestor pingpong-bench
 
 .DEFAULT_GOAL := help
-.PHONY: help demo build build-rust dist check-dist test test-rust build-bench bench bench-figures oblivious fuzz send-times lint lint-rust
+.PHONY: help demo build build-rust dist check-dist test test-rust test-gramine build-bench bench bench-proxies bench-figures oblivious fuzz send-times lint lint-rust
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -34,6 +34,10 @@ test: test-rust test-operator test-charts ## Run every test that needs no root
 test-rust: ## Run the unit, property, simulator and process tests
 	cargo test --release --locked --workspace
 
+test-gramine: ## Send messages through simulated nodes under the gramine-direct on the PATH
+	cargo build --release --locked --workspace --test process --bin pingpong-node
+	cargo test --release --locked --workspace --test process -- --ignored gramine::
+
 BENCH := "$(RELEASE)/pingpong-bench"
 BENCH_AVX2 := "$(CARGO_TARGET_DIR)/avx2/release/pingpong-bench-peers"
 
@@ -47,6 +51,10 @@ bench: build-bench ## Measure the sort, the store, whole rounds and a backend's 
 	$(BENCH_AVX2) store --cells 1000000
 	$(BENCH) round --clients 20000 --seconds 20
 	$(BENCH) capacity --memory-mib 1024 --no-files
+
+bench-proxies: ## Measure the CPU of real Envoys beside that of the nodes behind them (Linux); options go in ARGS
+	cargo build --release --locked --workspace --bin pingpong-bench
+	e2e/bench/proxies.sh $(BENCH) $(ARGS)
 
 bench-figures: build-bench ## Take the results and plots of docs/performance.md again; set TRACE
 	e2e/bench/measure.sh $(BENCH) $(BENCH_AVX2) "$(TRACE)" >"$(CARGO_TARGET_DIR)/results.jsonl"

@@ -42,13 +42,18 @@ pub struct Node {
 impl Cluster {
     /// Runs `binary dev` with these space-separated arguments, and waits until it is ready.
     pub fn start(binary: impl Into<PathBuf>, arguments: &str) -> anyhow::Result<Self> {
-        let mut cluster = Self {
+        let mut cluster = Self::without_nodes(binary)?;
+        cluster.resume_with(arguments).map(|()| cluster)
+    }
+
+    /// Only the directory, for a caller that starts the nodes and writes `profile.json` itself.
+    pub fn without_nodes(binary: impl Into<PathBuf>) -> anyhow::Result<Self> {
+        Ok(Self {
             dev: None,
             binary: binary.into(),
-            arguments: arguments.split_whitespace().map(Into::into).collect(),
+            arguments: Vec::new(),
             directory: TempDir::new()?,
-        };
-        cluster.resume().map(|()| cluster)
+        })
     }
 
     /// Stops `dev` with SIGTERM, and checks that it ends well.

@@ -1,12 +1,15 @@
 use anyhow::Result;
 use nix::sys::signal::Signal;
-use pingpong_process::{Wiretap, wait_for};
+use pingpong_process::{Cluster, Wiretap, wait_for};
 
 use crate::{assert_says, cluster, friends, machine, numbered};
 
 #[test]
 fn two_friends_write_to_each_other_at_once() -> Result<()> {
-    let cluster = cluster("--entries 2 --shards 3 --round 50ms")?;
+    write_to_each_other(&cluster("--entries 2 --shards 3 --round 50ms")?)
+}
+
+pub(super) fn write_to_each_other(cluster: &Cluster) -> Result<()> {
     let (alice, bob) = (cluster.user("alice")?, cluster.user("bob")?);
     alice.befriend(&bob)?;
     let (from_alice, from_bob) = (numbered("from alice", 20), numbered("from bob", 20));
