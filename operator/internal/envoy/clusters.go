@@ -40,8 +40,12 @@ func loopbackCluster(name string, port uint32) *clusterv3.Cluster {
 	}
 }
 
-func (p Proxy) nodeCluster(kind traffic) *clusterv3.Cluster {
-	return forStreams(loopbackCluster(clusterNode, p.Ports.Node), streamOptions(kind.http2()))
+func (p Proxy) entryNodeCluster() *clusterv3.Cluster {
+	return withoutCircuitBreakers(loopbackCluster(clusterNode, p.Ports.Node))
+}
+
+func (p Proxy) backendNodeCluster() *clusterv3.Cluster {
+	return forStreams(loopbackCluster(clusterNode, p.Ports.Node), streamOptions(links.http2()))
 }
 
 func (p Proxy) entriesCluster() *clusterv3.Cluster {
@@ -55,7 +59,7 @@ func (p Proxy) entriesCluster() *clusterv3.Cluster {
 			DnsLookupFamily:        familyv3.DnsLookupFamily_V4_ONLY,
 			TypedDnsResolverConfig: fullNameResolver(),
 		}),
-	}, streamOptions(sessions.http2Probed(meshKeepalive)))
+	}, streamOptions(withoutFloodGuards(sessions.http2Probed(meshKeepalive))))
 }
 
 func (p Proxy) backendsCluster() *clusterv3.Cluster {
@@ -101,14 +105,18 @@ func streamOptions(http2 *corev3.Http2ProtocolOptions) *httpv3.HttpProtocolOptio
 }
 
 func forStreams(cluster *clusterv3.Cluster, options *httpv3.HttpProtocolOptions) *clusterv3.Cluster {
-	limit := wrapperspb.UInt32(maxStreams)
 	cluster.ConnectTimeout = durationpb.New(connectTimeout)
-	cluster.CircuitBreakers = &clusterv3.CircuitBreakers{Thresholds: []*clusterv3.CircuitBreakers_Thresholds{
-		{MaxConnections: limit, MaxPendingRequests: limit, MaxRequests: limit, MaxRetries: limit},
-	}}
 	cluster.TypedExtensionProtocolOptions = map[string]*anypb.Any{
 		"envoy.extensions.upstreams.http.v3.HttpProtocolOptions": pack(options),
 	}
+	return withoutCircuitBreakers(cluster)
+}
+
+func withoutCircuitBreakers(cluster *clusterv3.Cluster) *clusterv3.Cluster {
+	limit := wrapperspb.UInt32(maxStreams)
+	cluster.CircuitBreakers = &clusterv3.CircuitBreakers{Thresholds: []*clusterv3.CircuitBreakers_Thresholds{
+		{MaxConnections: limit, MaxPendingRequests: limit, MaxRequests: limit, MaxRetries: limit},
+	}}
 	return cluster
 }
 

@@ -90,11 +90,11 @@ func (p Proxy) bootstrap() *bootstrapv3.Bootstrap {
 		listeners = append(listeners, p.publicListener())
 		clusters = append(clusters, p.entriesCluster())
 	case names.Entry:
-		listeners = append(listeners, p.meshListener(sessions, names.Gateway), p.egressListener())
-		clusters = append(clusters, p.nodeCluster(sessions), p.backendsCluster())
+		listeners = append(listeners, p.entryListener(), p.egressListener())
+		clusters = append(clusters, p.entryNodeCluster(), p.backendsCluster())
 	default:
-		listeners = append(listeners, p.meshListener(links, names.Entry, names.Backend), p.egressListener())
-		clusters = append(clusters, p.nodeCluster(links), p.backendsCluster())
+		listeners = append(listeners, p.backendListener(), p.egressListener())
+		clusters = append(clusters, p.backendNodeCluster(), p.backendsCluster())
 	}
 	return &bootstrapv3.Bootstrap{
 		Node:            &corev3.Node{Id: string(p.Role), Cluster: names.TrustDomain(p.Cluster)},

@@ -1,11 +1,13 @@
 package envoy_test
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -13,9 +15,11 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"pingpong.dev/operator/internal/authority"
 	"pingpong.dev/operator/internal/envoy"
+	"pingpong.dev/operator/internal/envoy/envoytest"
 	"pingpong.dev/operator/internal/names"
 )
 
@@ -24,7 +28,7 @@ func TestEnvoyAcceptsEachRolesConfigurationWithoutAWarning(t *testing.T) {
 	for _, role := range names.PodRoles {
 		p := newPod(t, role, ca).admit(ca)
 		dirs := p.Dirs
-		p.Proxy = envoy.InPod(cluster, role, "cluster.local")
+		p.Proxy = envoy.InPod(envoytest.Cluster, role, "cluster.local")
 		p.Dirs = dirs
 		output, err := p.command("--mode", "validate").CombinedOutput()
 		require.NoError(t, err, "%s: %s", role, output)
@@ -61,7 +65,7 @@ func TestTheGatewayOffersOnlySessionsAndOnlyOverTLS13(t *testing.T) {
 	require.ErrorContains(t, gateway.call(session, old), "protocol version")
 
 	for path, want := range map[string]int{"/metrics": http.StatusOK, "/config_dump": http.StatusNotFound} {
-		response, err := http.Get(fmt.Sprintf("http://%s%s", local(gateway.Ports.Stats), path))
+		response, err := http.Get(fmt.Sprintf("http://%s%s", envoytest.Address(gateway.Ports.Stats), path))
 		require.NoError(t, err)
 		require.NoError(t, response.Body.Close())
 		assert.Equal(t, want, response.StatusCode, path)
@@ -119,6 +123,38 @@ func TestABackendReachesAnotherThroughBothSidecarsButNoEntry(t *testing.T) {
 	assert.Equal(t, codes.Unavailable, status.Code(entry.call(session, presenting(t, trusting(ca), ca, names.Backend))))
 }
 
+func TestOnlyAGatewayGetsASocketOfAnEntrysNode(t *testing.T) {
+	ca := newAuthority(t)
+	entry := newPod(t, names.Entry, ca).admit(ca).start()
+	for who, config := range map[string]*tls.Config{
+		"no certificate":          trusting(ca),
+		"an entry":                presenting(t, trusting(ca), ca, names.Entry),
+		"a gateway of another CA": presenting(t, trusting(ca), newAuthority(t), names.Gateway),
+	} {
+		assert.Equal(t, codes.Unavailable, status.Code(entry.call(session, config)), who)
+	}
+	require.NoError(t, entry.call(session, presenting(t, trusting(ca), ca, names.Gateway)))
+	assert.EqualValues(t, 1, entry.accepted.Load())
+}
+
+func TestAnEntryDropsAGatewayThatHasVanishedAndKeepsOneWhoseClientsAreQuiet(t *testing.T) {
+	t.Parallel() // It only waits.
+	ca := newAuthority(t)
+	entry := newPod(t, names.Entry, ca).admit(ca).start()
+	gateway := newPod(t, names.Gateway, ca).admit(ca).dials(entry).start()
+	quiet, err := open(t.Context(), dial(t, gateway.Ports.Inbound, credentials.NewTLS(trusting(ca))), session)
+	require.NoError(t, err)
+
+	// This caller sends no pings.
+	asGateway := credentials.NewTLS(presenting(t, trusting(ca), ca, names.Gateway))
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	vanished, err := open(ctx, dial(t, entry.Ports.Inbound, asGateway), session)
+	require.NoError(t, err)
+	assert.Equal(t, codes.Unavailable, status.Code(vanished.RecvMsg(&wrapperspb.BytesValue{})))
+	require.NoError(t, exchange(quiet, 300))
+}
+
 func TestAnEntryLinksOnlyToTheBackendThatItDialled(t *testing.T) {
 	ca := newAuthority(t)
 	for subject, accepted := range map[authority.Subject]bool{
@@ -127,7 +163,7 @@ func TestAnEntryLinksOnlyToTheBackendThatItDialled(t *testing.T) {
 		{Role: names.Entry, Host: host}:             false,
 	} {
 		backend := newPod(t, names.Backend, ca)
-		backend.replace(backend.Dirs.Identity, names.FileIdentity, issue(t, ca, subject))
+		require.NoError(t, envoytest.Replace(backend.Dirs.Identity, names.FileIdentity, issue(t, ca, subject)))
 		entry := newPod(t, names.Entry, ca).admit(ca).dials(backend.start()).start()
 		_, err := open(t.Context(), entry.asNode(host), link)
 		assert.Equal(t, accepted, err == nil, "%+v: %v", subject, err)

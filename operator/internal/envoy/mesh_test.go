@@ -3,19 +3,14 @@ package envoy_test
 import (
 	"bytes"
 	"context"
-	"crypto/ecdsa"
-	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
-	"os"
 	"os/exec"
-	"path/filepath"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,82 +19,77 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
 	"google.golang.org/protobuf/types/known/wrapperspb"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"pingpong.dev/operator/api/v1alpha1"
 	"pingpong.dev/operator/internal/authority"
-	"pingpong.dev/operator/internal/envoy"
+	"pingpong.dev/operator/internal/envoy/envoytest"
 	"pingpong.dev/operator/internal/names"
 )
 
 const (
 	session = "/pingpong.v1.Entry/Session"
 	link    = "/pingpong.v1.Backend/Link"
-	host    = "localhost"
+	host    = envoytest.Host
 )
 
-var cluster = &v1alpha1.PingPongCluster{ObjectMeta: metav1.ObjectMeta{Name: "chat", Namespace: "news"}}
+var bothWays = &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}
 
 // pod is a real Envoy on loopback, in front of a node that echoes.
 type pod struct {
 	t *testing.T
-	envoy.Proxy
+	*envoytest.Pod
+	// node serves each stream.
+	node grpc.StreamHandler
+	// accepted counts the node's connections.
+	accepted atomic.Int64
+	// stop kills the Envoy.
+	stop context.CancelFunc
 }
 
-// newPod lays out a pod's volumes as they are before the gate: roots, and no key.
 func newPod(t *testing.T, role names.Role, ca *authority.Authority) *pod {
-	p := &pod{t, envoy.InPod(cluster, role, "cluster.local")}
-	p.Listen, p.EntryHost, p.BackendHosts = "127.0.0.1", "127.0.0.1", host
-	p.Dirs = envoy.Dirs{Config: t.TempDir(), Identity: t.TempDir(), Trust: t.TempDir(), Public: t.TempDir()}
-
-	listeners := make([]net.Listener, 5)
-	for i, port := range []*uint32{&p.Ports.Node, &p.Ports.Inbound, &p.Ports.Egress, &p.Ports.Stats, &p.Ports.Admin} {
-		var err error
-		listeners[i], err = net.Listen("tcp", "127.0.0.1:0")
-		require.NoError(t, err)
-		*port = uint32(listeners[i].Addr().(*net.TCPAddr).Port)
-	}
-	for _, listener := range listeners[1:] {
-		require.NoError(t, listener.Close())
-	}
-	node := grpc.NewServer(grpc.UnknownServiceHandler(echo))
-	go func() { _ = node.Serve(listeners[0]) }() // It returns when it is stopped.
-	t.Cleanup(node.Stop)
-
-	p.trust(ca)
-	public := issue(t, ca, authority.Subject{Role: names.Backend, Host: host})
-	p.replace(p.Dirs.Public, "tls.crt", public)
-	p.replace(p.Dirs.Public, "tls.key", public)
-	return p
+	laidOut, err := envoytest.NewPod(t.TempDir(), role, ca)
+	require.NoError(t, err)
+	return &pod{t: t, Pod: laidOut, node: echo}
 }
 
 func echo(_ any, stream grpc.ServerStream) error {
 	for {
-		var frame wrapperspb.BytesValue
-		if err := stream.RecvMsg(&frame); err != nil {
-			return err
-		}
-		if err := stream.SendMsg(&frame); err != nil {
+		if err := echoOne(stream); err != nil {
 			return err
 		}
 	}
 }
 
-func (p *pod) command(args ...string) *exec.Cmd {
-	_, err := exec.LookPath("envoy")
-	require.NoError(p.t, err, "run these tests with make test-operator")
-	for name, content := range p.Files() {
-		p.replace(p.Dirs.Config, name, []byte(content))
+func echoOne(stream grpc.ServerStream) error {
+	var frame wrapperspb.BytesValue
+	if err := stream.RecvMsg(&frame); err != nil {
+		return err
 	}
-	return exec.CommandContext(p.t.Context(), "envoy", append(args,
-		"--config-path", filepath.Join(p.Dirs.Config, envoy.FileBootstrap), "--disable-hot-restart", "--log-level", "warn")...)
+	return stream.SendMsg(&frame)
+}
+
+func (p *pod) command(args ...string) *exec.Cmd {
+	var ctx context.Context
+	ctx, p.stop = context.WithCancel(p.t.Context())
+	command, err := p.Command(ctx, args...)
+	require.NoError(p.t, err, "run these tests with make test-operator")
+	return command
 }
 
 func (p *pod) start() *pod {
 	var log bytes.Buffer
-	command := p.command("--concurrency", "2")
+	command := p.command()
 	command.Stderr = &log
+
+	listener, err := net.Listen("tcp", envoytest.Address(p.Ports.Node))
+	require.NoError(p.t, err)
+	// Like a real node, it has a wide window and takes any number of pings.
+	node := grpc.NewServer(grpc.UnknownServiceHandler(p.node), grpc.StaticConnWindowSize(32<<20),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Nanosecond, PermitWithoutStream: true}))
+	go func() { _ = node.Serve(countingListener{listener, &p.accepted}) }() // It returns when it is stopped.
+	p.t.Cleanup(node.Stop)
+
 	require.NoError(p.t, command.Start())
 	p.t.Cleanup(func() {
 		_ = command.Wait() // Killed with the test's context.
@@ -107,38 +97,29 @@ func (p *pod) start() *pod {
 			p.t.Logf("%s:\n%s", p.Role, &log)
 		}
 	})
-	eventually(p.t, func() error {
-		response, err := http.Get(fmt.Sprintf("http://%s/ready", local(p.Ports.Stats)))
-		if err != nil {
-			return err
-		}
-		defer response.Body.Close()
-		if response.StatusCode != http.StatusOK {
-			return errors.New(response.Status)
-		}
-		return nil
-	})
+	eventually(p.t, p.Ready)
 	return p
+}
+
+type countingListener struct {
+	net.Listener
+	accepted *atomic.Int64
+}
+
+func (l countingListener) Accept() (net.Conn, error) {
+	connection, err := l.Listener.Accept()
+	if err == nil {
+		l.accepted.Add(1)
+	}
+	return connection, err
 }
 
 func (p *pod) admit(ca *authority.Authority) *pod {
-	p.replace(p.Dirs.Identity, names.FileIdentity, issue(p.t, ca, authority.Subject{Role: p.Role, Host: host}))
+	require.NoError(p.t, p.Admit(ca))
 	return p
 }
 
-func (p *pod) trust(cas ...*authority.Authority) {
-	var bundle []byte
-	for _, ca := range cas {
-		bundle = append(bundle, authority.PEM(ca.Root)...)
-	}
-	p.replace(p.Dirs.Trust, names.FileTrust, bundle)
-}
-
-func (p *pod) replace(dir, name string, content []byte) {
-	path := filepath.Join(dir, name)
-	require.NoError(p.t, os.WriteFile(path+".new", content, 0o600))
-	require.NoError(p.t, os.Rename(path+".new", path))
-}
+func (p *pod) trust(cas ...*authority.Authority) { require.NoError(p.t, p.Trust(cas...)) }
 
 // dials makes peer the pod that this one reaches on the mesh port.
 func (p *pod) dials(peer *pod) *pod {
@@ -160,19 +141,15 @@ func (p *pod) call(method string, config *tls.Config) error {
 }
 
 func newAuthority(t *testing.T) *authority.Authority {
-	ca, err := authority.New(cluster, time.Now())
+	ca, err := authority.New(envoytest.Cluster, time.Now())
 	require.NoError(t, err)
 	return ca
 }
 
 func issue(t *testing.T, ca *authority.Authority, subject authority.Subject) []byte {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	identity, err := envoytest.Issue(ca, subject)
 	require.NoError(t, err)
-	certificate, err := ca.Sign(key.Public(), subject, time.Now(), time.Hour)
-	require.NoError(t, err)
-	der, err := x509.MarshalPKCS8PrivateKey(key)
-	require.NoError(t, err)
-	return append(authority.PEM(certificate), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})...)
+	return identity
 }
 
 // trusting is the TLS of a caller without a certificate.
@@ -191,10 +168,8 @@ func presenting(t *testing.T, config *tls.Config, ca *authority.Authority, role 
 	return config
 }
 
-func local(port uint32) string { return fmt.Sprintf("127.0.0.1:%d", port) }
-
 func dial(t *testing.T, port uint32, security credentials.TransportCredentials, options ...grpc.DialOption) *grpc.ClientConn {
-	connection, err := grpc.NewClient("passthrough:///"+local(port), append(options, grpc.WithNoProxy(), grpc.WithTransportCredentials(security))...)
+	connection, err := grpc.NewClient("passthrough:///"+envoytest.Address(port), append(options, grpc.WithNoProxy(), grpc.WithTransportCredentials(security))...)
 	require.NoError(t, err)
 	t.Cleanup(func() { connection.Close() })
 	return connection
@@ -202,7 +177,7 @@ func dial(t *testing.T, port uint32, security credentials.TransportCredentials, 
 
 // open starts a stream and proves that it works.
 func open(ctx context.Context, connection *grpc.ClientConn, method string) (grpc.ClientStream, error) {
-	stream, err := connection.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, method)
+	stream, err := connection.NewStream(ctx, bothWays, method)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package envoy
 
 import (
+	"math"
 	"time"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
@@ -10,16 +11,15 @@ import (
 
 // traffic is one kind of long gRPC stream.
 type traffic struct {
-	path string
 	// window is also the most that Envoy buffers for a stream.
 	window uint32
 }
 
 var (
 	// Sessions are many, and their frames small.
-	sessions = traffic{path: "/pingpong.v1.Entry/", window: 64 << 10}
+	sessions = traffic{window: 64 << 10}
 	// Links are few, and each carries a whole round's batch, or tables on their way between backends.
-	links = traffic{path: "/pingpong.v1.Backend/", window: 8 << 20}
+	links = traffic{window: 8 << 20}
 )
 
 const (
@@ -43,6 +43,15 @@ func (t traffic) http2Probed(interval time.Duration) *corev3.Http2ProtocolOption
 		Interval: durationpb.New(interval),
 		Timeout:  durationpb.New(2 * interval),
 	}
+	return options
+}
+
+// withoutFloodGuards is for a connection that clients share. Envoy closes a connection on which 1,000 resets or
+// 10,000 frames wait to leave, and here that is a crowd leaving, or a few rounds. The guards stay where a
+// connection is one client's, and the keepalive ends this one if its peer stops reading.
+func withoutFloodGuards(options *corev3.Http2ProtocolOptions) *corev3.Http2ProtocolOptions {
+	options.MaxOutboundFrames = wrapperspb.UInt32(math.MaxInt32)
+	options.MaxOutboundControlFrames = wrapperspb.UInt32(math.MaxInt32)
 	return options
 }
 

@@ -6,7 +6,6 @@ import (
 
 	bootstrapv3 "github.com/envoyproxy/go-control-plane/envoy/config/bootstrap/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
-	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
 	"google.golang.org/protobuf/types/known/structpb"
 )
 
@@ -16,21 +15,17 @@ import (
 var published = []string{
 	`server\.(live|uptime|memory_allocated)`,
 	`http\.(public|mesh|egress)\.downstream_(cx_(active|total|rx_bytes_total|tx_bytes_total)|rq_(active|total|[1-5]xx))`,
+	`tcp\.mesh\.downstream_cx_(total|rx_bytes_total|tx_bytes_total)`,
 	`listener\..*\.ssl\.(handshake|connection_error|fail_verify_(error|no_cert|san))`,
-	`listener\..*\.downstream_global_cx_overflow`,
-	`cluster\.(node|entries|backends)\.(membership_total|upstream_(cx_(active|connect_fail)|rq_active))`,
+	`listener\..*\.downstream_(cx_active|global_cx_overflow)`,
+	`cluster\.(node|entries|backends)\.(membership_total|upstream_(cx_(active|connect_fail)|rq_(active|total|[1-5]xx)))`,
 	`sds\..*\.key_rotation_failed`,
 }
 
 // adminRoute passes one path, with no query of the caller's, to a page of the admin interface.
 func adminRoute(path, page string) *routev3.Route {
 	return &routev3.Route{
-		Match: &routev3.RouteMatch{
-			PathSpecifier: &routev3.RouteMatch_Path{Path: path},
-			Headers: []*routev3.HeaderMatcher{{Name: ":path", HeaderMatchSpecifier: &routev3.HeaderMatcher_StringMatch{
-				StringMatch: &matcherv3.StringMatcher{MatchPattern: &matcherv3.StringMatcher_Exact{Exact: path}},
-			}}},
-		},
+		Match: onlyPath(path),
 		Action: &routev3.Route_Route{Route: &routev3.RouteAction{
 			ClusterSpecifier: &routev3.RouteAction_Cluster{Cluster: clusterAdmin},
 			PrefixRewrite:    page,

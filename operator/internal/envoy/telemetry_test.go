@@ -11,11 +11,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"pingpong.dev/operator/internal/envoy/envoytest"
 	"pingpong.dev/operator/internal/names"
 )
 
 func (p *pod) statsPage(path string) (int, string) {
-	response, err := http.Get(fmt.Sprintf("http://%s%s", local(p.Ports.Stats), path))
+	response, err := http.Get(fmt.Sprintf("http://%s%s", envoytest.Address(p.Ports.Stats), path))
 	require.NoError(p.t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
@@ -37,6 +38,23 @@ func TestAScraperGetsTotalsAndCannotAskForMore(t *testing.T) {
 		status, _ := backend.statsPage(path)
 		assert.Equal(t, http.StatusNotFound, status, path)
 	}
+}
+
+func TestAnEntrysSidecarCountsConnectionsAndBytesAndTheGatewayCountsItsStreams(t *testing.T) {
+	ca := newAuthority(t)
+	entry := newPod(t, names.Entry, ca).admit(ca).start()
+	gateway := newPod(t, names.Gateway, ca).admit(ca).dials(entry).start()
+	require.NoError(t, gateway.call(session, trusting(ca)))
+
+	_, page := entry.statsPage("/metrics")
+	for _, total := range []string{"total", "rx_bytes_total", "tx_bytes_total"} {
+		assert.Regexp(t, `envoy_tcp_downstream_cx_`+total+`\{envoy_tcp_prefix="mesh"\} [1-9]`, page)
+	}
+	assert.Regexp(t, fmt.Sprintf(`envoy_listener_downstream_cx_active\{\S+_%d"\} 1`, entry.Ports.Inbound), page)
+	_, page = gateway.statsPage("/metrics")
+	assert.Contains(t, page, `envoy_cluster_upstream_rq_total{envoy_cluster_name="entries"} 1`)
+	assert.Regexp(t, `envoy_cluster_upstream_rq_xx\{\S*envoy_response_code_class="2"\S*\} 1`, page)
+	assert.NotContains(t, page, "histogram")
 }
 
 func TestEnvoyLogsJSON(t *testing.T) {
