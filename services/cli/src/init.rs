@@ -1,5 +1,7 @@
 //! `init`.
 
+mod proxy;
+
 use std::path::{Path, PathBuf};
 
 use pingpong_client::{Home, Profile, check_sign_up_token};
@@ -30,6 +32,9 @@ pub(crate) struct Init {
     )]
     sign_up_token: Option<String>,
 
+    #[command(flatten)]
+    proxy: proxy::Setting,
+
     /// Where received files go [default: downloads, in the home]
     #[arg(long, value_name = "DIR")]
     downloads: Option<PathBuf>,
@@ -51,11 +56,13 @@ impl Init {
             .as_deref()
             .filter(|token| !token.is_empty());
         token.map(check_sign_up_token).transpose()?;
+        let proxy = self.proxy.parse()?;
 
         let mut home = match profile {
             Some(profile) if !self.update => self.create(directory, &profile)?,
             profile => update(directory, profile)?,
         };
+        proxy.apply(&mut home)?;
         if self.sign_up_token.is_some() {
             home.set_sign_up_token(token)?;
             note(token.map_or(

@@ -46,6 +46,7 @@ impl Status {
         };
         writeln!(out, "cluster     {}", home.profile().cluster)?;
         writeln!(out, "connection  {connection}")?;
+        writeln!(out, "route       {}", harmless(&status.route))?;
         writeln!(out, "traffic     {traffic}")?;
         let Some(session) = status.session else {
             return Ok(());

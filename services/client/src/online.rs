@@ -36,9 +36,11 @@ pub fn run(
     stop: impl Future<Output = ()> + Send + 'static,
     mut on_event: impl FnMut(Event),
 ) -> Result<(), Error> {
-    let dialer = Dialer::new(home.profile())?;
+    let dialer = Dialer::for_account(&home)?;
+    let route = dialer.route().map_err(ConnectionError::from)?;
     let secret = *home.account_secret();
     let mut client = Client::start(home)?;
+    client.note_route(route.to_string());
     let line = Line::new(client.opening()?);
 
     let (supply, supplies) = unbounded_channel();

@@ -10,6 +10,7 @@ impl Home {
         let mut status = self.noted_status()?;
         if !is_running {
             status.connection = Connection::Stopped;
+            status.route = self.next_route()?;
         }
         Ok(status)
     }
