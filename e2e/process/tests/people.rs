@@ -1,3 +1,5 @@
+use std::{fs, path::Path};
+
 use anyhow::Result;
 use pingpong_process::{User, wait_for};
 
@@ -180,6 +182,20 @@ fn a_lost_invitation_is_printed_again_or_replaced_and_what_is_queued_arrives() -
     for again in [&["invite", "bob"][..], &["invite", "bob", "--new"]] {
         assert_says(&alice.refused(again, &[])?, "already have a friend");
     }
+    Ok(())
+}
+
+#[test]
+fn an_invitation_from_the_first_release_is_printed_again_as_it_was() -> Result<()> {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../client/tests/fixtures/v1");
+    let home = tempfile::tempdir()?;
+    fs::write(
+        home.path().join("pingpong.db"),
+        fs::read(fixtures.join("alice.db"))?,
+    )?;
+    let alice = User::new(PINGPONG.as_ref(), "alice", home.path().into());
+    let link = fs::read_to_string(fixtures.join("invitation.txt"))?;
+    assert_eq!(alice.ok(&["invite", "carol"])?.trim(), link.trim());
     Ok(())
 }
 

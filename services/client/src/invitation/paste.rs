@@ -81,7 +81,7 @@ fn without_tags(text: &str) -> String {
     first.into_iter().chain(rest).collect()
 }
 
-/// Drops the `AB> ` or `[12:01] alice: ` that starts a line.
+/// Drops the `AB> `, `12:01 <alice> ` or `[12:01] alice: ` that starts a line.
 fn without_margins(text: &str) -> String {
     fn content(mut line: &str) -> &str {
         while let Some((initials, rest)) = line.split_once('>')
@@ -89,7 +89,9 @@ fn without_margins(text: &str) -> String {
         {
             line = rest;
         }
-        line.split_once(": ").map_or(line, |(_, said)| said)
+        let nickname = line.split_once("> ").filter(|(who, _)| who.contains('<'));
+        let margin = nickname.or_else(|| line.split_once(": "));
+        margin.map_or(line, |(_, said)| said)
     }
     text.lines().map(content).collect()
 }
