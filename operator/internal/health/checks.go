@@ -64,7 +64,7 @@ func (o Observed) unapprovedPolicy() *Problem {
 	if len(o.Stranded) == 0 {
 		return nil
 	}
-	return stalled(v1alpha1.ReasonPolicyNotApproved, "spec.attestation adds builds or machines, and has no approval that %s accepts, so no backend "+
+	return stalled(v1alpha1.ReasonPolicyNotApproved, "spec.attestation allows more builds, machines or approvalKeys, and has no approval that %s accepts, so no backend "+
 		"is replaced; use a policy that `pingpong attest approve` has signed with one of the running policy's approvalKeys, undo the change, "+
 		"or delete the backends' pods to give up the messages that they hold", o.Stranded[0])
 }

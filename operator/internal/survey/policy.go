@@ -13,12 +13,19 @@ import (
 )
 
 // refusesSuccessor reports whether a node is certain to hand nothing to one with the next spec, because
-// that admits more builds or machines and has no approval that the node could accept. The enclaves
+// that admits more builds, machines or keys and has no approval that the node could accept. The enclaves
 // decide; this only keeps the operator from giving up a copy in vain.
 func refusesSuccessor(running, next *corev1.PodSpec) bool {
 	from, to := policyOf(running), policyOf(next)
-	approved := to.Approval != "" && len(from.ApprovalKeys) > 0
-	return !approved && (widens(from.MREnclaves, to.MREnclaves) || widens(from.PlatformIDs, to.PlatformIDs))
+	switch {
+	case from.MREnclaves != nil && to.MREnclaves == nil, from.PlatformIDs != nil && to.PlatformIDs == nil:
+		return true // No approval removes a list.
+	case from.MREnclaves == nil && from.PlatformIDs == nil, to.Approval != "" && from.ApprovalKeys != nil:
+		return false
+	}
+	return from.MREnclaves != nil && adds(from.MREnclaves, to.MREnclaves) ||
+		from.PlatformIDs != nil && adds(from.PlatformIDs, to.PlatformIDs) ||
+		adds(from.ApprovalKeys, to.ApprovalKeys)
 }
 
 func policyOf(pod *corev1.PodSpec) (policy v1alpha1.Attestation) {
@@ -26,10 +33,8 @@ func policyOf(pod *corev1.PodSpec) (policy v1alpha1.Attestation) {
 	return policy
 }
 
-// widens takes lists in hexadecimal, of which an absent one admits anything.
-func widens[Hex ~string](from, to []Hex) bool {
-	added := func(item Hex) bool {
+func adds[Hex ~string](from, to []Hex) bool {
+	return slices.ContainsFunc(to, func(item Hex) bool {
 		return !slices.ContainsFunc(from, func(old Hex) bool { return strings.EqualFold(string(old), string(item)) })
-	}
-	return from != nil && (to == nil || slices.ContainsFunc(to, added))
+	})
 }

@@ -11,7 +11,7 @@ import (
 	"pingpong.dev/operator/internal/names"
 )
 
-func TestOnlyAddingBuildsOrMachinesNeedsAnApproval(t *testing.T) {
+func TestOnlyAddingBuildsMachinesOrKeysNeedsAnApproval(t *testing.T) {
 	node := func(policy string) *corev1.PodSpec {
 		encoded, err := yaml.YAMLToJSON([]byte(policy))
 		require.NoError(t, err)
@@ -24,7 +24,9 @@ func TestOnlyAddingBuildsOrMachinesNeedsAnApproval(t *testing.T) {
 		{"{mrEnclaves: [aa], approvalKeys: [cc]}", "{mrEnclaves: [aa, bb]}"}:               true,
 		{"{mrEnclaves: [aa]}", "{mrEnclaves: [aa, bb], approvalKeys: [cc], approval: dd}"}: true,
 		{"{platformIds: [aa]}", "{platformIds: [aa, bb]}"}:                                 true,
-		{"{platformIds: [aa]}", "{}"}:                                                      true,
+		{"{}", "{mrEnclaves: [aa], approvalKeys: [cc]}"}:                                   false,
+		{"{mrEnclaves: [aa]}", "{mrEnclaves: [aa], approvalKeys: [cc]}"}:                   true,
+		{"{platformIds: [aa], approvalKeys: [cc]}", "{approval: dd}"}:                      true,
 	} {
 		assert.Equal(t, refused, refusesSuccessor(node(change[0]), node(change[1])), change)
 	}
