@@ -91,7 +91,7 @@ impl Channel {
     /// The enclave that was verified, and the state of its processor. `None` for an account.
     pub fn peer_enclave(&self) -> Option<(&Report, TcbStatus)> {
         let peer = self.peer.as_ref()?;
-        Some((&peer.report, peer.tcb_status))
+        Some((&peer.report, peer.tcb.status))
     }
 }
 

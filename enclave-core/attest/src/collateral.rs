@@ -53,6 +53,8 @@ pub struct CollateralSummary {
     pub expires_at: u64,
     /// The lower of its two documents' `tcbEvaluationDataNumber`.
     pub evaluation_number: u32,
+    /// The higher of the two.
+    pub highest_evaluation_number: u32,
     parts_issued_at: [u64; 4],
 }
 
@@ -80,9 +82,8 @@ struct Document {
 }
 
 impl Collateral {
-    /// Reads the JSON form. A `pck_certificate_chain` is ignored: only the quote's own counts.
+    /// Reads the JSON form, in UTF-8. A `pck_certificate_chain` is ignored: only the quote's own counts.
     pub fn from_json(json: &[u8]) -> Result<Self, Refusal> {
-        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
         serde_json::from_slice(json).map_err(|error| bad(&format!("cannot be read: {error}")))
     }
 
@@ -168,6 +169,9 @@ impl Collateral {
             evaluation_number: tcb_info
                 .tcb_evaluation_data_number
                 .min(qe_identity.tcb_evaluation_data_number),
+            highest_evaluation_number: tcb_info
+                .tcb_evaluation_data_number
+                .max(qe_identity.tcb_evaluation_data_number),
         };
         for (part, (name, dates)) in parts.into_iter().enumerate() {
             let (issued_at, expires_at) =

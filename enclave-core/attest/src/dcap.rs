@@ -1,6 +1,6 @@
 //! Whether a quote is genuine and current. `dcap-qvl` decides; this names the cause when it says no.
 
-use dcap_qvl::{QuoteCollateralV3, QuotePolicy, verify::QuoteVerifier};
+use dcap_qvl::{QeIdentity, QuoteCollateralV3, QuotePolicy, TcbInfo, verify::QuoteVerifier};
 
 use crate::{Collateral, PlatformKind, Quote, Reason, Refusal, Tcb, TcbStatus};
 
@@ -32,9 +32,14 @@ pub(crate) fn verify(
             let inputs = quote
                 .family(platform)
                 .and_then(|family| collateral.check(platform, family, now));
-            inputs
-                .err()
-                .unwrap_or_else(|| explain(&format!("{error:#}")))
+            (inputs.err())
+                .or_else(|| certificate_fault(error.downcast_ref()?))
+                .or_else(|| patch_level_fault(quote, collateral))
+                .unwrap_or_else(|| {
+                    Reason::BadSignature.because(format!(
+                        "the quote was changed or forged ({error:#}); do not trust this node"
+                    ))
+                })
         })?;
     if quote.report().debug {
         return Err(Reason::DebugEnclave.because(
@@ -81,38 +86,51 @@ fn status(status: dcap_qvl::TcbStatus) -> Result<TcbStatus, Refusal> {
         Intel::ConfigurationAndSWHardeningNeeded => TcbStatus::ConfigurationAndSWHardeningNeeded,
         Intel::OutOfDate => TcbStatus::OutOfDate,
         Intel::OutOfDateConfigurationNeeded => TcbStatus::OutOfDateConfigurationNeeded,
-        other => return Err(explain(&format!("TCB status is {other}"))),
+        Intel::Revoked => return Err(revoked("patch level")),
+        other => {
+            return Err(Reason::BadCollateral.because(format!(
+                "the collateral gives the status {other}, which is not one of SGX's; fetch it again"
+            )));
+        }
     })
 }
 
-/// The library's errors are text. Its version is pinned, and a wrong guess is still a refusal.
-fn explain(error: &str) -> Refusal {
-    if error.contains("Revoked") {
-        let what = if error.contains("CertRevoked") {
-            "certificate"
-        } else {
-            "patch level"
-        };
-        Reason::Revoked.because(format!(
-            "the processor's {what} is revoked; update its firmware or move the node"
-        ))
-    } else if error.contains("No matching TCB level") || error.contains("below minimum required") {
-        Reason::UnknownTcb.because(
-            "the patch level is below every level in the collateral; \
-             update the host's firmware and SGX software",
-        )
-    } else if error.contains("CertExpired") {
-        Reason::CollateralExpired.because(
+fn certificate_fault(error: &webpki::Error) -> Option<Refusal> {
+    Some(match error {
+        webpki::Error::CertRevoked => revoked("certificate"),
+        webpki::Error::CertExpired { .. } => Reason::CollateralExpired.because(
             "a certificate behind the quote has expired; restart the node for a new quote, \
              or correct this machine's clock",
-        )
-    } else if error.contains("CertNotValidYet") {
-        Reason::CollateralNotYetValid.because(
+        ),
+        webpki::Error::CertNotValidYet { .. } => Reason::CollateralNotYetValid.because(
             "a certificate behind the quote is not valid yet; correct this machine's clock",
-        )
-    } else {
-        Reason::BadSignature.because(format!(
-            "the quote was changed or forged ({error}); do not trust this node"
-        ))
-    }
+        ),
+        _ => return None,
+    })
+}
+
+/// The library reports these two only as text, so they are looked up in the collateral.
+fn patch_level_fault(quote: &Quote<'_>, collateral: &Collateral) -> Option<Refusal> {
+    let (pck, qe_svn) = (quote.pck_extension()?, quote.quoting_enclave()?.svn);
+    let tcb_info: TcbInfo = serde_json::from_str(&collateral.tcb_info).ok()?;
+    let qe_identity: QeIdentity = serde_json::from_str(&collateral.qe_identity).ok()?;
+    // Intel lists the best level first.
+    let processor = tcb_info.tcb_levels.iter().find(|level| {
+        let shortfalls = level.shortfalls(&pck.cpu_svn, pck.pce_svn, None);
+        shortfalls.is_ok_and(|components| components.is_empty())
+    });
+    let enclave = (qe_identity.tcb_levels.iter()).find(|level| level.tcb.isvsvn <= qe_svn);
+    let Some((processor, enclave)) = processor.zip(enclave) else {
+        return Some(Reason::UnknownTcb.because(
+            "the patch level is below every level in the collateral; \
+             update the host's firmware and SGX software",
+        ));
+    };
+    (status(processor.tcb_status).and(status(enclave.tcb_status))).err()
+}
+
+fn revoked(what: &str) -> Refusal {
+    Reason::Revoked.because(format!(
+        "the processor's {what} is revoked; update its firmware or move the node"
+    ))
 }

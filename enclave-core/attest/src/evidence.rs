@@ -8,11 +8,13 @@ use ring::digest::{Context, SHA512};
 
 use crate::{
     Collateral, Reason, Refusal,
+    peers::PeerPolicy,
     pki::sha256,
     wire::{Reader, put_field},
 };
 
-const FORMAT: u16 = 1;
+/// Format 2 is format 1 with a peer policy, and is written only for a node that has one.
+const FORMAT: u16 = 2;
 const REPORT_DATA_TAG: &[u8] = b"pingpong report data v1";
 
 /// What a node does.
@@ -98,13 +100,15 @@ impl<'a> Evidence<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Refusal> {
         let mut reader = Reader(bytes);
         match reader.u16() {
-            Some(format @ 2..=255) => {
+            Some(format @ 3..=255) => {
                 return Err(Reason::UnsupportedVersion.because(format!(
-                    "the evidence has format {format} and this release reads format {FORMAT}; \
+                    "the evidence has format {format} and this release reads up to {FORMAT}; \
                      upgrade the verifier"
                 )));
             }
-            Some(FORMAT) if bytes.len() <= Self::MAX_BYTES => Self::decode(reader),
+            Some(format) if bytes.len() <= Self::MAX_BYTES => {
+                Self::decode(reader).filter(|evidence| evidence.statement.format() == format)
+            }
             _ => None,
         }
         .ok_or_else(|| {
@@ -120,7 +124,7 @@ impl<'a> Evidence<'a> {
         quote: &[u8],
         collateral: Option<&Collateral>,
     ) -> Vec<u8> {
-        let mut out = FORMAT.to_le_bytes().to_vec();
+        let mut out = statement.format().to_le_bytes().to_vec();
         put_field(&mut out, &statement.encode());
         put_field(&mut out, quote);
         put_field(
@@ -151,6 +155,7 @@ pub(crate) struct Statement {
     pub(crate) noise_key: [u8; 32],
     pub(crate) parameters: Vec<u8>,
     pub(crate) floors: Floors,
+    pub(crate) peers: PeerPolicy,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -209,6 +214,14 @@ impl Statement {
         )))
     }
 
+    fn format(&self) -> u16 {
+        if self.peers == PeerPolicy::default() {
+            1
+        } else {
+            FORMAT
+        }
+    }
+
     fn encode(&self) -> Vec<u8> {
         let mut out = Vec::new();
         match &self.purpose {
@@ -224,6 +237,9 @@ impl Statement {
         put_field(&mut out, &self.parameters);
         put_field(&mut out, &self.floors.svn.to_le_bytes());
         put_field(&mut out, &self.floors.evaluation_number.to_le_bytes());
+        if self.format() == FORMAT {
+            put_field(&mut out, &self.peers.encode());
+        }
         out
     }
 
@@ -244,6 +260,10 @@ impl Statement {
             floors: Floors {
                 svn: u16::from_le_bytes(reader.field()?.try_into().ok()?),
                 evaluation_number: u32::from_le_bytes(reader.field()?.try_into().ok()?),
+            },
+            peers: match reader.0 {
+                [] => PeerPolicy::default(),
+                _ => PeerPolicy::decode(reader.field()?)?,
             },
         };
         reader.end().map(|()| statement)

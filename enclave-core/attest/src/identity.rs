@@ -9,15 +9,17 @@ use ring::rand::{SystemRandom, generate};
 use x25519_dalek::{PublicKey, StaticSecret};
 
 use crate::{
-    Collateral, Evidence, Platform, PlatformError, Policy, Quote, Refusal, Role, Verifier,
+    Collateral, Evidence, Platform, PlatformError, Policy, PolicyError, Quote, Refusal, Role,
+    Verifier,
     evidence::{Purpose, Statement},
+    peers::PeerPolicy,
     pki::sha256,
 };
 
 /// A Noise key that was made inside the enclave and never leaves it, with a quote that says so.
 pub struct Identity {
     secret: StaticSecret,
-    statement: Statement,
+    statement: Arc<Statement>,
     quote: Vec<u8>,
     peer_verifier: Verifier,
     shared_part: SharedPart,
@@ -25,7 +27,13 @@ pub struct Identity {
 }
 
 /// Picks the part of encoded parameters on which two nodes must agree.
-pub(crate) type SharedPart = fn(&[u8]) -> &[u8];
+type SharedPart = fn(&[u8]) -> &[u8];
+
+/// What a node demands of another, beyond the compiled-in policy.
+pub(crate) struct Terms {
+    pub(crate) statement: Arc<Statement>,
+    pub(crate) shared_part: SharedPart,
+}
 
 /// The part that changes while the node runs.
 struct Current {
@@ -42,6 +50,9 @@ pub enum IdentityError {
     /// The platform's quote is one that no verifier would read.
     #[error("the platform's own quote is unusable: {}", .0.message())]
     Quote(Refusal),
+    /// The policy for its peers is too long.
+    #[error(transparent)]
+    Policy(#[from] PolicyError),
     /// The parameters, nonce or collateral do not fit.
     #[error(
         "the evidence would be {0} bytes, and a handshake holds {max}; check the collateral \
@@ -61,6 +72,21 @@ impl Identity {
         parameters: &[u8],
         now: u64,
     ) -> Result<Self, IdentityError> {
+        Self::with_policy(platform, role, parameters, &Policy::default(), now)
+    }
+
+    /// As [`Self::new`], for a node that also holds its peers to `policy`, and says so in its quote.
+    ///
+    /// The policy's builds, machines, evaluation, statuses and advisories narrow
+    /// [`Self::peer_verifier`]. Nothing in it widens that.
+    pub fn with_policy(
+        platform: &dyn Platform,
+        role: Role,
+        parameters: &[u8],
+        policy: &Policy,
+        now: u64,
+    ) -> Result<Self, IdentityError> {
+        policy.check_lengths()?;
         let random = generate::<[u8; 32]>(&SystemRandom::new())
             .map_err(|_| PlatformError("the system gave no random bytes".into()))?;
         let secret = StaticSecret::from(random.expose());
@@ -71,9 +97,11 @@ impl Identity {
             noise_key: PublicKey::from(&secret).to_bytes(),
             parameters: parameters.to_vec(),
             floors,
+            peers: PeerPolicy::of(policy),
         };
         let quote = platform.quote(&statement.report_data())?;
-        Quote::parse(&quote).map_err(IdentityError::Quote)?;
+        let quote = Quote::parse(&quote).map_err(IdentityError::Quote)?;
+        let quote = quote.bytes().to_vec();
         // Not from the quote: that came through the host, which could name any signer in it.
         let own = platform.report()?;
         let peer_verifier = Verifier::new(Policy {
@@ -88,7 +116,7 @@ impl Identity {
         let evidence = encode(&statement, &quote, collateral.as_ref())?.into();
         Ok(Self {
             secret,
-            statement,
+            statement: statement.into(),
             quote,
             peer_verifier,
             shared_part: |all| all,
@@ -108,8 +136,11 @@ impl Identity {
         }
     }
 
-    pub(crate) fn shared_part(&self) -> SharedPart {
-        self.shared_part
+    pub(crate) fn terms(&self) -> Terms {
+        Terms {
+            statement: Arc::clone(&self.statement),
+            shared_part: self.shared_part,
+        }
     }
 
     /// Replaces the collateral that later handshakes carry. Open channels are not affected.
@@ -150,7 +181,7 @@ impl Identity {
                 nonce: nonce.to_vec(),
                 csr_hash: sha256(csr),
             },
-            ..self.statement.clone()
+            ..Statement::clone(&self.statement)
         };
         let quote = platform.quote(&statement.report_data())?;
         encode(&statement, &quote, self.collateral().as_ref())
@@ -164,10 +195,6 @@ impl Identity {
 
     pub(crate) fn secret(&self) -> &[u8; 32] {
         self.secret.as_bytes()
-    }
-
-    pub(crate) fn parameters(&self) -> &[u8] {
-        &self.statement.parameters
     }
 
     pub(crate) fn evidence(&self) -> Arc<[u8]> {
@@ -206,7 +233,7 @@ impl Identity {
     }
 
     pub(crate) fn expecting(mut self, parameters: &[u8]) -> Self {
-        self.statement.parameters = parameters.to_vec();
+        Arc::make_mut(&mut self.statement).parameters = parameters.to_vec();
         self
     }
 }

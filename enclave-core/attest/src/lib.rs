@@ -6,11 +6,13 @@
 
 #![forbid(unsafe_code)]
 
+mod approval;
 mod channel;
 mod collateral;
 mod dcap;
 mod evidence;
 mod identity;
+mod peers;
 mod pki;
 mod platform;
 mod policy;
@@ -22,6 +24,7 @@ mod tcb;
 mod verifier;
 mod wire;
 
+pub use approval::{Approval, ApprovalKey, Approver};
 pub use channel::{
     Channel, ChannelError, Credentials, Initiator, Responder, Versions, account_public_key,
 };

@@ -4,14 +4,17 @@ mod json;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use json::Hex;
 pub use json::{Measurement, PlatformId, PolicyError};
 
-use crate::{Floors, PlatformKind, Reason, Refusal, Report, Tcb, TcbStatus};
+use crate::{Approval, ApprovalKey, Floors, PlatformKind, Reason, Refusal, Report, Tcb, TcbStatus};
 
-const DEFAULT_STATUSES: [TcbStatus; 2] = [TcbStatus::UpToDate, TcbStatus::SWHardeningNeeded];
+// Quotes refer to the items of these two lists by position.
+pub(crate) const DEFAULT_STATUSES: [TcbStatus; 2] =
+    [TcbStatus::UpToDate, TcbStatus::SWHardeningNeeded];
 
 /// The two that apply to a fully patched Ice Lake.
-const DEFAULT_ADVISORIES: [&str; 2] = ["INTEL-SA-00615", "INTEL-SA-00657"];
+pub(crate) const DEFAULT_ADVISORIES: [&str; 2] = ["INTEL-SA-00615", "INTEL-SA-00657"];
 
 /// What a verified quote must show to be admitted.
 ///
@@ -38,6 +41,10 @@ pub struct Policy {
     pub min_evaluation_number: Option<u32>,
     /// PPIDs: the processors that are accepted.
     pub platform_ids: Option<Vec<PlatformId>>,
+    /// The keys that may approve other `mr_enclaves` and `platform_ids` for a node's peers.
+    pub approval_keys: Vec<ApprovalKey>,
+    /// This policy's lists, signed by a key of the policy that it follows.
+    pub approval: Option<Approval>,
 }
 
 impl Policy {
@@ -61,6 +68,30 @@ impl Policy {
     /// Whether it names a signer or measurements. One that does not admits anybody's enclave.
     pub fn pins_enclave(&self) -> bool {
         self.mr_signer.is_some() || self.mr_enclaves.is_some()
+    }
+
+    /// Checks that its lists fit in a node's evidence.
+    pub fn check_lengths(&self) -> Result<(), PolicyError> {
+        for (name, length, most) in [
+            (
+                "mrEnclaves",
+                self.mr_enclaves.as_ref().map_or(0, Vec::len),
+                32,
+            ),
+            (
+                "platformIds",
+                self.platform_ids.as_ref().map_or(0, Vec::len),
+                1024,
+            ),
+            ("approvalKeys", self.approval_keys.len(), 8),
+        ] {
+            if length > most {
+                return Err(PolicyError::new(format!(
+                    "{name} has {length} items, and a node takes {most}; retire those that are not in use"
+                )));
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn check_enclave(&self, report: &Report) -> Result<(), Refusal> {
@@ -103,8 +134,7 @@ impl Policy {
     }
 
     pub(crate) fn check_processor(&self, tcb: &Tcb) -> Result<(), Refusal> {
-        let statuses = self.accepted_tcb_statuses.as_deref();
-        if !statuses.unwrap_or(&DEFAULT_STATUSES).contains(&tcb.status) {
+        if !self.accepts_status(tcb.status) {
             let advisories = match tcb.advisories.as_slice() {
                 [] => String::new(),
                 some => format!(" ({})", some.join(", ")),
@@ -129,7 +159,7 @@ impl Policy {
         {
             return Err(Reason::OldEvaluation.because(format!(
                 "the collateral is from TCB evaluation {}, below minEvaluationNumber {min}; \
-                 point the attestor at a service with Intel's current collateral",
+                 set the attestor's PINGPONG_ATTESTOR_TCB_EVALUATION to {min} or more",
                 tcb.evaluation_number
             )));
         }
@@ -146,6 +176,9 @@ impl Policy {
     }
 
     /// A node passes metadata on to its peers, so they must meet the same minimums.
+    ///
+    /// An evaluation above this release's floor is left to the node's peer policy. So the gate
+    /// still admits the running nodes when the minimum is raised, and they can hand over.
     pub(crate) fn check_floors(&self, floors: Floors) -> Result<(), Refusal> {
         let pairs = [
             (
@@ -156,7 +189,7 @@ impl Policy {
             (
                 "TCB evaluation",
                 floors.evaluation_number,
-                self.min_evaluation_number,
+                (self.min_evaluation_number).map(|min| min.min(Floors::RELEASE.evaluation_number)),
             ),
         ];
         for (name, floor, min) in pairs {
@@ -172,7 +205,12 @@ impl Policy {
         Ok(())
     }
 
-    fn accepts_advisory(&self, id: &str) -> bool {
+    pub(crate) fn accepts_status(&self, status: TcbStatus) -> bool {
+        let statuses = self.accepted_tcb_statuses.as_deref();
+        statuses.unwrap_or(&DEFAULT_STATUSES).contains(&status)
+    }
+
+    pub(crate) fn accepts_advisory(&self, id: &str) -> bool {
         match &self.accepted_advisories {
             Some(accepted) => accepted.iter().any(|a| a.eq_ignore_ascii_case(id)),
             None => DEFAULT_ADVISORIES.contains(&id),

@@ -1,26 +1,16 @@
-//! The layout of an SGX DCAP quote, version 3.
+//! An SGX DCAP quote, version 3.
 
 use std::fmt;
 
+use dcap_qvl::quote::{AuthData, AuthDataV3, EnclaveReport};
+use scale::{Decode, Encode as _};
 use x509_cert::{Certificate, der::Encode};
 
 use crate::{Measurement, PlatformKind, Reason, Refusal, pki, wire::Reader};
 
 pub(crate) const VERSION: u16 = 3;
 pub(crate) const CERTIFICATION_PCK_CHAIN: u16 = 5;
-pub(crate) const HEADER_BYTES: usize = 48;
-pub(crate) const REPORT_BYTES: usize = 384;
 pub(crate) const DEBUG_FLAG: u8 = 0x02;
-
-/// Offsets into a report body.
-pub(crate) mod offset {
-    pub(crate) const ATTRIBUTES: usize = 48;
-    pub(crate) const MR_ENCLAVE: usize = 64;
-    pub(crate) const MR_SIGNER: usize = 128;
-    pub(crate) const PRODUCT_ID: usize = 256;
-    pub(crate) const SVN: usize = 258;
-    pub(crate) const REPORT_DATA: usize = 320;
-}
 
 /// What a quote states about its enclave. None of it is true until the quote is verified.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,6 +52,8 @@ pub enum PckCa {
 pub struct Quote<'a> {
     bytes: &'a [u8],
     report: Report,
+    /// The signatures, and the quoting enclave's report.
+    proof: Box<AuthDataV3>,
     /// The processor's certificate, its issuer and the root.
     chain: [Certificate; 3],
 }
@@ -70,14 +62,22 @@ impl<'a> Quote<'a> {
     /// Real quotes are under 5 KiB, and Gramine returns at most this.
     pub const MAX_BYTES: usize = 8 << 10;
 
-    /// Checks that `bytes` are one quote and nothing more.
+    /// The largest buffer that a quote is read from.
+    pub const MAX_PADDED_BYTES: usize = 1 << 20;
+
+    /// Checks that `bytes` are one quote, followed by nothing but the zeros of an oversized buffer.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Refusal> {
         let malformed = |what: &str| {
             Reason::Malformed.because(format!(
                 "the quote {what}; expected the raw bytes of one SGX DCAP quote"
             ))
         };
-        if bytes.len() > Self::MAX_BYTES {
+        let has_data = |rest: &[u8]| rest.iter().any(|&byte| byte != 0);
+        if bytes.len() > Self::MAX_PADDED_BYTES {
+            return Err(malformed("is over 1 MiB"));
+        }
+        let (head, tail) = bytes.split_at(bytes.len().min(Self::MAX_BYTES));
+        if has_data(tail) {
             return Err(malformed("is over 8 KiB"));
         }
         match Reader(bytes).u16() {
@@ -89,23 +89,31 @@ impl<'a> Quote<'a> {
             }
             Some(_) => return Err(malformed("has no quote header")),
         }
-        let (report, certification_type, certification) = split(bytes).ok_or_else(|| {
+        let (length, report, proof) = decode(head).ok_or_else(|| {
             malformed(&format!(
                 "is cut short or has a wrong length field ({} bytes)",
                 bytes.len()
             ))
         })?;
+        if has_data(&head[length..]) {
+            return Err(Reason::Malformed.because(format!(
+                "the quote is followed by other data, such as Open Enclave's custom claims; \
+                 keep only its {length} bytes"
+            )));
+        }
+        let certification_type = proof.certification_data.cert_type;
         if certification_type != CERTIFICATION_PCK_CHAIN {
             return Err(Reason::Malformed.because(format!(
                 "the quote carries no PCK certificate chain (certification type \
                  {certification_type}); configure the quote provider library of the host's AESM"
             )));
         }
-        let chain =
-            pki::chain(certification).ok_or_else(|| malformed("has a damaged PCK chain"))?;
+        let chain = pki::chain(&proof.certification_data.body.data)
+            .ok_or_else(|| malformed("has a damaged PCK chain"))?;
         Ok(Self {
-            bytes,
+            bytes: &bytes[..length],
             report,
+            proof: proof.into(),
             chain,
         })
     }
@@ -119,11 +127,7 @@ impl<'a> Quote<'a> {
     pub fn family(&self, platform: PlatformKind) -> Result<Family, Refusal> {
         self.check_root(platform)?;
         let [pck, ca, root] = &self.chain;
-        let extension = pck
-            .to_der()
-            .ok()
-            .and_then(|der| dcap_qvl::intel::parse_pck_extension(&der).ok());
-        match extension {
+        match self.pck_extension() {
             Some(extension) if pki::issued(root, ca) && pki::issued(ca, pck) => Ok(Family {
                 fmspc: extension.fmspc,
                 ca: PckCa::of(ca),
@@ -132,6 +136,18 @@ impl<'a> Quote<'a> {
         }
     }
 
+    /// The processor's family and patch level, as its certificate states them.
+    pub(crate) fn pck_extension(&self) -> Option<dcap_qvl::intel::PckExtension> {
+        dcap_qvl::intel::parse_pck_extension(&self.chain[0].to_der().ok()?).ok()
+    }
+
+    /// The quoting enclave's report, if the processor's certificate vouches for it.
+    pub(crate) fn quoting_enclave(&self) -> Option<Report> {
+        let (report, signature) = (&self.proof.qe_report, &self.proof.qe_report_signature);
+        Report::parse(report).filter(|_| pki::signed(&self.chain[0], report, signature))
+    }
+
+    /// Without any padding.
     pub(crate) fn bytes(&self) -> &'a [u8] {
         self.bytes
     }
@@ -158,16 +174,19 @@ impl<'a> Quote<'a> {
 
 impl Report {
     /// Reads the 384-byte body that starts an SGX report.
-    pub fn parse(body: &[u8]) -> Option<Self> {
-        let at = |offset| body.get(offset..).map(Reader);
-        Some(Self {
-            mr_enclave: at(offset::MR_ENCLAVE)?.array()?.into(),
-            mr_signer: at(offset::MR_SIGNER)?.array()?.into(),
-            product_id: at(offset::PRODUCT_ID)?.u16()?,
-            svn: at(offset::SVN)?.u16()?,
-            debug: body.get(offset::ATTRIBUTES)? & DEBUG_FLAG != 0,
-            report_data: at(offset::REPORT_DATA)?.array()?,
-        })
+    pub fn parse(mut body: &[u8]) -> Option<Self> {
+        EnclaveReport::decode(&mut body).ok().as_ref().map(Self::of)
+    }
+
+    fn of(report: &EnclaveReport) -> Self {
+        Self {
+            mr_enclave: report.mr_enclave.into(),
+            mr_signer: report.mr_signer.into(),
+            product_id: report.isv_prod_id,
+            svn: report.isv_svn,
+            debug: report.attributes[0] & DEBUG_FLAG != 0,
+            report_data: report.report_data,
+        }
     }
 }
 
@@ -212,21 +231,13 @@ fn damaged_chain() -> Refusal {
         .because("the quote's certificates were changed or forged; do not trust this node")
 }
 
-/// Returns the report, and the type and bytes of the certification data.
-fn split(bytes: &[u8]) -> Option<(Report, u16, &[u8])> {
-    const SIGNATURE_BYTES: usize = 64;
-    const KEY_BYTES: usize = 64;
-
-    let mut quote = Reader(bytes);
-    quote.bytes(HEADER_BYTES)?;
-    let report = Report::parse(quote.bytes(REPORT_BYTES)?)?;
-    let mut proof = Reader(quote.field()?);
-    quote.end()?;
-
-    proof.bytes(SIGNATURE_BYTES + KEY_BYTES + REPORT_BYTES + SIGNATURE_BYTES)?;
-    let auth_data_bytes = proof.u16()?;
-    proof.bytes(auth_data_bytes.into())?;
-    let (certification_type, certification) = (proof.u16()?, proof.field()?);
-    proof.end()?;
-    Some((report, certification_type, certification))
+/// Returns the length, the report and the proof of the quote that `bytes` start with.
+fn decode(bytes: &[u8]) -> Option<(usize, Report, AuthDataV3)> {
+    let quote = dcap_qvl::quote::Quote::parse(bytes).ok()?;
+    // The parser skips whatever a length field covers beyond the last part.
+    let exact = Some(quote.encode()).filter(|exact| bytes.starts_with(exact))?;
+    let AuthData::V3(proof) = quote.auth_data else {
+        return None;
+    };
+    Some((exact.len(), Report::of(quote.report.as_sgx()?), proof))
 }

@@ -61,6 +61,8 @@ pub enum Reason {
     NotBound,
     /// The node would talk to peers that the policy refuses.
     LowFloor,
+    /// The node would pass metadata to builds, machines or patch levels that the policy refuses.
+    LaxPeerPolicy,
 }
 
 impl fmt::Display for Reason {
@@ -90,7 +92,8 @@ impl Refusal {
 }
 
 impl Reason {
-    pub(crate) fn because(self, message: impl AsRef<str>) -> Refusal {
+    /// A refusal for this reason. The message says what happened and what to do.
+    pub fn because(self, message: impl AsRef<str>) -> Refusal {
         Refusal {
             reason: self,
             message: printable(message.as_ref()),

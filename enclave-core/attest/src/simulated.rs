@@ -7,15 +7,16 @@ mod collateral;
 
 use std::ops::Range;
 
+use dcap_qvl::quote::{EnclaveReport, Header};
+use scale::Encode;
+
 use crate::{
     Collateral, Floors, Measurement, PRODUCT_ID, Platform, PlatformError, PlatformId, PlatformKind,
-    Report, SVN, TcbStatus,
-    pki::sha256,
-    quote::{self, offset},
-    wire::put_field,
+    Report, SVN, TcbStatus, pki::sha256, quote, wire::put_field,
 };
 pub(crate) use authority::{root_certificate, root_key};
 
+const TEE_TYPE_SGX: u32 = 0;
 const KEY_TYPE_P256: u16 = 2;
 const PCE_SVN: u16 = 13;
 const QE_SVN: u16 = 8;
@@ -97,7 +98,7 @@ impl Platform for SimulatedPlatform {
 
         let mut proof = authority::ATTESTATION_KEY.sign_raw(&quote)?;
         proof.extend(attestation_key);
-        proof.extend(qe_report);
+        proof.extend(&qe_report);
         proof.extend(authority::PCK_KEY.sign_raw(&qe_report)?);
         proof.extend(32u16.to_le_bytes());
         proof.extend(auth_data);
@@ -144,35 +145,34 @@ fn quoting_enclave(report_data: [u8; 64]) -> Report {
 }
 
 fn header() -> Vec<u8> {
-    let tee_type_sgx = [0, 0];
-    let words = [
-        [quote::VERSION, KEY_TYPE_P256],
-        tee_type_sgx,
-        [QE_SVN, PCE_SVN],
-    ];
-    let mut header: Vec<u8> = words
-        .into_iter()
-        .flatten()
-        .flat_map(u16::to_le_bytes)
-        .collect();
-    header.extend(dcap_qvl::INTEL_QE_VENDOR_ID);
-    header.resize(quote::HEADER_BYTES, 0);
-    header
+    let header = Header {
+        version: quote::VERSION,
+        attestation_key_type: KEY_TYPE_P256,
+        tee_type: TEE_TYPE_SGX,
+        qe_svn: QE_SVN,
+        pce_svn: PCE_SVN,
+        qe_vendor_id: dcap_qvl::INTEL_QE_VENDOR_ID,
+        user_data: [0; 20],
+    };
+    header.encode()
 }
 
-fn report_body(report: &Report, cpu_svn: [u8; 16]) -> [u8; quote::REPORT_BYTES] {
-    let flags = ATTRIBUTE_FLAGS | if report.debug { quote::DEBUG_FLAG } else { 0 };
-    let mut body = [0; quote::REPORT_BYTES];
-    for (offset, field) in [
-        (0, &cpu_svn[..]),
-        (offset::ATTRIBUTES, &[flags]),
-        (offset::MR_ENCLAVE, &report.mr_enclave.0),
-        (offset::MR_SIGNER, &report.mr_signer.0),
-        (offset::PRODUCT_ID, &report.product_id.to_le_bytes()),
-        (offset::SVN, &report.svn.to_le_bytes()),
-        (offset::REPORT_DATA, &report.report_data),
-    ] {
-        body[offset..][..field.len()].copy_from_slice(field);
-    }
-    body
+fn report_body(report: &Report, cpu_svn: [u8; 16]) -> Vec<u8> {
+    let mut attributes = [0; 16];
+    attributes[0] = ATTRIBUTE_FLAGS | if report.debug { quote::DEBUG_FLAG } else { 0 };
+    let body = EnclaveReport {
+        cpu_svn,
+        misc_select: 0,
+        reserved1: [0; 28],
+        attributes,
+        mr_enclave: report.mr_enclave.0,
+        reserved2: [0; 32],
+        mr_signer: report.mr_signer.0,
+        reserved3: [0; 96],
+        isv_prod_id: report.product_id,
+        isv_svn: report.svn,
+        reserved4: [0; 60],
+        report_data: report.report_data,
+    };
+    body.encode()
 }

@@ -3,6 +3,7 @@
 mod channel;
 mod gate;
 mod intel;
+mod peers;
 mod policy;
 mod quotes;
 mod real_cases;

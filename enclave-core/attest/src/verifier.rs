@@ -3,17 +3,23 @@
 use std::{
     collections::VecDeque,
     fmt,
-    ops::RangeInclusive,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use crate::{
-    Challenge, Collateral, Evidence, Policy, Quote, Reason, Refusal, Report, Tcb, TcbStatus, dcap,
+    Challenge, Collateral, Evidence, Policy, Quote, Reason, Refusal, Report, Tcb, dcap,
     evidence::Statement,
 };
 
 /// At most 4 MiB of evidence.
 const REMEMBERED_NODES: usize = 64;
+
+/// How far behind the clock may be in a handshake, in seconds. Collateral is fetched hourly, so a
+/// clock in the wrong time zone would never see it valid, and what is too new hides nothing.
+const SLOW_CLOCK: u64 = 24 * 3600;
+
+/// How far ahead it may be. Collateral counts for this long after it has expired.
+const FAST_CLOCK: u64 = 5 * 60;
 
 /// Judges quotes under one [`Policy`]. Clones share a memory of the nodes that it admitted.
 #[derive(Clone)]
@@ -28,7 +34,6 @@ struct Shared {
 struct Admitted {
     evidence: Box<[u8]>,
     peer: Arc<Peer>,
-    valid: RangeInclusive<u64>,
 }
 
 /// An admitted node: what it states, and the enclave that vouches for it.
@@ -36,7 +41,7 @@ struct Admitted {
 pub(crate) struct Peer {
     pub(crate) statement: Statement,
     pub(crate) report: Report,
-    pub(crate) tcb_status: TcbStatus,
+    pub(crate) tcb: Tcb,
 }
 
 /// All that was learnt about a quote, however far it got.
@@ -108,20 +113,34 @@ impl Verifier {
 
     /// Returns what admitted evidence states. The caller must check that against its peer.
     pub(crate) fn admit(&self, bytes: &[u8], now: u64) -> Result<Arc<Peer>, Refusal> {
-        let recalled = |known: &&Admitted| *known.evidence == *bytes && known.valid.contains(&now);
+        let (earliest, latest) = (
+            now.saturating_sub(FAST_CLOCK),
+            now.saturating_add(SLOW_CLOCK),
+        );
+        let recalled = |known: &&Admitted| {
+            let tcb = &known.peer.tcb;
+            *known.evidence == *bytes && tcb.not_before <= latest && earliest <= tcb.not_after
+        };
         if let Some(known) = self.admitted().iter().find(recalled) {
             return Ok(Arc::clone(&known.peer));
         }
 
         let evidence = Evidence::parse(bytes)?;
         let verdict = self.judge_evidence(&evidence, now);
+        let true_time = match verdict.outcome.as_ref().map_err(Refusal::reason) {
+            Err(Reason::CollateralNotYetValid) => Some(latest),
+            Err(Reason::CollateralExpired) => Some(earliest),
+            _ => None,
+        };
+        let lenient = true_time.map(|time| self.judge_evidence(&evidence, time));
+        let verdict = lenient.filter(Verdict::verified).unwrap_or(verdict);
         verdict.outcome?;
         let (report, tcb) =
             (verdict.report.zip(verdict.tcb)).expect("an admitted quote is verified");
         let peer = Arc::new(Peer {
             statement: evidence.statement,
             report,
-            tcb_status: tcb.status,
+            tcb,
         });
         let mut admitted = self.admitted();
         admitted.retain(|known| known.peer.statement.noise_key != peer.statement.noise_key);
@@ -131,7 +150,6 @@ impl Verifier {
         admitted.push_back(Admitted {
             evidence: bytes.into(),
             peer: Arc::clone(&peer),
-            valid: tcb.not_before..=tcb.not_after,
         });
         Ok(peer)
     }

@@ -29,10 +29,7 @@ pub enum SignUpError {
 impl SignUpTokens {
     /// Reads tokens that are separated by white space.
     pub fn parse(list: &str) -> Result<Self, SignUpError> {
-        let tokens: Vec<_> = list
-            .trim_start_matches('\u{feff}')
-            .split_whitespace()
-            .collect();
+        let tokens: Vec<_> = list.split_whitespace().collect();
         let short = tokens
             .iter()
             .position(|token| token.chars().count() < MIN_CHARACTERS);
@@ -72,8 +69,7 @@ mod tests {
 
     #[test]
     fn only_a_listed_token_is_admitted_unless_there_is_no_list() {
-        let tokens =
-            SignUpTokens::parse("\u{feff}0123456789abcdef\r\n\r\nfedcba9876543210 ").unwrap();
+        let tokens = SignUpTokens::parse("0123456789abcdef\r\n\r\nfedcba9876543210 ").unwrap();
         for (shown, admitted) in [
             (Some("0123456789abcdef"), true),
             (Some("fedcba9876543210"), true),

@@ -28,9 +28,8 @@ mod wire;
 use std::{future::IntoFuture, io, net::SocketAddr, process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::{Context, bail};
-use pingpong_attest::{Identity, Role};
+use pingpong_attest::Role;
 use pingpong_proto::v1::{backend_server, entry_server};
-use pingpong_protocol::Parameters;
 use pingpong_roles::HugePages;
 use tokio::{
     net::TcpListener,
@@ -145,13 +144,7 @@ fn prepare(
         HugePages::cover_heaps(slack);
     }
     let platform = platform::open()?;
-    let identity = Identity::new(
-        &*platform,
-        settings.role,
-        &parameters.encode(),
-        machine.unix_time(),
-    )?
-    .comparing(Parameters::shared_part);
+    let identity = settings.identity(&*platform, machine.unix_time())?;
     let node = Node {
         role: settings.role,
         limits,

@@ -1,8 +1,9 @@
 //! How a node is configured. Under Gramine only environment variables reach it.
 
-use std::{net::SocketAddr, time::Duration};
+use std::{convert::Infallible, net::SocketAddr, time::Duration};
 
-use pingpong_attest::Role;
+use anyhow::Context;
+use pingpong_attest::{Identity, Platform, Policy, Role};
 use pingpong_protocol::{FileLane, ParameterError, Parameters, Routing, SignUpError, SignUpTokens};
 
 use crate::limits::{Asked, DEFAULT_MAX_CLIENTS, DEFAULT_MEMORY, Limits, parse_enclave_size};
@@ -75,12 +76,16 @@ pub struct Settings {
     #[arg(long, env = "PINGPONG_ROUTING", default_value_t = defaults().routing)]
     routing: Routing,
 
+    /// An attestation policy, as JSON, that narrows which other nodes this one trusts
+    #[arg(long, env = "PINGPONG_POLICY", default_value = "{}", value_parser = file_contents)]
+    policy: String,
+
     /// A backend's own host:port, as layouts give it [default: the address that it listens on]
     #[arg(long, env = "PINGPONG_ADDRESS")]
     address: Option<String>,
 
     /// Tokens, separated by white space, of which an entry's clients must show one
-    #[arg(long, env = "PINGPONG_SIGN_UP_TOKENS", hide_env_values = true)]
+    #[arg(long, env = "PINGPONG_SIGN_UP_TOKENS", hide_env_values = true, value_parser = file_contents)]
     sign_up_tokens: Option<String>,
 
     /// A backend's bytes for accounts. It admits as many as they hold
@@ -125,6 +130,14 @@ impl Settings {
             .unwrap_or_else(|| self.listen.to_string())
     }
 
+    /// Makes the node's key, and a quote that binds its parameters and its policy.
+    pub(crate) fn identity(&self, platform: &dyn Platform, now: u64) -> anyhow::Result<Identity> {
+        let policy = Policy::from_json(self.policy.as_bytes()).context("PINGPONG_POLICY")?;
+        let parameters = self.parameters()?.encode();
+        let identity = Identity::with_policy(platform, self.role, &parameters, &policy, now)?;
+        Ok(identity.comparing(Parameters::shared_part))
+    }
+
     pub(crate) fn sign_up_tokens(&self) -> Result<SignUpTokens, SignUpError> {
         (self.sign_up_tokens.as_deref()).map_or(Ok(SignUpTokens::default()), SignUpTokens::parse)
     }
@@ -156,6 +169,31 @@ impl Settings {
     }
 }
 
+/// A value that comes from a file may start with its editor's byte order mark.
+fn file_contents(value: &str) -> Result<String, Infallible> {
+    Ok(encoding_rs::UTF_8.decode(value.as_bytes()).0.into_owned())
+}
+
 fn defaults() -> Parameters {
     Parameters::new("")
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    #[test]
+    fn a_byte_order_mark_is_no_part_of_the_first_sign_up_token_or_the_policy() {
+        let settings = Settings::parse_from([
+            "node",
+            "--role=entry",
+            "--cluster=chat",
+            "--sign-up-tokens=\u{feff}0123456789abcdef",
+            "--policy=\u{feff}{}",
+        ]);
+        assert_eq!(settings.sign_up_tokens.unwrap(), "0123456789abcdef");
+        assert_eq!(settings.policy, "{}");
+    }
 }

@@ -27,7 +27,12 @@ struct Genuine {
 
 static GENUINE: LazyLock<Genuine> = LazyLock::new(|| {
     let platform = SimulatedPlatform::default();
-    let identity = Identity::new(&platform, Role::Entry, b"parameters", NOW).unwrap();
+    let peers = Policy {
+        platform_ids: Some(vec![platform.platform_id]),
+        ..Policy::simulated()
+    };
+    let identity =
+        Identity::with_policy(&platform, Role::Entry, b"parameters", &peers, NOW).unwrap();
     let evidence = identity.gate_evidence(&platform, CHALLENGE.nonce, CHALLENGE.csr);
     Genuine {
         collateral: platform.collateral(NOW).unwrap().unwrap(),
@@ -64,6 +69,7 @@ pub(super) const POLICY: Target = Target {
             "mrEnclaves": ["cd".repeat(32)], "productId": 1, "minSvn": 2,
             "acceptedTcbStatuses": ["UpToDate"], "acceptedAdvisories": ["INTEL-SA-00615"],
             "minEvaluationNumber": 21, "platformIds": ["ef".repeat(16)],
+            "approvalKeys": ["01".repeat(32)], "approval": "02".repeat(64),
         });
         vec![full.to_string().into(), b"{}".into()]
     },
@@ -81,7 +87,7 @@ pub(super) const QUOTE: Target = Target {
     seeds: || vec![GENUINE.identity.quote().into()],
     parse: |input| {
         if let Ok(quote) = Quote::parse(input) {
-            assert!(input.len() <= Quote::MAX_BYTES);
+            assert!(input.iter().skip(Quote::MAX_BYTES).all(|&byte| byte == 0));
             quote.family(Policy::simulated().platform).ok();
         }
         judge(

@@ -79,7 +79,7 @@ pub(super) const LAYOUT: Target = Target {
 
 pub(super) const SIGN_UP_TOKENS: Target = Target {
     name: "sign-up-tokens",
-    seeds: || vec!["\u{feff}0123456789abcdef\r\n fedcba9876543210".into()],
+    seeds: || vec!["0123456789abcdef\r\n fedcba9876543210".into()],
     parse: |input| {
         SignUpTokens::parse(&String::from_utf8_lossy(input)).map_or_else(refuse, |tokens| {
             assert!(!tokens.admit(&[Default::default(); 4]), "it admits anybody");

@@ -17,8 +17,7 @@ use super::{
     noise::{self, MAX_MESSAGE_BYTES},
 };
 use crate::{
-    Identity, Role, Verifier, evidence::Statement, identity::SharedPart, verifier::Peer,
-    wire::Reader,
+    Identity, Role, Verifier, identity::Terms, peers::PeerPolicy, verifier::Peer, wire::Reader,
 };
 
 /// Starts every handshake message, so that a later design gets a clear refusal.
@@ -54,14 +53,14 @@ pub struct Initiator {
     /// Empty for an account.
     evidence: Arc<[u8]>,
     /// `None` for an account.
-    parameters: Option<(Vec<u8>, SharedPart)>,
+    terms: Option<Terms>,
 }
 
 /// The node that was connected to, waiting for the third message.
 pub struct Responder {
     noise: Box<HandshakeState>,
     version: Result<u16, ChannelError>,
-    parameters: (Vec<u8>, SharedPart),
+    terms: Terms,
 }
 
 impl Initiator {
@@ -70,13 +69,9 @@ impl Initiator {
         credentials: Credentials<'_>,
         versions: Versions,
     ) -> Result<(Self, Vec<u8>), ChannelError> {
-        let (secret, evidence, parameters) = match credentials {
+        let (secret, evidence, terms) = match credentials {
             Credentials::Account(secret) => (secret, Arc::default(), None),
-            Credentials::Node(node) => (
-                node.secret(),
-                node.evidence(),
-                Some((node.parameters().to_vec(), node.shared_part())),
-            ),
+            Credentials::Node(node) => (node.secret(), node.evidence(), Some(node.terms())),
         };
         let mut noise = Box::new(noise::initiator(secret).map_err(local)?);
         let first = write(&mut noise, &versions.encode())?;
@@ -85,7 +80,7 @@ impl Initiator {
                 noise,
                 versions,
                 evidence,
-                parameters,
+                terms,
             },
             first,
         ))
@@ -104,8 +99,11 @@ impl Initiator {
         let theirs = Versions::decode(&mut payload).ok_or(ChannelError::Garbled)?;
         let peer = attest(&self.noise, payload.0, expected, verifier, now)?;
         let version = self.versions.agree(theirs)?;
-        if let Some(parameters) = self.parameters {
-            check_parameters(parameters, &peer.statement)?;
+        match &self.terms {
+            // An entry calls to send its clients' requests, and a backend only to ask.
+            Some(terms) => check_node(terms, &peer, terms.statement.role == Role::Entry)?,
+            None => PeerPolicy::of(verifier.policy())
+                .check_entry(&peer.statement.peers, peer.statement.floors)?,
         }
         let third = write(&mut self.noise, &self.evidence)?;
         Ok((open(*self.noise, version, Some(peer))?, third))
@@ -133,7 +131,7 @@ impl Responder {
         let responder = Self {
             noise,
             version: versions.agree(theirs),
-            parameters: (identity.parameters().to_vec(), identity.shared_part()),
+            terms: identity.terms(),
         };
         Ok((responder, second))
     }
@@ -147,7 +145,7 @@ impl Responder {
         open(*self.noise, version, None)
     }
 
-    /// Opens the channel to a node that `verifier` admits and whose parameters agree with ours.
+    /// Opens the channel to a node that `verifier` and our peer policy admit, and whose parameters agree with ours.
     pub fn finish_with_node(
         mut self,
         third: &[u8],
@@ -161,7 +159,9 @@ impl Responder {
             return Err(ChannelError::NotANode(expected));
         }
         let peer = attest(&self.noise, &evidence, expected, verifier, now)?;
-        check_parameters(self.parameters, &peer.statement)?;
+        // A backend is given all that is stored. An entry is given only what is for its own
+        // clients, who have judged its peer policy themselves.
+        check_node(&self.terms, &peer, expected == Role::Backend)?;
         open(*self.noise, version, Some(peer))
     }
 }
@@ -220,15 +220,20 @@ fn attest(
     Ok(peer)
 }
 
-fn check_parameters(
-    (ours, shared_part): (Vec<u8>, SharedPart),
-    peer: &Statement,
-) -> Result<(), ChannelError> {
-    if shared_part(&ours) == shared_part(&peer.parameters) {
+/// A peer that `receives` this node's metadata must also guard it as well as this node does.
+fn check_node(terms: &Terms, peer: &Peer, receives: bool) -> Result<(), ChannelError> {
+    let (ours, theirs) = (&terms.statement, &peer.statement);
+    (ours.peers).check_peer(&theirs.peers, &peer.report, &peer.tcb)?;
+    if receives {
+        ours.peers.check_receiver(&theirs.peers, theirs.floors)?;
+    }
+    if (terms.shared_part)(&ours.parameters) == (terms.shared_part)(&theirs.parameters) {
         return Ok(());
     }
-    let theirs = peer.parameters.clone();
-    Err(ChannelError::ParametersDiffer { ours, theirs })
+    Err(ChannelError::ParametersDiffer {
+        ours: ours.parameters.clone(),
+        theirs: theirs.parameters.clone(),
+    })
 }
 
 fn open(

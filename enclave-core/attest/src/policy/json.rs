@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::{Policy, TcbStatus, refusal::printable};
@@ -10,7 +10,8 @@ use crate::{Policy, TcbStatus, refusal::printable};
 const VERSION: u64 = 1;
 
 const FIELD_NAMES: &str = "version, platform, mrSigner, mrEnclaves, productId, minSvn, \
-    acceptedTcbStatuses, acceptedAdvisories, minEvaluationNumber and platformIds";
+    acceptedTcbStatuses, acceptedAdvisories, minEvaluationNumber, platformIds, approvalKeys \
+    and approval";
 
 /// A policy that cannot be read. The text names the field.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -18,15 +19,14 @@ const FIELD_NAMES: &str = "version, platform, mrSigner, mrEnclaves, productId, m
 pub struct PolicyError(String);
 
 impl PolicyError {
-    fn new(message: impl fmt::Display) -> Self {
+    pub(crate) fn new(message: impl fmt::Display) -> Self {
         Self(printable(&message.to_string()))
     }
 }
 
 impl Policy {
-    /// Reads a policy file. An unknown field is an error, since a typo would otherwise unpin it.
+    /// Reads a policy in UTF-8. An unknown field is an error, since a typo would otherwise unpin it.
     pub fn from_json(json: &[u8]) -> Result<Self, PolicyError> {
-        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
         let fields: Fields = serde_json::from_slice(json)
             .map_err(|error| PolicyError::new(format!("the policy is not valid JSON: {error}")))?;
         fields.try_into()
@@ -39,10 +39,10 @@ impl Policy {
 pub(super) struct Fields {
     version: Value,
     platform: Value,
-    #[serde(skip_serializing_if = "Value::is_null")]
-    mr_signer: Value,
-    #[serde(skip_serializing_if = "Value::is_null")]
-    mr_enclaves: Value,
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    mr_signer: Option<Value>,
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    mr_enclaves: Option<Value>,
     #[serde(skip_serializing_if = "Value::is_null")]
     product_id: Value,
     #[serde(skip_serializing_if = "Value::is_null")]
@@ -55,6 +55,10 @@ pub(super) struct Fields {
     min_evaluation_number: Value,
     #[serde(skip_serializing_if = "Value::is_null")]
     platform_ids: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    approval_keys: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    approval: Value,
     #[serde(flatten)]
     unknown: BTreeMap<String, Value>,
 }
@@ -75,17 +79,32 @@ impl TryFrom<Fields> for Policy {
                 "the policy has an unknown field `{name}`; the fields are {FIELD_NAMES}"
             )));
         }
+        let pin = [
+            ("mrSigner", &fields.mr_signer),
+            ("mrEnclaves", &fields.mr_enclaves),
+        ]
+        .into_iter()
+        .find_map(|(name, value)| value.is_some().then_some(name));
         let policy = Self {
             platform: typed("platform", fields.platform)?.unwrap_or_default(),
-            mr_signer: typed("mrSigner", fields.mr_signer)?,
-            mr_enclaves: typed("mrEnclaves", fields.mr_enclaves)?,
+            mr_signer: typed("mrSigner", fields.mr_signer.unwrap_or_default())?,
+            mr_enclaves: typed("mrEnclaves", fields.mr_enclaves.unwrap_or_default())?,
             product_id: typed("productId", fields.product_id)?,
             min_svn: typed("minSvn", fields.min_svn)?,
             accepted_tcb_statuses: typed("acceptedTcbStatuses", fields.accepted_tcb_statuses)?,
             accepted_advisories: typed("acceptedAdvisories", fields.accepted_advisories)?,
             min_evaluation_number: typed("minEvaluationNumber", fields.min_evaluation_number)?,
             platform_ids: typed("platformIds", fields.platform_ids)?,
+            approval_keys: typed("approvalKeys", fields.approval_keys)?.unwrap_or_default(),
+            approval: typed("approval", fields.approval)?,
         };
+        // A script writes null for a value that it did not find.
+        if let Some(name) = pin.filter(|_| !policy.pins_enclave()) {
+            return Err(PolicyError::new(format!(
+                "policy field {name} is null, which would admit anybody's enclave; \
+                 give it the value in the release's policy"
+            )));
+        }
         let mut statuses = policy.accepted_tcb_statuses.iter().flatten();
         if statuses.any(|&status| status == TcbStatus::Revoked) {
             return Err(PolicyError::new(
@@ -101,17 +120,24 @@ impl From<Policy> for Fields {
         Self {
             version: json!(VERSION),
             platform: json!(policy.platform),
-            mr_signer: json!(policy.mr_signer),
-            mr_enclaves: json!(policy.mr_enclaves),
+            mr_signer: policy.mr_signer.map(|signer| json!(signer)),
+            mr_enclaves: policy.mr_enclaves.map(|builds| json!(builds)),
             product_id: json!(policy.product_id),
             min_svn: json!(policy.min_svn),
             accepted_tcb_statuses: json!(policy.accepted_tcb_statuses),
             accepted_advisories: json!(policy.accepted_advisories),
             min_evaluation_number: json!(policy.min_evaluation_number),
             platform_ids: json!(policy.platform_ids),
+            approval_keys: json!(Some(policy.approval_keys).filter(|keys| !keys.is_empty())),
+            approval: json!(policy.approval),
             unknown: BTreeMap::new(),
         }
     }
+}
+
+/// Tells a field that is null from one that is absent.
+fn present<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(field).map(Some)
 }
 
 fn typed<T: DeserializeOwned>(name: &str, value: Value) -> Result<Option<T>, PolicyError> {
@@ -126,7 +152,7 @@ pub type Measurement = Hex<32>;
 pub type PlatformId = Hex<16>;
 
 /// `N` bytes that are written in hex. Either case and a leading `0x` are read.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Hex<const N: usize>(pub [u8; N]);
 

@@ -160,11 +160,11 @@ fn a_remembered_node_is_refused_outside_its_collaterals_dates_until_it_refreshes
     connect(&entry, &verifier, NOW).unwrap();
     connect(&entry, &verifier, NOW + 9).unwrap();
     assert_eq!(
-        refusal(connect(&entry, &verifier, NOW + 10)),
+        refusal(connect(&entry, &verifier, NOW + 10 + 300)),
         Reason::CollateralExpired
     );
     assert_eq!(
-        refusal(connect(&entry, &verifier, NOW - 1)),
+        refusal(connect(&entry, &verifier, NOW - 1 - 86_400)),
         Reason::CollateralNotYetValid
     );
 
@@ -178,6 +178,23 @@ fn a_remembered_node_is_refused_outside_its_collaterals_dates_until_it_refreshes
     assert_eq!(
         refusal(connect(&entry, &verifier, NOW + 10)),
         Reason::Revoked
+    );
+}
+
+#[test]
+fn a_clients_clock_may_be_a_day_behind_or_five_minutes_ahead_and_no_more() {
+    let end = NOW + 30 * 86_400;
+    let entry = node(&platform(|p| p.validity = Some(NOW..end)), Role::Entry);
+    let at = |time| connect(&entry, &verifier(|_| ()), time);
+    for time in [NOW - 86_400, NOW - 1, end, end + 299] {
+        at(time).unwrap();
+    }
+    assert_eq!(refusal(at(NOW - 86_401)), Reason::CollateralNotYetValid);
+    assert_eq!(refusal(at(end + 300)), Reason::CollateralExpired);
+    let strict = verifier(|p| p.mr_signer = Some([1; 32].into()));
+    assert_eq!(
+        refusal(connect(&entry, &strict, NOW - 1)),
+        Reason::WrongSigner
     );
 }
 

@@ -119,7 +119,7 @@ fn cut_padded_and_newer_evidence_is_refused() {
         assert_eq!(refusal(&answer[..length]), Reason::Malformed);
     }
     assert_eq!(refusal(&[&answer[..], &[0]].concat()), Reason::Malformed);
-    answer[0] = 2;
+    answer[0] = 3;
     assert_eq!(refusal(&answer), Reason::UnsupportedVersion);
 }
 

@@ -4,7 +4,10 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{real_cases::real_cases, *};
+use super::{
+    real_cases::{needs_real_quotes, real_cases},
+    *,
+};
 use crate::{PlatformKind, Quote, root_crl_url};
 
 struct Case {
@@ -33,6 +36,7 @@ fn verifying_cases() -> impl Iterator<Item = Case> {
         .filter(|case| case.listed["expected"]["verifies"] == true)
 }
 
+#[needs_real_quotes]
 #[test]
 fn every_real_case_gets_its_verdict() {
     for case in cases() {
@@ -43,6 +47,13 @@ fn every_real_case_gets_its_verdict() {
             verdict.verified(),
             expected["verifies"],
             "{name}: {verdict:?}"
+        );
+
+        let padded = [&case.quote[..], &[0; 16 << 10]].concat();
+        let verifier = Verifier::new(Policy::default());
+        assert_eq!(
+            verifier.judge_quote(&padded, &case.collateral, case.at),
+            verdict
         );
 
         let report = verdict.report.as_ref().unwrap();
@@ -69,6 +80,7 @@ fn every_real_case_gets_its_verdict() {
     }
 }
 
+#[needs_real_quotes]
 #[test]
 fn real_collateral_checks_out_alone_and_fits_a_handshake_twice() {
     for case in verifying_cases() {
@@ -90,6 +102,7 @@ fn real_collateral_checks_out_alone_and_fits_a_handshake_twice() {
     }
 }
 
+#[needs_real_quotes]
 #[test]
 fn a_real_quote_is_refused_under_the_test_root_and_with_its_collateral() {
     for case in verifying_cases() {
@@ -105,6 +118,7 @@ fn a_real_quote_is_refused_under_the_test_root_and_with_its_collateral() {
     }
 }
 
+#[needs_real_quotes]
 #[test]
 fn intels_root_pasted_onto_a_simulated_chain_convinces_nobody() {
     for case in verifying_cases().take(1) {

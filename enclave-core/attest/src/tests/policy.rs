@@ -15,11 +15,8 @@ fn an_empty_object_is_the_default_policy_for_sgx_and_pins_nothing() {
 }
 
 #[test]
-fn a_file_from_a_windows_editor_is_read() {
-    let json = format!(
-        "\u{feff}{{\r\n\"mrSigner\": \"0X{}\"\r\n}}\r\n",
-        "AB".repeat(32)
-    );
+fn a_measurement_is_read_in_capitals_and_with_its_prefix() {
+    let json = format!("{{\r\n\"mrSigner\": \"0X{}\"\r\n}}\r\n", "AB".repeat(32));
     assert_eq!(
         Policy::from_json(json.as_bytes()).unwrap().mr_signer,
         Some([0xab; 32].into())
@@ -39,11 +36,32 @@ fn every_field_survives_being_written_and_read() {
         "acceptedAdvisories": ["INTEL-SA-00615"],
         "minEvaluationNumber": 21,
         "platformIds": ["cd".repeat(16)],
+        "approvalKeys": ["ef".repeat(32)],
+        "approval": "01".repeat(64),
     });
     let policy: Policy = serde_json::from_value(json.clone()).unwrap();
     assert_eq!(serde_json::to_value(policy).unwrap(), json);
     let bare = serde_json::to_string(&Policy::default()).unwrap();
     assert_eq!(bare, r#"{"version":1,"platform":"SGX"}"#);
+}
+
+#[test]
+fn a_null_measurement_is_read_only_if_the_other_one_pins_the_enclave() {
+    for json in [
+        r#"{"mrSigner": null}"#,
+        r#"{"mrEnclaves": null}"#,
+        r#"{"mrSigner": null, "mrEnclaves": null, "productId": 1}"#,
+    ] {
+        assert!(error(json).contains("is null, which would admit"), "{json}");
+    }
+    let hash = "ab".repeat(32);
+    for json in [
+        serde_json::json!({"mrSigner": null, "mrEnclaves": [hash]}),
+        serde_json::json!({"mrSigner": hash, "mrEnclaves": null, "platformIds": null}),
+    ] {
+        let policy = Policy::from_json(json.to_string().as_bytes()).unwrap();
+        assert!(policy.pins_enclave());
+    }
 }
 
 #[test]

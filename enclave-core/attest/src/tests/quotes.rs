@@ -250,7 +250,7 @@ fn truncated_and_oversized_quotes_are_malformed() {
     let (quote, collateral) = genuine();
     let verifier = verifier(|_| ());
     let padded = [&quote[..], &vec![0; 1 << 20]].concat();
-    let lengths = (0..quote.len()).chain([quote.len() + 1, Quote::MAX_BYTES + 1, padded.len()]);
+    let lengths = (0..quote.len()).chain([Quote::MAX_PADDED_BYTES + 1]);
     for length in lengths {
         assert_not_verified(
             verifier.judge_quote(&padded[..length], &collateral, NOW),
@@ -265,6 +265,34 @@ fn truncated_and_oversized_quotes_are_malformed() {
             Reason::Malformed,
         );
     }
+}
+
+#[test]
+fn a_quote_may_be_followed_by_zeros_and_by_nothing_else() {
+    let (quote, collateral) = genuine();
+    let judge = |bytes: &[u8]| verifier(|_| ()).judge_quote(bytes, &collateral, NOW);
+    for length in [quote.len() + 1, Quote::MAX_BYTES, Quote::MAX_PADDED_BYTES] {
+        let mut buffer = quote.clone();
+        buffer.resize(length, 0);
+        assert_eq!(judge(&buffer).outcome, Ok(()), "{length}");
+        buffer[length - 1] = 1;
+        assert_not_verified(judge(&buffer), Reason::Malformed);
+    }
+}
+
+#[test]
+fn a_changed_patch_level_of_the_quoting_enclave_is_a_forgery_and_not_an_old_processor() {
+    let (quote, collateral) = genuine();
+    let mut parsed = dcap_qvl::quote::Quote::parse(&quote).unwrap();
+    let dcap_qvl::quote::AuthData::V3(proof) = &mut parsed.auth_data else {
+        unreachable!()
+    };
+    proof.qe_report[258] = 0;
+    let changed = scale::Encode::encode(&parsed);
+    assert_not_verified(
+        verifier(|_| ()).judge_quote(&changed, &collateral, NOW),
+        Reason::BadSignature,
+    );
 }
 
 #[test]

@@ -21,6 +21,11 @@ pub(super) fn configure(
         &variable,
     )?;
     set(&mut platform.svn, "PINGPONG_SIMULATED_SVN", &variable)?;
+    set(
+        &mut platform.platform_id,
+        "PINGPONG_SIMULATED_PLATFORM_ID",
+        &variable,
+    )?;
     Ok(platform)
 }
 
@@ -53,6 +58,12 @@ mod tests {
         assert_eq!(
             with("PINGPONG_SIMULATED_MRSIGNER", &hex).unwrap().mr_signer,
             [0xab; 32].into()
+        );
+        assert_eq!(
+            with("PINGPONG_SIMULATED_PLATFORM_ID", &hex[..32])
+                .unwrap()
+                .platform_id,
+            [0xab; 16].into()
         );
         assert_eq!(with("PINGPONG_SIMULATED_SVN", "7").unwrap().svn, 7);
     }
