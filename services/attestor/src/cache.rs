@@ -5,14 +5,18 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use anyhow::{anyhow, ensure};
-use pingpong_attest::{Collateral, CollateralSummary, Family, PlatformKind};
+use anyhow::ensure;
+use pingpong_attest::{Collateral, CollateralSummary, Family, PlatformKind, rfc3339};
 use tokio::time::{Instant, sleep};
 
-use crate::{Clock, Source, metrics::Metrics, pcs::Pcs};
+use crate::{
+    Clock, Source,
+    evaluation::{Fetcher, Upcoming},
+    metrics::Metrics,
+};
 
 pub(crate) struct Cache {
-    pcs: Pcs,
+    fetcher: Fetcher,
     source: Source,
     clock: Clock,
     metrics: Metrics,
@@ -25,12 +29,16 @@ struct Entry {
     state: Mutex<State>,
     /// When to fetch next. Held during a fetch, so that callers who miss together share one.
     due: tokio::sync::Mutex<Instant>,
+    /// When to look for a newer evaluation next.
+    look_ahead_due: Mutex<Instant>,
 }
 
 /// What is known about one family.
 #[derive(Clone, Default)]
 pub(crate) struct State {
     pub(crate) good: Option<Arc<GoodCopy>>,
+    /// The newest evaluation, if it is newer than `good`.
+    pub(crate) upcoming: Option<Arc<Upcoming>>,
     /// Why the latest fetch failed; empty if it did not.
     pub(crate) error: String,
 }
@@ -38,13 +46,15 @@ pub(crate) struct State {
 pub(crate) struct GoodCopy {
     pub(crate) collateral: Collateral,
     pub(crate) summary: CollateralSummary,
-    fetched_at: u64,
+    pub(crate) fetched_at: u64,
+    /// The service has moved on to a newer evaluation, so this one's documents are not renewed.
+    pub(crate) is_held: bool,
 }
 
 impl Cache {
     pub(crate) fn new(source: Source, clock: Clock, metrics: Metrics) -> anyhow::Result<Self> {
         Ok(Self {
-            pcs: Pcs::new(source.clone())?,
+            fetcher: Fetcher::new(source.clone(), clock.clone())?,
             source,
             clock,
             metrics,
@@ -69,9 +79,14 @@ impl Cache {
         lock(&entry.state).clone()
     }
 
-    pub(crate) fn good_copies(&self) -> Vec<(Family, Arc<GoodCopy>)> {
-        let good = |entry: &Arc<Entry>| Some((entry.family, lock(&entry.state).good.clone()?));
-        lock(&self.entries).iter().filter_map(good).collect()
+    pub(crate) fn states(&self) -> Vec<(Family, State)> {
+        let state = |entry: &Arc<Entry>| (entry.family, lock(&entry.state).clone());
+        lock(&self.entries).iter().map(state).collect()
+    }
+
+    /// When `upcoming` may take the place of `copy`.
+    pub(crate) fn deadline(&self, copy: &GoodCopy, upcoming: &Upcoming) -> u64 {
+        self.fetcher.deadline(copy, upcoming)
     }
 
     pub(crate) async fn refresh_for_ever(&self) {
@@ -80,6 +95,7 @@ impl Cache {
             let entries = lock(&self.entries).clone();
             for entry in entries {
                 self.fetch_if_due(&entry).await;
+                self.look_ahead_if_due(&entry).await;
             }
         }
     }
@@ -94,6 +110,7 @@ impl Cache {
                     family,
                     state: Mutex::default(),
                     due: Instant::now().into(),
+                    look_ahead_due: Instant::now().into(),
                 })
             });
         if entries.len() >= self.source.capacity {
@@ -121,6 +138,7 @@ impl Cache {
             Ok(copy) => {
                 let evaluation = copy.summary.evaluation_number;
                 tracing::info!(family = %entry.family, evaluation, "fetched collateral");
+                (state.upcoming).take_if(|upcoming| upcoming.evaluation_number <= evaluation);
                 state.good = Some(Arc::new(copy));
                 state.error.clear();
                 *due = Instant::now() + self.source.refresh;
@@ -134,21 +152,38 @@ impl Cache {
     }
 
     async fn fetch(&self, entry: &Entry) -> anyhow::Result<GoodCopy> {
-        let collateral = self.pcs.fetch(entry.family).await?;
-        let now = (self.clock)();
-        let summary = collateral
-            .check(self.source.platform, entry.family, now)
-            .map_err(|refusal| anyhow!("the service's reply was refused: {}", refusal.message()))?;
+        let held = self.current(entry);
+        let copy = self.fetcher.fetch(entry.family, held.as_deref()).await?;
         ensure!(
-            self.current(entry)
-                .is_none_or(|held| !summary.is_behind(&held.summary)),
+            held.is_none_or(|held| !copy.summary.is_behind(&held.summary)),
             "the service sent older collateral than it did before; keeping the newer"
         );
-        Ok(GoodCopy {
-            collateral,
-            summary,
-            fetched_at: now,
-        })
+        Ok(copy)
+    }
+
+    /// No caller waits for this, and a failure leaves the last warning standing.
+    async fn look_ahead_if_due(&self, entry: &Entry) {
+        let is_due = *lock(&entry.look_ahead_due) <= Instant::now();
+        let Some(copy) = self.current(entry).filter(|_| is_due) else {
+            return;
+        };
+        let (family, evaluation) = (entry.family, copy.summary.evaluation_number);
+        match self.fetcher.look_ahead(family, evaluation).await {
+            Ok(None) => {}
+            Ok(Some(upcoming)) => {
+                let newest = upcoming.evaluation_number;
+                let deadline = rfc3339(self.deadline(&copy, &upcoming));
+                tracing::warn!(
+                    %family, evaluation, newest, deadline,
+                    "there is a newer TCB evaluation; once the hosts pass it, raise PINGPONG_ATTESTOR_TCB_EVALUATION"
+                );
+                lock(&entry.state).upcoming = Some(upcoming.into());
+            }
+            Err(error) => {
+                tracing::warn!(%family, error = ?format!("{error:#}"), "cannot look for a newer TCB evaluation")
+            }
+        }
+        *lock(&entry.look_ahead_due) = Instant::now() + self.source.refresh;
     }
 }
 

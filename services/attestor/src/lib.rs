@@ -3,6 +3,7 @@
 //! It runs outside any enclave and is not trusted for privacy: clients and nodes verify for themselves.
 
 mod cache;
+mod evaluation;
 mod http;
 mod metrics;
 mod pcs;
@@ -16,7 +17,8 @@ use pingpong_proto::v1::attestor_server::AttestorServer;
 use tokio::{net::TcpListener, sync::oneshot};
 use tonic::transport::{Server, server::TcpIncoming};
 
-pub use settings::{Clock, Settings, Source, TcbUpdate, parse_url};
+pub use evaluation::Evaluation;
+pub use settings::{Clock, Settings, Source, parse_url};
 
 use crate::{cache::Cache, metrics::Metrics, service::Service};
 

@@ -5,7 +5,8 @@ use std::{net::SocketAddr, path::PathBuf, process::ExitCode, time::Duration};
 use anyhow::Context;
 use clap::Parser;
 use hyper::Uri;
-use pingpong_attestor::{Settings, Source, TcbUpdate, parse_url, serve};
+use pingpong_attest::Floors;
+use pingpong_attestor::{Evaluation, Settings, Source, parse_url, serve};
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -34,17 +35,28 @@ struct Options {
     /// A PEM file of TLS roots to trust beside the system's, for a private PCCS
     #[arg(long, env = "PINGPONG_ATTESTOR_PCS_ROOTS")]
     pcs_roots: Option<PathBuf>,
-    /// Which of Intel's TCB evaluations to fetch
+    /// The number of the TCB evaluation to judge by. Newer ones only warn [default: the nodes' floor]
+    #[arg(long, env = "PINGPONG_ATTESTOR_TCB_EVALUATION",
+          value_parser = clap::value_parser!(u32).range(i64::from(Floors::RELEASE.evaluation_number)..))]
+    tcb_evaluation: Option<u32>,
+    /// Follow Intel's evaluations instead, with no warning before a new one applies
     #[arg(
         long,
         env = "PINGPONG_ATTESTOR_TCB_UPDATE",
-        value_enum,
-        default_value_t
+        conflicts_with = "tcb_evaluation"
     )]
-    tcb_update: TcbUpdate,
+    tcb_update: Option<TcbUpdate>,
     /// How often to fetch collateral again, from 1m to 7d
     #[arg(long, env = "PINGPONG_ATTESTOR_REFRESH", default_value = "1h", value_parser = refresh_interval)]
     refresh: Duration,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum TcbUpdate {
+    /// The newest
+    Early,
+    /// The one of about a year ago, which may be below the nodes' floor
+    Standard,
 }
 
 /// An alias, so that clap leaves the absent case to the parser: charts write it as an empty value.
@@ -85,7 +97,11 @@ async fn run(options: Options) -> anyhow::Result<()> {
     let source = options.pcs_url.map(|url| Source {
         root_crl_url: options.root_crl_url,
         extra_tls_roots: options.pcs_roots,
-        tcb_update: options.tcb_update,
+        evaluation: match options.tcb_update {
+            Some(TcbUpdate::Early) => Evaluation::Early,
+            Some(TcbUpdate::Standard) => Evaluation::Standard,
+            None => (options.tcb_evaluation).map_or_else(Evaluation::default, Evaluation::Number),
+        },
         refresh: options.refresh,
         ..Source::new(url)
     });

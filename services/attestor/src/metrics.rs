@@ -24,6 +24,7 @@ type Labelled<M> = Family<Vec<(&'static str, String)>, M>;
 pub(crate) struct Metrics {
     verdicts: Labelled<Counter>,
     fetches: Labelled<Counter>,
+    upcoming_refusals: Counter,
 }
 
 impl Default for Metrics {
@@ -39,7 +40,11 @@ impl Default for Metrics {
                 .get_or_create(&vec![(label, value.into())])
                 .inc_by(0);
         }
-        Self { verdicts, fetches }
+        Self {
+            verdicts,
+            fetches,
+            upcoming_refusals: Counter::default(),
+        }
     }
 }
 
@@ -49,6 +54,10 @@ impl Metrics {
         self.verdicts
             .get_or_create(&vec![("verdict", verdict.into())])
             .inc();
+    }
+
+    pub(crate) fn count_upcoming_refusal(&self) {
+        self.upcoming_refusals.inc();
     }
 
     pub(crate) fn count_fetch(&self, good: bool) {
@@ -72,9 +81,15 @@ impl Metrics {
 
     /// The gauges are made afresh, so that an evicted family leaves no series behind.
     fn render(&self, cache: Option<&Cache>) -> Result<String, fmt::Error> {
-        let [age, expiry, evaluation] = <[Labelled<Gauge>; 3]>::default();
+        let [age, expiry, evaluation, newest, deadline] = <[Labelled<Gauge>; 5]>::default();
         if let Some(cache) = cache {
-            for (family, copy) in cache.good_copies() {
+            for (family, state) in cache.states() {
+                let (Some(copy), upcoming) = (state.good, state.upcoming.as_deref()) else {
+                    continue;
+                };
+                let in_use = copy.summary.evaluation_number;
+                let latest = upcoming.map_or(in_use, |upcoming| upcoming.evaluation_number);
+                let due = upcoming.map(|upcoming| (&deadline, cache.deadline(&copy, upcoming)));
                 let labels = vec![
                     ("fmspc", hex::encode_upper(family.fmspc)),
                     ("ca", family.ca.to_string()),
@@ -82,8 +97,12 @@ impl Metrics {
                 for (gauge, value) in [
                     (&age, cache.age_seconds(&copy)),
                     (&expiry, copy.summary.expires_at),
-                    (&evaluation, copy.summary.evaluation_number.into()),
-                ] {
+                    (&evaluation, in_use.into()),
+                    (&newest, latest.into()),
+                ]
+                .into_iter()
+                .chain(due)
+                {
                     gauge
                         .get_or_create(&labels)
                         .set(value.try_into().unwrap_or(i64::MAX));
@@ -112,6 +131,21 @@ impl Metrics {
             "collateral_evaluation_number",
             "The last good copy's TCB evaluation",
             evaluation,
+        );
+        registry.register(
+            "newest_evaluation_number",
+            "The newest TCB evaluation that the service has",
+            newest,
+        );
+        registry.register(
+            "evaluation_deadline_timestamp_seconds",
+            "When a newer TCB evaluation may take the place of the one in use",
+            deadline,
+        );
+        registry.register(
+            "newest_evaluation_refusals",
+            "Nodes admitted that the newest TCB evaluation would refuse",
+            self.upcoming_refusals.clone(),
         );
         let mut text = String::new();
         encode(&mut text, &registry)?;

@@ -1,5 +1,7 @@
 //! The API of Intel's Provisioning Certification Service, version 4, which a PCCS shares.
 
+use std::{fmt, time::UNIX_EPOCH};
+
 use anyhow::{Context, bail};
 use hyper::{Response, StatusCode, Uri, body::Bytes};
 use percent_encoding::percent_decode;
@@ -7,7 +9,7 @@ use pingpong_attest::{Collateral, Family, root_crl_url};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::{Source, TcbUpdate, http::Http, parse_url};
+use crate::{Evaluation, Source, http::Http, parse_url};
 
 const API_PATH: &str = "/sgx/certification/v4";
 
@@ -25,6 +27,35 @@ struct Signed {
     signature: Vec<u8>,
 }
 
+/// The service works, and does not have what was asked for.
+#[derive(Debug)]
+pub(crate) struct NotServed(String);
+
+impl fmt::Display for NotServed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct EvaluationsReply {
+    tcb_evaluation_data_numbers: Evaluations,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Evaluations {
+    tcb_eval_numbers: Vec<Published>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Published {
+    tcb_evaluation_data_number: u32,
+    tcb_recovery_event_date: String,
+}
+
 impl Pcs {
     pub(crate) fn new(source: Source) -> anyhow::Result<Self> {
         Ok(Self {
@@ -33,18 +64,23 @@ impl Pcs {
         })
     }
 
-    /// Gathers the four parts. The caller must check them.
-    pub(crate) async fn fetch(&self, family: Family) -> anyhow::Result<Collateral> {
+    /// Gathers the four parts. The caller must check them, and their evaluation too.
+    pub(crate) async fn fetch(
+        &self,
+        family: Family,
+        evaluation: Evaluation,
+    ) -> anyhow::Result<Collateral> {
         let fmspc = hex::encode_upper(family.fmspc);
-        let update = match self.source.tcb_update {
-            TcbUpdate::Early => "early",
-            TcbUpdate::Standard => "standard",
+        let which = match evaluation {
+            Evaluation::Number(number) => format!("tcbEvaluationDataNumber={number}"),
+            Evaluation::Early => "update=early".into(),
+            Evaluation::Standard => "update=standard".into(),
         };
         let tcb = self
-            .get(&self.url(&format!("tcb?fmspc={fmspc}&update={update}"))?)
+            .get(&self.url(&format!("tcb?fmspc={fmspc}&{which}"))?)
             .await?;
         let qe = self
-            .get(&self.url(&format!("qe/identity?update={update}"))?)
+            .get(&self.url(&format!("qe/identity?{which}"))?)
             .await?;
         let pck_crl = self
             .get(&self.url(&format!("pckcrl?ca={}&encoding=der", family.ca))?)
@@ -69,6 +105,19 @@ impl Pcs {
             pck_crl: der(&pck_crl),
             pck_crl_issuer_chain,
         })
+    }
+
+    /// When Intel published the first evaluation after `number`. It only dates a warning, so its
+    /// signature is not checked.
+    pub(crate) async fn superseded_at(&self, number: u32) -> anyhow::Result<u64> {
+        let reply = self.get(&self.url("tcbevaluationdatanumbers")?).await?;
+        let reply: EvaluationsReply = serde_json::from_slice(reply.body())?;
+        let next = (reply.tcb_evaluation_data_numbers.tcb_eval_numbers.iter())
+            .filter(|published| published.tcb_evaluation_data_number > number)
+            .min_by_key(|published| published.tcb_evaluation_data_number)
+            .context("no later evaluation is listed")?;
+        let date = humantime::parse_rfc3339(&next.tcb_recovery_event_date)?;
+        Ok(date.duration_since(UNIX_EPOCH)?.as_secs())
     }
 
     /// A PCCS serves the root CRL. Intel's own service does not, and its root names the place.
@@ -98,7 +147,11 @@ impl Pcs {
             410 => "the service has retired this; upgrade PingPong",
             _ => "check PINGPONG_ATTESTOR_PCS_URL",
         };
-        bail!("GET {url}: HTTP {}; {remedy}", reply.status().as_u16())
+        let message = format!("GET {url}: HTTP {}; {remedy}", reply.status().as_u16());
+        match reply.status() {
+            StatusCode::NOT_FOUND | StatusCode::GONE => bail!(NotServed(message)),
+            _ => bail!(message),
+        }
     }
 
     fn url(&self, resource: &str) -> anyhow::Result<Uri> {

@@ -2,14 +2,16 @@
 
 use std::{ops::RangeInclusive, sync::Arc};
 
-use pingpong_attest::{Challenge, Collateral, Evidence, Policy, Quote, Verdict, Verifier};
+use pingpong_attest::{
+    Challenge, Collateral, Evidence, PlatformId, Policy, Quote, Verdict, Verifier, rfc3339,
+};
 use pingpong_proto::v1::{
     GetCollateralRequest, GetCollateralResponse, VerifyRequest, VerifyResponse,
     attestor_server::Attestor,
 };
 use tonic::{Request, Response, Status};
 
-use crate::{Clock, cache::Cache, metrics::Metrics};
+use crate::{Clock, cache::Cache, evaluation::Upcoming, metrics::Metrics};
 
 const NONCE_BYTES: RangeInclusive<usize> = 16..=64;
 
@@ -30,8 +32,20 @@ impl Attestor for Service {
         let challenge = challenge(&request)?;
         let verdict = match Evidence::parse(&request.evidence) {
             Ok(mut evidence) => {
-                self.choose_collateral(&policy, &mut evidence).await?;
-                Verifier::new(policy).judge_gate(&evidence, challenge, (self.clock)())
+                let upcoming = self.choose_collateral(&policy, &mut evidence).await?;
+                let verifier = Verifier::new(policy);
+                let verdict = verifier.judge_gate(&evidence, challenge, (self.clock)());
+                if let (Some((upcoming, deadline)), Ok(()), Some(tcb)) =
+                    (upcoming, &verdict.outcome, &verdict.tcb)
+                {
+                    let later = verifier.judge_quote(
+                        evidence.quote,
+                        &upcoming.collateral,
+                        upcoming.fetched_at,
+                    );
+                    self.warn_if_refused(&later, tcb.platform_id, deadline);
+                }
+                verdict
             }
             Err(refusal) => refusal.into(),
         };
@@ -71,36 +85,51 @@ impl Attestor for Service {
 }
 
 impl Service {
+    fn warn_if_refused(&self, later: &Verdict, platform_id: PlatformId, deadline: u64) {
+        if let Err(refusal) = &later.outcome {
+            self.metrics.count_upcoming_refusal();
+            tracing::warn!(
+                %platform_id, deadline = rfc3339(deadline),
+                "the newest TCB evaluation will refuse this machine: {}", refusal.message()
+            );
+        }
+    }
+
     /// Prefers the attestor's copy, since a host would show the last one before its revocation.
     /// Failing that, the node's own serves while it is current, as it would for a client.
+    ///
+    /// Returns any newer evaluation, with its deadline.
     async fn choose_collateral(
         &self,
         policy: &Policy,
         evidence: &mut Evidence<'_>,
-    ) -> Result<(), Status> {
+    ) -> Result<Option<(Arc<Upcoming>, u64)>, Status> {
         let Some(cache) = self
             .cache
             .as_ref()
             .filter(|cache| cache.platform() == policy.platform)
         else {
-            return Ok(());
+            return Ok(None);
         };
         // The verifier gives a bad quote its reason.
         let Ok(family) =
             Quote::parse(evidence.quote).and_then(|quote| quote.family(policy.platform))
         else {
-            return Ok(());
+            return Ok(None);
         };
         let state = cache.get(family).await;
         let now = (self.clock)();
         let usable =
             |collateral: &Collateral| collateral.check(policy.platform, family, now).is_ok();
         match state.good.filter(|copy| now < copy.summary.expires_at) {
-            Some(copy) => evidence.collateral = Some(copy.collateral.clone()),
-            None if evidence.collateral.as_ref().is_some_and(usable) => {}
-            None => return Err(unavailable(&state.error)),
+            Some(copy) => {
+                evidence.collateral = Some(copy.collateral.clone());
+                let deadline = (state.upcoming.as_ref()).map(|next| cache.deadline(&copy, next));
+                Ok(state.upcoming.zip(deadline))
+            }
+            None if evidence.collateral.as_ref().is_some_and(usable) => Ok(None),
+            None => Err(unavailable(&state.error)),
         }
-        Ok(())
     }
 }
 

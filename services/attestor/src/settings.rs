@@ -10,6 +10,8 @@ use anyhow::ensure;
 use hyper::Uri;
 use pingpong_attest::PlatformKind;
 
+use crate::Evaluation;
+
 /// Tells the time, in Unix seconds.
 pub type Clock = Arc<dyn Fn() -> u64 + Send + Sync>;
 
@@ -33,7 +35,7 @@ pub struct Source {
     /// The root that signs its collateral.
     pub platform: PlatformKind,
     /// Which evaluation to ask for.
-    pub tcb_update: TcbUpdate,
+    pub evaluation: Evaluation,
     /// How long a good copy is kept before it is fetched again.
     pub refresh: Duration,
     /// How long a family is left alone after its fetch failed.
@@ -44,16 +46,6 @@ pub struct Source {
     pub first_retry: Duration,
     /// How many processor families are kept.
     pub capacity: usize,
-}
-
-/// Intel publishes each evaluation first as `early`, and makes it the `standard` one later.
-#[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
-pub enum TcbUpdate {
-    /// The newest
-    #[default]
-    Early,
-    /// An older one, which gives hosts time to patch and may be below the nodes' floor
-    Standard,
 }
 
 impl Default for Settings {
@@ -73,7 +65,7 @@ impl Source {
             root_crl_url: None,
             extra_tls_roots: None,
             platform: PlatformKind::Sgx,
-            tcb_update: TcbUpdate::default(),
+            evaluation: Evaluation::default(),
             refresh: Duration::from_secs(3600),
             cool_down: Duration::from_secs(30),
             timeout: Duration::from_secs(10),

@@ -2,12 +2,11 @@
 
 use std::{fs, time::Instant};
 
-use pingpong_attestor::TcbUpdate;
 use serde_json::Value;
 
 use super::*;
 
-fn served(response: &GetCollateralResponse) -> Collateral {
+pub(crate) fn served(response: &GetCollateralResponse) -> Collateral {
     Collateral::from_json(&response.collateral).unwrap()
 }
 
@@ -28,8 +27,8 @@ async fn a_pccs_is_asked_for_the_four_documented_resources() {
     .await;
     assert_eq!(served(&attestor.collateral().await.unwrap()), published);
     let expected = [
-        "tcb?fmspc=53494D534758&update=early",
-        "qe/identity?update=early",
+        "tcb?fmspc=53494D534758&tcbEvaluationDataNumber=21",
+        "qe/identity?tcbEvaluationDataNumber=21",
         "pckcrl?ca=platform&encoding=der",
         "rootcacrl",
     ];
@@ -53,7 +52,7 @@ async fn intels_own_service_needs_the_root_crl_from_elsewhere() {
 
     let attestor = Attestor::using(&pcs, |source| {
         source.root_crl_url = Some(pcs.url("/root.der"));
-        source.tcb_update = TcbUpdate::Standard;
+        source.evaluation = Evaluation::Standard;
     });
     assert_eq!(
         served(&attestor.await.collateral().await.unwrap()),
@@ -67,6 +66,7 @@ async fn intels_own_service_needs_the_root_crl_from_elsewhere() {
     );
 }
 
+#[real_cases::needs_real_quotes]
 #[tokio::test]
 async fn collateral_that_intel_signed_passes_through_byte_for_byte() {
     let read = |path: &Value| fs::read(path.as_str().unwrap()).unwrap();
@@ -77,6 +77,7 @@ async fn collateral_that_intel_signed_passes_through_byte_for_byte() {
         let pcs = StandIn::start(Dialect::Intel, vec![published.clone()]).await;
         let attestor = Attestor::using(&pcs, |source| {
             source.platform = PlatformKind::Sgx;
+            source.evaluation = Evaluation::Early;
             // Without this it would follow the real root to Intel's address.
             source.root_crl_url = Some(pcs.url("/root.der"));
         })

@@ -1,6 +1,7 @@
 //! The attestor over real gRPC, with a stand-in for Intel's service on loopback.
 
 mod collateral;
+mod evaluations;
 mod process;
 #[path = "../../../../enclave-core/attest/src/tests/real_cases.rs"]
 mod real_cases;
@@ -18,7 +19,7 @@ use std::{
 };
 
 use pingpong_attest::{Collateral, Identity, Platform, PlatformKind, Role, SimulatedPlatform};
-use pingpong_attestor::{Settings, Source, serve};
+use pingpong_attestor::{Evaluation, Settings, Source, serve};
 use pingpong_proto::v1::{
     GetCollateralRequest, GetCollateralResponse, VerifyRequest, VerifyResponse,
     attestor_client::AttestorClient,

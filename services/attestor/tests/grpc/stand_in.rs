@@ -1,8 +1,10 @@
 //! A local service that answers as Intel's PCS v4, or as a PCCS.
 
 use std::{
+    cmp::Ordering,
     collections::VecDeque,
     net::SocketAddr,
+    slice,
     sync::{Arc, Mutex},
 };
 
@@ -12,14 +14,17 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use pingpong_attest::Collateral;
+use pingpong_attest::{Collateral, rfc3339};
+use serde_json::{Value, json};
 use tokio::{net::TcpListener, sync::watch};
+
+const BY_NUMBER: &str = "tcbEvaluationDataNumber=";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Dialect {
-    /// DER CRLs, and the root CRL on another path.
+    /// DER CRLs, the root CRL on another path, and evaluations by number.
     Intel,
-    /// Hex CRLs, `rootcacrl`, and the older name of the TCB header.
+    /// Hex CRLs, `rootcacrl`, the older name of the TCB header, and no heed to a number.
     Pccs,
 }
 
@@ -40,7 +45,10 @@ pub(crate) struct StandIn {
 
 struct Script {
     dialect: Dialect,
+    /// The standard evaluation, for each family.
     published: Vec<Collateral>,
+    /// Later evaluations, oldest first, each with its number and the day of its publication.
+    later: Vec<(u32, u64, Collateral)>,
     next_faults: VecDeque<Fault>,
     lasting_fault: Option<Fault>,
 }
@@ -52,6 +60,7 @@ impl StandIn {
         let script = Arc::new(Mutex::new(Script {
             dialect,
             published,
+            later: Vec::new(),
             next_faults: VecDeque::new(),
             lasting_fault: None,
         }));
@@ -80,6 +89,10 @@ impl StandIn {
         self.script.lock().unwrap().published = vec![collateral];
     }
 
+    pub(crate) fn publish_early(&self, number: u32, date: u64, collateral: Collateral) {
+        (self.script.lock().unwrap().later).push((number, date, collateral));
+    }
+
     pub(crate) fn fail_next(&self, faults: &[Fault]) {
         self.script.lock().unwrap().next_faults.extend(faults);
     }
@@ -88,7 +101,7 @@ impl StandIn {
         self.script.lock().unwrap().lasting_fault = fault;
     }
 
-    /// How often TCB info was asked for, which starts every fetch.
+    /// How often TCB info was asked for by number, which starts every fetch.
     pub(crate) fn fetches(&self) -> usize {
         fetches(&self.requests.borrow())
     }
@@ -105,7 +118,7 @@ impl StandIn {
 
 fn fetches(log: &[String]) -> usize {
     log.iter()
-        .filter(|request| request.contains("/tcb?"))
+        .filter(|request| request.contains("/tcb?") && request.contains(BY_NUMBER))
         .count()
 }
 
@@ -133,21 +146,34 @@ impl Script {
                 der.to_vec()
             }
         };
-        let signed = |name, document, signature| {
+        let signed = |name: &str, document: &str, signature: &[u8]| {
             format!(
                 r#"{{"{name}":{document},"signature":"{}"}}"#,
                 hex::encode(signature)
             )
             .into_bytes()
         };
-        let any = self.published.first()?;
-        let (header, chain, body) = match (uri.path(), uri.query().unwrap_or_default()) {
+        let query = uri.query().unwrap_or_default();
+        let asked = query.split_once(BY_NUMBER).filter(|_| !pccs);
+        let later = match asked.map(|(_, number)| number.parse::<u32>().unwrap()) {
+            Some(asked) => {
+                let standard: Value = serde_json::from_str(&self.published[0].tcb_info).unwrap();
+                match u64::from(asked).cmp(&standard["tcbEvaluationDataNumber"].as_u64()?) {
+                    Ordering::Less => return Some(StatusCode::GONE.into_response()),
+                    Ordering::Equal => None,
+                    Ordering::Greater => Some(self.later.iter().find(|later| later.0 == asked)?),
+                }
+            }
+            None => self.later.last().filter(|_| query.contains("update=early")),
+        };
+        let published = later.map_or(&self.published[..], |later| slice::from_ref(&later.2));
+        let any = published.first()?;
+        let (header, chain, body) = match (uri.path(), query) {
             ("/sgx/certification/v4/tcb", query) => {
                 let fmspc = query
                     .split('&')
                     .find_map(|pair| pair.strip_prefix("fmspc="))?;
-                let own = self
-                    .published
+                let own = published
                     .iter()
                     .find(|c| c.tcb_info.to_uppercase().contains(fmspc))?;
                 let header = if pccs {
@@ -180,6 +206,15 @@ impl Script {
             ),
             ("/sgx/certification/v4/rootcacrl", _) if pccs => {
                 return Some(crl(&any.root_ca_crl).into_response());
+            }
+            ("/sgx/certification/v4/tcbevaluationdatanumbers", _) if !pccs => {
+                let numbers = self.later.iter().rev().map(|(number, date, _)| {
+                    json!({"tcbEvaluationDataNumber": number, "tcbRecoveryEventDate": rfc3339(*date)})
+                });
+                let list = json!({"id": "SGX", "tcbEvalNumbers": Vec::from_iter(numbers)});
+                return Some(
+                    signed("tcbEvaluationDataNumbers", &list.to_string(), &[]).into_response(),
+                );
             }
             ("/root.der", _) if !pccs => return Some(crl(&any.root_ca_crl).into_response()),
             _ => return None,
