@@ -113,6 +113,18 @@ pub enum ParameterError {
     /// The cluster's id is empty, too long or not printable.
     #[error("the cluster id must be 1 to 253 printable ASCII characters")]
     ClusterId,
+    /// The round is valid, but a client's profile rules it out.
+    #[error(
+        "its round of {round_ms} ms is shorter than the {least_ms} ms that the profile allows, and \
+         short rounds let the host time this machine. If the cluster was changed on purpose, give \
+         its new profile to `pingpong init --update`"
+    )]
+    ShortRound {
+        /// What the quote states.
+        round_ms: u32,
+        /// What the profile demands.
+        least_ms: u32,
+    },
     /// The encoding is from another version.
     #[error(
         "the parameters have format {0}, and this program reads {FORMAT}; upgrade the older side"

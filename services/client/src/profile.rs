@@ -5,9 +5,13 @@ use pingpong_protocol::{FileLane, ParameterError, Parameters, Routing};
 use serde::{Deserialize, Serialize};
 use tonic::transport::Uri;
 
-use crate::{ConnectionError, bytes_per_day};
+use crate::{ConnectionError, bytes_per_day, text};
 
 const FORMAT: u32 = 2;
+
+/// A profile of version 1 does not say how long its cluster's rounds are. This leaves room for any
+/// round that works across the internet.
+const VERSION_1_MIN_ROUND_MS: u32 = 100;
 
 /// A cluster's addresses, its fixed sizes, and the enclaves that may serve it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,10 +34,13 @@ pub struct Profile {
     pub friends: u32,
     /// The weakest routing that the client accepts.
     pub routing: Routing,
-    /// The length of a round, in milliseconds. This and the next three only let a program state the
-    /// traffic before it connects. The quote has the real values, and they may differ.
+    /// The length of a round, in milliseconds. The client refuses a cluster with shorter ones.
     pub round_ms: u32,
-    /// Writes in the text lane of a frame.
+    /// The shortest round that the client accepts, if it is not `round_ms`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub min_round_ms: Option<u32>,
+    /// Writes in the text lane of a frame. This and the next two only let a program state the
+    /// traffic before it connects. The quote has the real values, and they may differ.
     pub writes: u32,
     /// Reads in the text lane of a frame.
     pub reads: u32,
@@ -100,6 +107,7 @@ impl Profile {
             friends: parameters.friends,
             routing: parameters.routing,
             round_ms: parameters.round_ms,
+            min_round_ms: None,
             writes: parameters.writes,
             reads: parameters.reads,
             file_cell_bytes: parameters.files.map_or(0, |files| files.cell_bytes),
@@ -116,7 +124,7 @@ impl Profile {
         if json.len() > Self::MAX_BYTES {
             return Err(ProfileError::TooLarge);
         }
-        let (json, ..) = encoding_rs::UTF_8.decode(json);
+        let json = text::decode(json).map_err(|error| ProfileError::Syntax(error.to_string()))?;
         let profile: Self = match serde_json::from_str::<Versioned>(&json)?.version {
             1 => serde_json::from_str::<Version1>(&json)?.into(),
             FORMAT => serde_json::from_str(&json)?,
@@ -128,6 +136,11 @@ impl Profile {
     /// The bytes that a day online takes, as [`bytes_per_day`] counts them.
     pub fn bytes_per_day(&self, file_lane: bool) -> u64 {
         bytes_per_day(&self.parameters(), file_lane)
+    }
+
+    /// The shortest round that the client accepts, in milliseconds.
+    pub fn least_round_ms(&self) -> u32 {
+        self.min_round_ms.unwrap_or(self.round_ms)
     }
 
     /// The cluster's parameters as far as the profile has them, and otherwise the defaults.
@@ -151,10 +164,15 @@ impl Profile {
     pub(crate) fn admit(&self, attested: &[u8]) -> Result<Parameters, ConnectionError> {
         let parameters = Parameters::decode(attested).map_err(ConnectionError::Parameters)?;
         let theirs = Self::new(&parameters, Vec::new(), self.attestation.clone());
+        let (round_ms, least_ms) = (parameters.round_ms, self.least_round_ms());
         match self.difference(&theirs) {
             Some(name) => Err(ConnectionError::WrongCluster(name)),
             None if parameters.routing > self.routing => {
                 Err(ConnectionError::WrongCluster("routing"))
+            }
+            None if round_ms < least_ms => {
+                let error = ParameterError::ShortRound { round_ms, least_ms };
+                Err(ConnectionError::Parameters(error))
             }
             None => Ok(parameters),
         }
@@ -221,9 +239,48 @@ impl From<Version1> for Profile {
             ..Parameters::new(old.cluster)
         };
         Self {
+            // A simulated cluster hides nothing from its host, and its rounds can be of any length.
+            min_round_ms: Some(match old.attestation.is_simulated() {
+                true => 0,
+                false => VERSION_1_MIN_ROUND_MS,
+            }),
             tls_roots: old.tls_roots,
             tls_server_name: old.tls_server_name,
             ..Self::new(&parameters, old.addresses, old.attestation)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn accepts(profile: &Profile, round_ms: u32) -> bool {
+        let parameters = Parameters {
+            round_ms,
+            ..profile.parameters()
+        };
+        profile.admit(&parameters.encode()).is_ok()
+    }
+
+    #[test]
+    fn a_cluster_may_lengthen_its_round_but_not_shorten_it_below_the_profiles_least() {
+        let mut profile = Profile::new(&Parameters::new("chat"), Vec::new(), Policy::default());
+        assert_eq!(
+            [999, 1000, 5000].map(|ms| accepts(&profile, ms)),
+            [false, true, true]
+        );
+        profile.min_round_ms = Some(500);
+        assert_eq!([499, 500].map(|ms| accepts(&profile, ms)), [false, true]);
+    }
+
+    #[test]
+    fn a_profile_of_version_1_accepts_its_clusters_round_also_once_it_is_saved_again() {
+        let frozen = include_str!("../tests/fixtures/v1/profile.json");
+        for (platform, expected) in [("SGX", [false, true]), ("Simulated", [true, true])] {
+            let read = Profile::from_json(frozen.replace("SGX", platform).as_bytes()).unwrap();
+            let saved = Profile::from_json(&serde_json::to_vec(&read).unwrap()).unwrap();
+            assert_eq!([10, 100].map(|ms| accepts(&saved, ms)), expected);
         }
     }
 }
