@@ -1,10 +1,13 @@
-//! `pingpong attest verify`, run as a user would.
+//! `pingpong attest`, run as a user would.
 
+#[path = "attest/policies.rs"]
+mod policies;
 #[path = "../../../enclave-core/attest/src/tests/real_cases.rs"]
 mod real_cases;
 
 use std::{fs, path::Path, process::Command};
 
+use data_encoding::{BASE64, BASE64URL_NOPAD};
 use pingpong_attest::{Platform, SimulatedPlatform, TcbStatus};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -26,7 +29,11 @@ fn command(directory: &Path, [quote, collateral]: [&str; 2], options: &[&str]) -
 }
 
 fn verify(directory: &Path, files: [&str; 2], options: &[&str]) -> Run {
-    let output = command(directory, files, options).output().unwrap();
+    run(&mut command(directory, files, options))
+}
+
+fn run(command: &mut Command) -> Run {
+    let output = command.output().unwrap();
     Run {
         status: output.status.code().unwrap(),
         stdout: String::from_utf8(output.stdout).unwrap(),
@@ -67,6 +74,7 @@ impl Files {
     }
 }
 
+#[real_cases::needs_real_quotes]
 #[test]
 fn every_real_case_gets_its_verdict_and_exit_status() {
     for case in real_cases::real_cases() {
@@ -186,7 +194,11 @@ fn damaged_quotes_and_collateral_get_a_verdict() {
     for (name, contents, expected) in [
         ("quote.bin", &[][..], "Malformed"),
         ("quote.bin", &quote[..1000], "Malformed"),
-        ("quote.bin", hex::encode(&quote).as_bytes(), "Malformed"),
+        (
+            "quote.bin",
+            hex::encode(&quote[..1000]).as_bytes(),
+            "Malformed",
+        ),
         ("quote.bin", &vec![3; 4 << 20], "Malformed"),
         ("collateral.json", b"{}", "BadCollateral"),
         ("collateral.json", &quote, "BadCollateral"),
@@ -194,6 +206,80 @@ fn damaged_quotes_and_collateral_get_a_verdict() {
         let files = Files::of(&SimulatedPlatform::default());
         files.write(name, contents);
         assert_eq!(files.reason_code(SIMULATED), expected);
+    }
+}
+
+fn utf16(text: &str) -> Vec<u8> {
+    let marked = format!("\u{feff}{text}");
+    marked.encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+fn in_lines(text: &str, width: usize) -> String {
+    let lines = text.as_bytes().chunks(width).map(String::from_utf8_lossy);
+    lines.map(|line| format!("{line}\r\n")).collect()
+}
+
+#[test]
+fn a_quote_verifies_as_other_tools_save_it() {
+    let files = Files::of(&SimulatedPlatform::default());
+    let quote = SimulatedPlatform::default().quote(&[0xfb; 64]).unwrap();
+    let (hex, base64) = (hex::encode(&quote), BASE64.encode(&quote));
+    let padded = [&quote[..], &[0; 16 << 10]].concat();
+    let length = (quote.len() as u64).to_le_bytes();
+    let forms: [Vec<u8>; 10] = [
+        [&[1, 0, 0, 0, 2, 0, 0, 0], &length, &quote[..]].concat(),
+        hex::encode(&padded).into(),
+        padded,
+        format!("0x{}\n", hex.to_uppercase()).into(),
+        utf16(&in_lines(&hex, 60)),
+        format!("\u{feff}{}", in_lines(&base64, 76)).into(),
+        BASE64URL_NOPAD.encode(&quote).into(),
+        json!(base64).to_string().into(),
+        json!({"quote": BASE64URL_NOPAD.encode(&quote), "runtimeData": {}})
+            .to_string()
+            .into(),
+        json!({"Type": 2, "QuoteHex": hex}).to_string().into(),
+    ];
+    for (index, form) in forms.iter().enumerate() {
+        files.write("quote.bin", form);
+        assert_eq!(files.reason_code(SIMULATED), Value::Null, "form {index}");
+    }
+}
+
+#[test]
+fn a_wrapping_that_is_not_read_is_named() {
+    let files = Files::of(&SimulatedPlatform::default());
+    let quote = SimulatedPlatform::default().quote(&[0; 64]).unwrap();
+    let forms: [(Vec<u8>, &str); 7] = [
+        ([&[3; 32], &quote[..]].concat(), "starts at byte 32"),
+        ([&quote[..], b"claims"].concat(), "followed by other data"),
+        (b"-----BEGIN CERTIFICATE-----\nMIIB\n".into(), "is PEM"),
+        (br#"{"tcb_info": "{}"}"#.into(), "is JSON with no `quote`"),
+        (b"eyJhbGciOiJSUzI1NiJ9.e30.c2ln".into(), "JSON Web Token"),
+        (hex::encode(&quote)[1..].into(), "odd number of digits"),
+        (
+            b"00000000: 0300 0200  ....".into(),
+            "neither plain hex nor base64",
+        ),
+    ];
+    for (form, expected) in forms {
+        files.write("quote.bin", form);
+        let run = files.verify(SIMULATED);
+        assert_eq!(run.status, 1);
+        assert!(run.stdout.contains(expected), "{}", run.stdout);
+    }
+}
+
+#[test]
+fn a_policy_and_collateral_are_read_as_windows_saves_them() {
+    let encodings: [fn(&str) -> Vec<u8>; 2] = [utf16, |text| format!("\u{feff}{text}").into()];
+    for encode in encodings {
+        let files = Files::of(&SimulatedPlatform::default());
+        for name in ["policy.json", "collateral.json"] {
+            let text = fs::read_to_string(files.0.path().join(name)).unwrap();
+            files.write(name, encode(&text));
+        }
+        assert_eq!(files.reason_code(SIMULATED), Value::Null);
     }
 }
 
