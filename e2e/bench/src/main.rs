@@ -61,6 +61,9 @@ enum Command {
     /// Time an entry and a backend under load, beside a gRPC echo
     #[cfg(target_os = "linux")]
     Round(round::Args),
+    /// Time the gateway and the sidecars, beside the nodes behind them
+    #[cfg(target_os = "linux")]
+    Proxies(round::proxies::Args),
     /// Fill a backend with accounts and cells, read them all back, and watch its memory
     #[cfg(target_os = "linux")]
     Capacity(capacity::Args),
@@ -73,7 +76,7 @@ enum Command {
     Scale(scale::Args),
     /// Hold many idle sessions open against a running cluster
     Hold(hold::Args),
-    /// One node of `round` or `capacity`
+    /// One node of `round`, `proxies` or `capacity`
     #[cfg(target_os = "linux")]
     #[command(hide = true)]
     Node(Box<pingpong_node::Settings>),
@@ -101,6 +104,8 @@ fn run(cli: &Cli) -> anyhow::Result<ExitCode> {
         Command::Store(args) => cli.print(&store::run(args)?)?,
         #[cfg(target_os = "linux")]
         Command::Round(args) => cli.print(&round::run(args)?)?,
+        #[cfg(target_os = "linux")]
+        Command::Proxies(args) => cli.print(&round::proxies::run(args)?)?,
         #[cfg(target_os = "linux")]
         Command::Node(settings) => {
             let settings = settings.as_ref().clone();

@@ -2,7 +2,9 @@
 
 pub(crate) mod connection;
 pub(crate) mod link;
+pub(crate) mod mesh;
 mod metered;
+pub(crate) mod process;
 pub(crate) mod servers;
 
 use std::time::SystemTime;

@@ -8,6 +8,7 @@ mod account;
 pub(crate) mod echo;
 mod fill;
 mod load;
+pub(crate) mod proxies;
 
 use std::{fmt, sync::Arc, time::Duration};
 
@@ -126,7 +127,8 @@ async fn measure(args: &Args, parameters: Arc<Parameters>) -> anyhow::Result<Rep
     let idle_bytes = entry.resident_bytes()?;
     let connections = Connections::open(entry.address, args.clients).await?;
     let mut load = Load::new(round);
-    account::open_all(&mut load, &connections, &parameters, args.clients).await?;
+    let clients = (0..args.clients).map(|client| (client, Duration::ZERO));
+    account::open_all(&mut load, &connections, &parameters, clients).await?;
 
     eprintln!("measuring {rounds} rounds");
     let start = Instant::now() + SETTLING_ROUNDS * round;

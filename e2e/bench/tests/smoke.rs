@@ -53,6 +53,18 @@ fn after_a_full_lap_every_reply_is_right_in_the_file_lane_too() {
 
 #[test]
 #[cfg(target_os = "linux")]
+fn behind_real_proxies_500_clients_are_served_after_2500_have_left_at_once() {
+    let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/proxies.sh"));
+    command.arg(env!("CARGO_BIN_EXE_pingpong-bench"));
+    let proxies = report(command.args("--clients 3000 --cells 0 --seconds 2".split(' ')));
+    assert_eq!(proxies["bystanders"], 500);
+    for name in ["gateway", "entry_sidecar", "backend_sidecar", "entry"] {
+        assert!(number(&proxies, &format!("{name}_us")) > 0.0, "{name}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
 fn a_backend_admits_what_its_memory_holds_and_keeps_every_cell() {
     use pingpong_protocol::Parameters;
     use pingpong_roles::Capacity;

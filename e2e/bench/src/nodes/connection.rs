@@ -1,4 +1,4 @@
-//! A few connections that carry many gRPC streams, as behind Envoy.
+//! gRPC streams: many on each connection to a node, or each on a TLS connection of its own to a gateway.
 //!
 //! They sit directly on HTTP/2. A gRPC library's tasks and buffers for each stream would have the
 //! load generator take nearly as much of the two cores as the entry does.
@@ -15,7 +15,18 @@ use anyhow::{Context, bail, ensure};
 use h2::{RecvStream, SendStream, client::SendRequest};
 use pingpong_proto::v1::Frame;
 use prost::{Message, bytes::Bytes};
-use tokio::net::TcpStream;
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::TcpStream,
+};
+use tokio_rustls::{
+    TlsConnector,
+    rustls::{
+        ClientConfig, RootCertStore,
+        crypto::ring,
+        pki_types::{CertificateDer, pem::PemObject},
+    },
+};
 
 use super::metered::Metered;
 
@@ -30,8 +41,14 @@ const PREFIX_BYTES: usize = 5;
 #[derive(Clone)]
 pub(crate) struct Connections {
     address: SocketAddr,
-    transports: Arc<[SendRequest<Bytes>]>,
+    transports: Transports,
     bytes: Arc<AtomicU64>,
+}
+
+#[derive(Clone)]
+enum Transports {
+    Shared(Arc<[SendRequest<Bytes>]>),
+    PerStream(TlsConnector),
 }
 
 /// Both directions of one gRPC stream.
@@ -43,48 +60,63 @@ pub(crate) struct Stream {
 }
 
 impl Connections {
+    /// Straight to a node, with room for so many streams.
     pub(crate) async fn open(address: SocketAddr, streams: u32) -> anyhow::Result<Self> {
         let bytes = Arc::<AtomicU64>::default();
-        let mut transports = Vec::new();
+        let mut shared = Vec::new();
         for _ in 0..streams.div_ceil(STREAMS_PER_CONNECTION) {
-            let (socket, bytes) = (TcpStream::connect(address).await?, bytes.clone());
-            socket.set_nodelay(true)?;
-            let (transport, connection) = h2::client::Builder::new()
-                .initial_window_size(STREAM_WINDOW)
-                .initial_connection_window_size(CONNECTION_WINDOW)
-                .handshake(Metered { socket, bytes })
-                .await?;
-            tokio::spawn(connection);
-            transports.push(transport);
+            shared.push(start_http2(connect(address).await?, &bytes).await?);
         }
         Ok(Self {
             address,
-            transports: transports.into(),
+            transports: Transports::Shared(shared.into()),
             bytes,
         })
     }
 
+    /// To a gateway whose certificate is for `localhost`, under the root in this PEM.
+    pub(crate) fn to_gateway(address: SocketAddr, root: &str) -> anyhow::Result<Self> {
+        let mut roots = RootCertStore::empty();
+        roots.add(CertificateDer::from_pem_slice(root.as_bytes())?)?;
+        let mut config = ClientConfig::builder_with_provider(ring::default_provider().into())
+            .with_safe_default_protocol_versions()?
+            .with_root_certificates(roots)
+            .with_no_client_auth();
+        config.alpn_protocols = vec![b"h2".into()];
+        Ok(Self {
+            address,
+            transports: Transports::PerStream(Arc::new(config).into()),
+            bytes: Arc::default(),
+        })
+    }
+
     pub(crate) async fn session(&self, client: u32) -> anyhow::Result<Stream> {
-        self.call("Entry/Session", client as usize % self.transports.len())
-            .await
+        self.call("Entry/Session", client as usize).await
     }
 
     pub(crate) async fn link(&self) -> anyhow::Result<Stream> {
         self.call("Backend/Link", 0).await
     }
 
-    /// All that has crossed the sockets, both ways.
+    /// All that has crossed the sockets, both ways, without TLS.
     pub(crate) fn bytes(&self) -> u64 {
         self.bytes.load(Relaxed)
     }
 
-    async fn call(&self, method: &str, connection: usize) -> anyhow::Result<Stream> {
+    async fn call(&self, method: &str, caller: usize) -> anyhow::Result<Stream> {
         let request = http::Request::post(format!("http://{}/pingpong.v1.{method}", self.address))
             .header("content-type", "application/grpc")
             .header("te", "trailers")
             .body(())?;
-        let mut transport = self.transports[connection].clone().ready().await?;
-        let (response, outgoing) = transport.send_request(request, false)?;
+        let transport = match &self.transports {
+            Transports::Shared(shared) => shared[caller % shared.len()].clone(),
+            Transports::PerStream(tls) => {
+                let socket = connect(self.address).await?;
+                let socket = tls.connect("localhost".try_into()?, socket).await?;
+                start_http2(socket, &self.bytes).await?
+            }
+        };
+        let (response, outgoing) = transport.ready().await?.send_request(request, false)?;
         let (head, incoming) = response.await?.into_parts();
         ensure!(
             !incoming.is_end_stream(),
@@ -96,6 +128,26 @@ impl Connections {
             unread: Vec::new(),
         })
     }
+}
+
+async fn connect(address: SocketAddr) -> anyhow::Result<TcpStream> {
+    let socket = TcpStream::connect(address).await?;
+    socket.set_nodelay(true)?;
+    Ok(socket)
+}
+
+async fn start_http2(
+    socket: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    bytes: &Arc<AtomicU64>,
+) -> anyhow::Result<SendRequest<Bytes>> {
+    let bytes = bytes.clone();
+    let (transport, connection) = h2::client::Builder::new()
+        .initial_window_size(STREAM_WINDOW)
+        .initial_connection_window_size(CONNECTION_WINDOW)
+        .handshake(Metered { socket, bytes })
+        .await?;
+    tokio::spawn(connection);
+    Ok(transport)
 }
 
 impl Stream {

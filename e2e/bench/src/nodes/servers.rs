@@ -9,7 +9,6 @@ use std::{
 };
 
 use anyhow::{Context, bail};
-use nix::{time::clock_getcpuclockid, unistd::Pid};
 use pingpong_protocol::Parameters;
 use serde_json::json;
 use tokio::{
@@ -17,6 +16,8 @@ use tokio::{
     net::TcpStream,
     time::{sleep, timeout},
 };
+
+use super::{mesh::Mesh, process::Process};
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(5);
@@ -31,8 +32,24 @@ pub(crate) struct Server {
 impl Server {
     /// The only backend of a cluster, with the default settings but for the round, files and memory.
     pub(crate) async fn backend(parameters: &Parameters, memory: u64) -> anyhow::Result<Self> {
+        let [address] = free_addresses()?;
         let own = ["--role=backend".into(), format!("--memory={memory}")];
-        Self::node(parameters, None, own).await
+        Self::node(parameters, address, &address.to_string(), &own).await
+    }
+
+    /// The same, behind its sidecar.
+    pub(crate) async fn backend_in(
+        mesh: &Mesh,
+        parameters: &Parameters,
+        memory: u64,
+    ) -> anyhow::Result<Self> {
+        let name = mesh.backend_address();
+        let own = [
+            "--role=backend".into(),
+            format!("--memory={memory}"),
+            format!("--address={name}"),
+        ];
+        Self::node(parameters, mesh.proxies.backend.node, &name, &own).await
     }
 
     /// An entry of that cluster.
@@ -41,8 +58,24 @@ impl Server {
         backend: &Self,
         clients: u32,
     ) -> anyhow::Result<Self> {
+        let [address] = free_addresses()?;
         let own = ["--role=entry".into(), format!("--max-clients={clients}")];
-        Self::node(parameters, Some(backend.address), own).await
+        Self::node(parameters, address, &backend.address.to_string(), &own).await
+    }
+
+    /// The same, behind its sidecar, through which it also reaches the backend.
+    pub(crate) async fn entry_in(
+        mesh: &Mesh,
+        parameters: &Parameters,
+        clients: u32,
+    ) -> anyhow::Result<Self> {
+        let sidecar = &mesh.proxies.entry;
+        let own = [
+            "--role=entry".into(),
+            format!("--max-clients={clients}"),
+            format!("--egress={}", sidecar.egress),
+        ];
+        Self::node(parameters, sidecar.node, &mesh.backend_address(), &own).await
     }
 
     pub(crate) async fn echo(writes: &str) -> anyhow::Result<Self> {
@@ -56,11 +89,14 @@ impl Server {
 
     async fn node(
         parameters: &Parameters,
-        backend: Option<SocketAddr>,
-        own: [String; 2],
+        address: SocketAddr,
+        backend: &str,
+        own: &[String],
     ) -> anyhow::Result<Self> {
-        let [address, metrics] = free_addresses()?;
-        let shard = json!({"id": 0, "copies": [backend.unwrap_or(address)]});
+        // Two, since `address` is not taken yet and could be drawn again.
+        let [first, second] = free_addresses()?;
+        let metrics = if first == address { second } else { first };
+        let shard = json!({"id": 0, "copies": [backend]});
         let layout = json!({"version": 1, "epoch": 1, "shards": [shard]});
         let shared = [
             "node".into(),
@@ -71,7 +107,7 @@ impl Server {
             format!("--listen={address}"),
             format!("--metrics-listen={metrics}"),
         ];
-        let mut server = Self::spawn(&[&shared[..], &own].concat(), address, metrics)?;
+        let mut server = Self::spawn(&[&shared[..], own].concat(), address, metrics)?;
         let is_ready = async || {
             get(metrics, "/readyz").await.is_ok() && TcpStream::connect(address).await.is_ok()
         };
@@ -123,23 +159,20 @@ impl Server {
         io::read_to_string(&self.log)
     }
 
-    /// Of all its threads, in the kernel too.
+    pub(crate) fn process(&self) -> Process {
+        Process(self.child.id())
+    }
+
     pub(crate) fn cpu_time(&self) -> anyhow::Result<Duration> {
-        let clock = clock_getcpuclockid(Pid::from_raw(self.child.id().cast_signed()))?;
-        Ok(clock.now()?.into())
+        self.process().cpu_time()
     }
 
     pub(crate) fn resident_bytes(&self) -> anyhow::Result<u64> {
-        self.size("VmRSS:")
+        self.process().resident_bytes()
     }
 
     pub(crate) fn peak_resident_bytes(&self) -> anyhow::Result<u64> {
-        self.size("VmHWM:")
-    }
-
-    fn size(&self, label: &str) -> anyhow::Result<u64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
-        Ok(number_after(label, &status).context("a server has died")? << 10)
+        self.process().peak_resident_bytes()
     }
 
     /// Waits until a backend has no merge running.
@@ -200,7 +233,7 @@ async fn get(address: SocketAddr, path: &str) -> anyhow::Result<String> {
     }
 }
 
-fn number_after(label: &str, text: &str) -> Option<u64> {
+pub(super) fn number_after(label: &str, text: &str) -> Option<u64> {
     let rest = text.lines().find_map(|line| line.strip_prefix(label))?;
     rest.split_whitespace().next()?.parse().ok()
 }

@@ -42,16 +42,19 @@ struct Account {
 }
 
 /// Opens a session for each client, and adds it to the load as soon as it is welcomed.
+///
+/// A client is its number and its round trip. It counts from its welcome, so its frames reach the
+/// server later by just that.
 pub(super) async fn open_all(
     load: &mut Load,
     connections: &Connections,
     parameters: &Arc<Parameters>,
-    clients: u32,
+    clients: impl Iterator<Item = (u32, Duration)>,
 ) -> anyhow::Result<()> {
     let verifier = Verifier::new(Policy::simulated());
     let handshakes = Arc::new(Semaphore::new(HANDSHAKES_AT_ONCE));
     let mut opening = JoinSet::new();
-    for client in 0..clients {
+    for (client, round_trip) in clients {
         let (connections, parameters) = (connections.clone(), parameters.clone());
         let (verifier, handshakes) = (verifier.clone(), handshakes.clone());
         opening.spawn(async move {
@@ -61,7 +64,7 @@ pub(super) async fn open_all(
             let channel = shake_hands(&mut stream, client, &verifier).await?;
             pause.await;
             drop(turn);
-            let phase = parameters.round().mul_f64(SEND_PHASE);
+            let phase = parameters.round().mul_f64(SEND_PHASE) + round_trip;
             let account = Account::open(&mut stream, channel, client, &parameters).await?;
             anyhow::Ok((stream, account, Instant::now() + phase))
         });

@@ -138,6 +138,13 @@ async fn pace(
 }
 
 impl Timings {
+    /// With those of another load that ran beside this one.
+    pub(super) fn join(mut self, other: Self) -> Self {
+        self.phases.extend(other.phases);
+        self.samples.extend(other.samples);
+        self
+    }
+
     /// Of the frames that were due in `rounds` rounds from `start`. One that left no sample is late.
     pub(super) fn latencies(&self, start: Instant, rounds: u32) -> Latencies {
         let window = start..start + rounds * self.round;
