@@ -190,7 +190,7 @@ impl Client {
     }
 
     /// Has the status say, in words, how this client connects.
-    pub fn note_route(&mut self, route: String) {
+    pub(crate) fn note_route(&mut self, route: String) {
         self.status.route = route;
     }
 

@@ -71,7 +71,7 @@ impl Home {
     }
 
     /// In words, the route that a client would take if this process started one.
-    pub fn next_route(&self) -> Result<String, Error> {
+    pub(super) fn next_route(&self) -> Result<String, Error> {
         let route = Route::to_cluster(self.proxy()?.as_ref(), &self.profile);
         Ok(route.map_or_else(|error| format!("none: {error}"), |route| route.to_string()))
     }

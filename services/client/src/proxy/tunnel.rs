@@ -82,7 +82,9 @@ fn explain(said: &str, proxy: String, target: String) -> ProxyError {
         };
     }
     let cause = match said {
-        "unsuccessful" => "it forbids that address, cannot reach it, or is not an HTTP proxy",
+        "unsuccessful" => {
+            "it refuses that address or the password, cannot reach it, or is no HTTP proxy"
+        }
         _ if says(&["parsing"]) => "it does not answer in SOCKS5",
         _ if says(&["io error", "end of file"]) => "it hung up",
         other => other,
@@ -188,7 +190,7 @@ mod tests {
             ("socks5://", b"HTTP/1.1 400 \r\n", "not answer in SOCKS5"),
             ("socks5://", b"", "hung up"),
             ("http://", b"HTTP/1.1 407 \r\n\r\n", "user name and"),
-            ("http://", b"HTTP/1.1 403 \r\n\r\n", "forbids that address"),
+            ("http://", b"HTTP/1.1 403 \r\n\r\n", "refuses that address"),
             ("http://", b"", "hung up"),
         ] {
             let said = through(scheme, answer).await.unwrap_err();
