@@ -119,10 +119,10 @@ struct Session {
 
 impl Session {
     async fn run(self, dialer: Arc<Dialer>, places: u32) -> anyhow::Result<()> {
-        let open = Open {
-            key: MailboxKey(rand::random()),
-            marks: PerLane::text_only(vec![Mark::default(); places as usize]),
-        };
+        let open = Open::new(
+            MailboxKey(rand::random()),
+            PerLane::text_only(vec![Mark::default(); places as usize]),
+        );
         let (first_open, first_refusal) = (Once::new(), Once::new());
         let count = |report: LineReport| match report {
             LineReport::Opened { .. } => {
@@ -152,15 +152,8 @@ impl Session {
         };
         let stop = async { drop(self.stopping.clone().changed().await) };
         let (secret, (_, no_supplies)) = (rand::random(), mpsc::unbounded_channel());
-        let held = keep_connected(
-            &dialer,
-            &secret,
-            Line::new(open.into()),
-            no_supplies,
-            tell,
-            stop,
-        )
-        .await;
+        let line = Line::new(open.into(), &mut rand::rng());
+        let held = keep_connected(&dialer, &secret, line, no_supplies, tell, stop).await;
         Ok(held.inspect_err(|error| drop(self.trouble.send_replace(error.to_string())))?)
     }
 }

@@ -46,6 +46,62 @@ fn killing_any_process_at_any_moment_loses_and_doubles_nothing() -> Result<()> {
 }
 
 #[test]
+fn texts_that_were_sent_all_arrive_though_their_reader_is_killed_while_it_reads() -> Result<()> {
+    let cluster = cluster("--round 100ms")?;
+    let ([alice, bob], [alice_online, bob_online]) = friends(&cluster)?;
+    bob_online.stop()?;
+    let texts = numbered("left behind", 30);
+    texts.iter().try_for_each(|text| alice.send(&bob, text))?;
+    alice.wait_until_all(&bob, "sent")?;
+    alice_online.stop()?;
+
+    for count in [4, 12, 30] {
+        let _killed_when_dropped = bob.run()?;
+        bob.wait_to_receive(&alice, count)?;
+    }
+    assert_eq!(bob.received(&alice)?, texts);
+    Ok(())
+}
+
+#[test]
+fn a_text_a_file_and_a_relayed_post_that_waited_carry_their_author_s_time() -> Result<()> {
+    const HOUR: Duration = Duration::from_secs(3600);
+    let cluster = cluster("--round 25ms")?;
+    let ([alice, bob], [alice_online, _bob_online]) = friends(&cluster)?;
+    let carol = cluster.user("carol")?;
+    bob.befriend(&carol)?;
+    let _carol_online = carol.run()?;
+    bob.ok(&["group", "create", "desk", "alice", "carol"])?;
+    wait_for("the group", || Ok(alice.ok(&["group"])?.contains("desk")))?;
+    alice_online.stop()?;
+
+    alice.send(&bob, "in five minutes")?;
+    alice.send_file(&bob, "map.txt", b"here")?;
+    alice.ok(&["send", "desk@bob", "to all"])?;
+    let backdate = "UPDATE sendings SET written = written - 3600";
+    rusqlite::Connection::open(alice.home.join("pingpong.db"))?.execute(backdate, [])?;
+    alice.send(&bob, "just now")?;
+    let _alice_online = alice.run()?;
+    bob.wait_to_receive(&alice, 3)?;
+    wait_for("the post", || {
+        Ok(carol.ok(&["history", "desk@bob"])?.contains("to all"))
+    })?;
+
+    let mut ours = Home::open(&alice.home)?.history("bob")?;
+    let mut theirs = Home::open(&bob.home)?.history("alice")?;
+    ours.extend(Home::open(&alice.home)?.history("desk@bob")?.pop());
+    theirs.extend(Home::open(&carol.home)?.history("desk@bob")?.pop());
+    assert_eq!([ours.len(), theirs.len()], [4, 4]);
+    for (ours, theirs) in ours.iter().zip(&theirs) {
+        let has_waited = ours.text != "just now";
+        let apart = ours.time.duration_since(theirs.written)?.as_secs();
+        assert_eq!(apart, if has_waited { HOUR.as_secs() } else { 0 });
+        assert!(!ours.is_late() && (theirs.is_late() || !has_waited));
+    }
+    Ok(())
+}
+
+#[test]
 fn messages_stored_in_a_cluster_that_is_then_wiped_are_sent_again() -> Result<()> {
     let mut cluster = cluster("--shards 2 --round 50ms")?;
     let ([alice, bob], [_alice_online, bob_online]) = friends(&cluster)?;

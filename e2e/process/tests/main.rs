@@ -28,6 +28,7 @@ mod people;
 mod proxies;
 mod routing;
 mod scripts;
+mod sessions;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

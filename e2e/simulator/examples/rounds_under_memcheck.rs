@@ -235,10 +235,10 @@ fn stats(world: &World<'_>, backend: usize) -> Result<BackendStats> {
 /// The sign-up token and the uploads of a session's first frame, as an entry sees them.
 fn opened(sign_up_token: Option<&str>) -> Result<(Vec<Word>, PerLane<Vec<Word>>)> {
     let lanes = parameters().lanes();
-    let open = Open {
-        key: MailboxKey([1; 32]),
-        marks: lanes.map(|_, sizes| vec![Mark::default(); sizes.friends as usize]),
-    };
+    let open = Open::new(
+        MailboxKey([1; 32]),
+        lanes.map(|_, sizes| vec![Mark::default(); sizes.friends as usize]),
+    );
     match FromClient::decode(&lanes, &open.encode(sign_up_token))? {
         FromClient::Open { sign_up, uploads } => Ok((sign_up, uploads)),
         FromClient::Request(_) => bail!("an upload decoded as a request"),

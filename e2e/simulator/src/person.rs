@@ -1,7 +1,8 @@
 //! A simulated user: a home that lasts, and a client process that comes and goes.
 
-use pingpong_client::{Client, Event, Home, Line, Report};
+use pingpong_client::{Client, Event, Home, Line};
 use pingpong_roles::ConnectionId;
+use rand::CryptoRng;
 
 pub(crate) enum Person {
     Offline(Box<Home>),
@@ -14,8 +15,6 @@ pub(crate) struct Process {
     pub(crate) connection: Option<ConnectionId>,
     /// The step at which to dial, while there is no connection.
     pub(crate) dial_at: u64,
-    /// Real writes and reads that the engine has supplied, and has seen no result of.
-    pub(crate) unsettled: usize,
     /// Somebody has had the home in hand since the client last looked.
     home_was_used: bool,
 }
@@ -27,11 +26,8 @@ impl Process {
             self.client.load_new()?;
         }
         let reports = self.line.take_reports();
-        let is_result = |report: &&Report| matches!(report, Report::Read(..) | Report::Written(..));
-        let results = reports.iter().filter(is_result).count();
         let (supply, events) = self.client.step(reports, now_ms)?;
         let real = supply.len();
-        self.unsettled = self.unsettled + real - results;
         self.line.supply(supply);
         Ok((real, events))
     }
@@ -55,20 +51,28 @@ impl Person {
         }
     }
 
-    pub(crate) fn started(self) -> anyhow::Result<Self> {
+    pub(crate) fn started(self, rng: &mut impl CryptoRng) -> anyhow::Result<Self> {
         let Self::Offline(home) = self else {
             return Ok(self);
         };
         let client = Client::start(*home)?;
-        let line = Line::new(client.opening()?);
+        let line = Line::new(client.line_start()?, rng);
         Ok(Self::Online(Box::new(Process {
             client,
             line,
             connection: None,
             dial_at: 0,
-            unsettled: 0,
             home_was_used: false,
         })))
+    }
+
+    /// As Ctrl-C does, on a link that is dead.
+    pub(crate) fn stopped(self, now_ms: u64) -> anyhow::Result<Self> {
+        let Self::Online(mut process) = self else {
+            return Ok(self);
+        };
+        process.client.step(process.line.finish(), now_ms)?;
+        Ok(Self::Offline(Box::new(process.client.stop()?)))
     }
 
     /// As `kill -9` does: whatever the line or the engine held in memory is gone.

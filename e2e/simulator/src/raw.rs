@@ -178,10 +178,10 @@ impl RawClient {
 
     /// The first frame.
     pub fn open(&mut self, sign_up_token: Option<&str>) -> Vec<u8> {
-        let open = Open {
-            key: MailboxKey(secret_of(self.account)),
-            marks: (self.lanes).map(|_, sizes| vec![Mark::default(); sizes.friends as usize]),
-        };
+        let open = Open::new(
+            MailboxKey(secret_of(self.account)),
+            (self.lanes).map(|_, sizes| vec![Mark::default(); sizes.friends as usize]),
+        );
         self.seal(&open.encode(sign_up_token))
     }
 
@@ -212,7 +212,11 @@ impl RawClient {
         });
         let request = Request {
             counter: self.counter,
-            lanes: parts.map(|_, (writes, reads)| LaneRequest { writes, reads }),
+            lanes: parts.map(|_, (writes, reads)| LaneRequest {
+                bookmark: 0,
+                writes,
+                reads,
+            }),
         };
         self.unanswered.push_back(intent);
         self.seal(&request.encode(&lanes))

@@ -48,7 +48,7 @@ struct Cast<'a> {
     people: usize,
     pairs: Vec<(usize, usize)>,
     /// If set, no copy is lost, so `sent` must be true: no backend is killed, and copies stay at
-    /// this number. The reader is not killed in mid-read, which loses a cell until its sender returns.
+    /// this number.
     spared_copies: Option<usize>,
 }
 
@@ -156,7 +156,7 @@ fn storm(
     world.set_faults(faults, rng.random_range(0.0..0.5));
     let kill_chance = rng.random_range(0.0..0.06);
     let (mut kills, mut down, mut splits) = (Vec::new(), Vec::new(), 0);
-    // From then on the reader stays away, once it can leave, so that cells pile up in rings.
+    // From then on the reader stays away, so that cells pile up in rings.
     let leaves_at = cast
         .spared_copies
         .map(|_| rng.random_range(0..STORM_ROUNDS));
@@ -166,18 +166,21 @@ fn storm(
             send_something(world, pair, rng)?;
         }
         splits += u64::from(meddle(world, cast, rng));
-        if leaves_at.is_some_and(|round| world.round() >= round) && !world.is_busy(READER) {
+        if leaves_at.is_some_and(|round| world.round() >= round) {
             world.kill(Party::Client(READER));
         }
         if rng.random_bool(kill_chance) {
             let mut parties = world.parties();
             parties.retain(|party| match party {
-                Party::Client(READER) | Party::Backend(_) => cast.spared_copies.is_none(),
+                Party::Backend(_) => cast.spared_copies.is_none(),
                 Party::Client(number) => *number < cast.people,
                 _ => true,
             });
             let &party = parties.choose(rng).context("the world is empty")?;
-            world.kill(party);
+            match party {
+                Party::Client(number) if rng.random_ratio(1, 4) => world.stop(number)?,
+                _ => world.kill(party),
+            }
             kills.push(party);
             // Nodes come straight back more often than people do.
             down.push((

@@ -82,8 +82,10 @@ impl<'a> World<'a> {
     /// Puts an account that exists online. Returns its number.
     pub fn add_home(&mut self, home: Home) -> anyhow::Result<usize> {
         let number = self.people.len();
-        self.people
-            .insert(number, Person::Offline(Box::new(home)).started()?);
+        self.people.insert(
+            number,
+            Person::Offline(Box::new(home)).started(&mut self.rng)?,
+        );
         Ok(number)
     }
 
@@ -255,13 +257,22 @@ impl<'a> World<'a> {
         }
     }
 
+    /// Stops a client in good order. Its unanswered frames get no reply.
+    pub fn stop(&mut self, client: usize) -> anyhow::Result<()> {
+        self.network.close_all(Party::Client(client));
+        if let Some(person) = self.people.remove(&client) {
+            self.people.insert(client, person.stopped(self.now_ms())?);
+        }
+        Ok(())
+    }
+
     /// Starts a process, unless it is running.
     pub fn start(&mut self, party: Party) -> anyhow::Result<()> {
         self.cluster.start(party);
         if let Party::Client(number) = party
             && let Some(person) = self.people.remove(&number)
         {
-            self.people.insert(number, person.started()?);
+            self.people.insert(number, person.started(&mut self.rng)?);
         }
         Ok(())
     }
@@ -338,12 +349,6 @@ impl<'a> World<'a> {
             .all(|process| process.client.is_idle())
     }
 
-    /// Whether a client is online, and has a real write or read with no result on its disk yet.
-    pub(crate) fn is_busy(&mut self, client: usize) -> bool {
-        let process = self.people.get_mut(&client).and_then(Person::process);
-        process.is_some_and(|process| process.unsettled > 0)
-    }
-
     /// Writes and reads so far that were not dummies.
     pub fn real_operations(&self) -> u64 {
         self.real_operations
@@ -369,15 +374,18 @@ impl<'a> World<'a> {
         &self.ledger.latencies
     }
 
+    fn now_ms(&self) -> u64 {
+        let round_ms = u64::from(self.blueprint.parameters.round_ms);
+        EPOCH * 1000 + self.network.now * round_ms / self.steps_per_round
+    }
+
     fn step_client(&mut self, number: usize, is_its_tick: bool) -> anyhow::Result<()> {
-        let (party, round) = (Party::Client(number), self.round());
+        let (party, round, now_ms) = (Party::Client(number), self.round(), self.now_ms());
         let Some(process) = self.people.get_mut(&number).and_then(Person::process) else {
             return Ok(());
         };
         if !(self.stall > 0.0 && self.rng.random_bool(self.stall)) {
-            let elapsed_ms = self.network.now * u64::from(self.blueprint.parameters.round_ms)
-                / self.steps_per_round;
-            let (real, events) = process.think(EPOCH * 1000 + elapsed_ms)?;
+            let (real, events) = process.think(now_ms)?;
             self.real_operations += real as u64;
             for event in events {
                 match event {
@@ -393,7 +401,7 @@ impl<'a> World<'a> {
             }
         }
         let frame = match process.connection {
-            Some(_) if is_its_tick => process.line.frame(&mut self.rng),
+            Some(_) if is_its_tick => process.line.frame(),
             None if self.network.now >= process.dial_at => {
                 let index = (number + self.network.now as usize) % self.cluster.entries.len();
                 let Some(entry) = &mut self.cluster.entries[index] else {

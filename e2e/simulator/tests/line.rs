@@ -3,9 +3,12 @@
 use std::collections::BTreeSet;
 
 use pingpong_attest::Channel;
-use pingpong_client::{Client, Event, Home, Line};
-use pingpong_oblivious::Word;
-use pingpong_protocol::{Lane, Lanes, Parameters, SecretLaneReply, SecretReply, WINDOW, pack_view};
+use pingpong_client::{Client, ConnectionError, Event, Home, Line};
+use pingpong_oblivious::{Word, conceal};
+use pingpong_protocol::{
+    Header, Lane, Lanes, OWNER_BIT, Parameters, PerLane, SecretLaneReply, SecretReply, WINDOW,
+    pack_view,
+};
 use pingpong_simulator::Blueprint;
 use rand::{SeedableRng, rngs::ChaCha20Rng};
 
@@ -15,6 +18,7 @@ type Read = [u8; 32];
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Frame {
     counter: u32,
+    bookmarks: [u64; 2],
     has_real_write: bool,
     text_reads: Vec<Read>,
     file_read: Read,
@@ -32,6 +36,10 @@ struct Rig {
     client: Client,
     line: Line,
     entry: Channel,
+    /// The mailboxes', but for a counter that stays zero.
+    headers: PerLane<Header>,
+    /// The session's.
+    claim: Word,
     /// How many slots the client's one friend has announced, in each lane.
     announced: u64,
     /// What the next welcome grants.
@@ -56,13 +64,15 @@ impl Rig {
             .unwrap();
         let (_, entry) = blueprint.client_channel(home.account_secret()).unwrap();
         let client = Client::start(home).unwrap();
-        let line = Line::new(client.opening().unwrap());
+        let line = Line::new(client.line_start().unwrap(), &mut rng);
         Self {
             blueprint,
             lanes: parameters.lanes(),
             client,
             line,
             entry,
+            headers: parameters.lanes().map(|_, _| Header::EMPTY),
+            claim: Word::ZERO,
             announced,
             catch_up_reads: 0,
             is_engine_stalled: false,
@@ -71,23 +81,36 @@ impl Rig {
         }
     }
 
+    /// The second try is for a run that died before it had saved its claim.
     fn connected(mut self) -> Self {
+        self.connect().or_else(|_| self.connect()).unwrap();
+        self
+    }
+
+    fn connect(&mut self) -> Result<(), ConnectionError> {
         let (near, far) = self
             .blueprint
             .client_channel(self.client.home().account_secret())
             .unwrap();
         self.entry = far;
-        self.entry
-            .open(&self.line.open(near, self.blueprint.profile()).unwrap())
-            .unwrap();
-        let (mut marks, mut view) = (vec![Word::ZERO; 512], Vec::new());
+        let open = self.line.open(near, self.blueprint.profile()).unwrap();
+        let (session, _) = Header::split(&conceal(&self.entry.open(&open).unwrap()[34..]));
+        self.claim = session.claim;
+        let mut marks = vec![Word::ZERO; 512];
         marks[0] = Word::new(self.announced);
-        pack_view(Word::ZERO, &marks, &mut view);
-        self.tell(&SecretReply::Welcome {
-            catch_up_reads: self.catch_up_reads,
-            lanes: self.lanes.map(|_, _| (0, &view[..])),
+        let views = self.lanes.map(|lane, _| {
+            let mut view = Vec::new();
+            self.headers[lane].open(session);
+            pack_view(self.headers[lane], &marks, &mut view);
+            view
         });
-        self
+        let welcome = SecretReply::Welcome {
+            catch_up_reads: self.catch_up_reads,
+            lanes: views.map(|_, view| (0, &view[..])),
+        };
+        self.line.receive(&self.entry.seal(&welcome.encode()))?;
+        self.think();
+        Ok(())
     }
 
     fn restarted(mut self, in_good_order: bool) -> Self {
@@ -99,7 +122,7 @@ impl Rig {
         };
         let client = Client::start(home).unwrap();
         Self {
-            line: Line::new(client.opening().unwrap()),
+            line: Line::new(client.line_start().unwrap(), &mut self.rng),
             client,
             ..self
         }
@@ -121,14 +144,26 @@ impl Rig {
         }
     }
 
+    /// The frame reaches the mailboxes.
+    fn record(&mut self, frame: &Frame) {
+        for (lane, header) in self.headers.iter_mut() {
+            header.record(Header {
+                counter: Word::ZERO,
+                claim: self.claim,
+                bookmark: Word::new(frame.bookmarks[lane as usize]),
+            });
+        }
+    }
+
     /// Every write is stored, and every read misses.
     fn answer(&mut self, frame: &Frame) {
+        self.record(frame);
         let catch_up = frame.text_reads.len() as u32 - 1;
         let cells = (self.lanes).map(|lane, sizes| {
             vec![Word::ZERO; self.lanes.reads(lane, catch_up) * sizes.cell_words()]
         });
         self.tell(&SecretReply::Reply(cells.map(|_, cells| SecretLaneReply {
-            stored: Word::new(1),
+            stored: Word::new(1 | 1 << OWNER_BIT),
             announced: Word::new(1),
             digest: vec![Word::ZERO; 8],
             cells,
@@ -141,7 +176,7 @@ impl Rig {
     }
 
     fn next_frame(&mut self) -> Frame {
-        let sealed = self.line.frame(&mut self.rng).unwrap();
+        let sealed = self.line.frame().unwrap();
         let request = self.entry.open(&sealed).unwrap();
         self.think();
         let (catch_up, text) = (request[1].into(), &request[10..]);
@@ -150,7 +185,8 @@ impl Rig {
         let [start, end] = [0, reads].map(|reads| 8 * self.lanes.text.request_words(reads));
         Frame {
             counter: u32::from_le_bytes(*request[2..].first_chunk().unwrap()),
-            has_real_write: text[..16] != [0; 16],
+            bookmarks: [0, end].map(|at| u64::from_le_bytes(*text[at..].first_chunk().unwrap())),
+            has_real_write: text[8..24] != [0; 16],
             text_reads: text[start..end].as_chunks().0.to_vec(),
             file_read: *request.last_chunk().unwrap(),
         }
@@ -189,7 +225,7 @@ fn unanswered_keys_and_owners_are_repeated_after_a_lost_connection_whether_real_
     for announced in [0, 2, 100] {
         let mut rig = Rig::new(announced);
         let unanswered = [0; WINDOW].map(|_| rig.next_frame().reads());
-        assert_eq!(rig.line.frame(&mut rig.rng), None);
+        assert_eq!(rig.line.frame(), None);
 
         let again = rig.connected().answered_reads(2 * WINDOW);
         assert_eq!(again[..WINDOW], unanswered);
@@ -226,22 +262,135 @@ fn the_keys_and_owners_of_a_failed_round_are_repeated_whether_real_or_dummy() {
     }
 }
 
+/// For each frame, which of `earlier` it repeats. That is all that a host sees of keys.
+fn repeated(earlier: &[Vec<Read>], later: &[Vec<Read>]) -> Vec<Option<usize>> {
+    let find = |reads: &Vec<Read>| {
+        let [text, file] = [0, 1].map(|lane| earlier.iter().position(|it| it[lane] == reads[lane]));
+        assert_eq!(text, file);
+        text
+    };
+    later.iter().map(find).collect()
+}
+
+/// These frames in turn, and then new ones up to `length`.
+fn only(frames: std::ops::Range<usize>, length: usize) -> Vec<Option<usize>> {
+    (frames.map(Some).chain(std::iter::repeat(None)).take(length)).collect()
+}
+
 #[test]
-fn a_crash_repeats_no_key_and_a_clean_stop_skips_none() {
+fn a_clean_stop_repeats_no_answered_key_and_skips_none() {
     // The seed makes the keys of the friend's slots the same in every rig.
     let real = Rig::new(100).answered_reads(4);
-    for (in_good_order, expected) in [(false, &real[3]), (true, &real[2])] {
-        let mut rig = Rig::new(100);
-        assert_eq!(rig.answered_reads(2), real[..2]);
-        assert_eq!(&rig.restarted(in_good_order).next_frame().reads(), expected);
+    let mut rig = Rig::new(100);
+    assert_eq!(rig.answered_reads(2), real[..2]);
+    assert_eq!(rig.restarted(true).answered_reads(2), real[2..]);
+}
+
+#[test]
+fn a_crash_repeats_the_same_frames_whichever_reads_were_real_and_wherever_the_frames_got_to() {
+    for announced in [0, 15, 21, 100] {
+        for (unanswered, reached_the_mailbox) in [(0, 0), (3, 0), (3, 3)] {
+            let mut rig = Rig::new(announced);
+            let mut sent = rig.answered_reads(20);
+            for index in 0..unanswered {
+                let frame = rig.next_frame();
+                if index < reached_the_mailbox {
+                    rig.record(&frame);
+                }
+                sent.push(frame.reads());
+            }
+            let again = rig.restarted(false).answered_reads(30);
+            assert_eq!(
+                repeated(&sent, &again),
+                only(12 + reached_the_mailbox..sent.len(), 30)
+            );
+        }
     }
+}
+
+#[test]
+fn a_crash_skips_no_slot_though_the_next_run_crashes_too() {
+    let real = Rig::new(40).answered_reads(40);
+    for frames_between in [0, 1, 9, 20] {
+        let mut rig = Rig::new(40);
+        let mut answered = rig.answered_reads(10);
+        rig.next_frame();
+        let mut rig = rig.restarted(false);
+        answered.extend(rig.answered_reads(frames_between));
+        rig.next_frame();
+        answered.extend(rig.restarted(false).answered_reads(80));
+        assert!(real.iter().all(|reads| answered.contains(reads)));
+    }
+}
+
+#[test]
+fn a_host_that_offers_an_old_bookmark_or_none_learns_nothing_from_what_is_repeated() {
+    for kept_at in [0, 30, 590] {
+        let [idle, busy] = [0, 1000].map(|announced| {
+            let mut rig = Rig::new(announced);
+            let mut sent = rig.answered_reads(kept_at);
+            let kept = rig.headers;
+            sent.extend(rig.answered_reads(600 - kept_at));
+            rig.headers = kept;
+            repeated(&sent, &rig.restarted(false).answered_reads(30))
+        });
+        assert_eq!(idle, busy);
+        assert!(idle.iter().any(Option::is_some));
+    }
+}
+
+#[test]
+fn a_read_that_misses_its_frame_goes_in_a_later_one_however_slow_the_disk() {
+    let real = Rig::new(12).answered_reads(12);
+    for frames_per_save in [1, 2, 5] {
+        let mut rig = Rig::new(12);
+        rig.is_engine_stalled = true;
+        let mut sent = Vec::new();
+        for _ in 0..40 {
+            let (supply, _) = rig.client.step(rig.line.take_reports(), 0).unwrap();
+            sent.extend(rig.answered_reads(frames_per_save));
+            rig.line.supply(supply);
+        }
+        sent.retain(|reads| real.contains(reads));
+        assert_eq!(sent, real);
+    }
+}
+
+#[test]
+fn a_crash_repeats_the_dummy_that_took_a_late_read_s_frame_and_then_makes_that_read() {
+    let real = Rig::new(5).answered_reads(5);
+    let mut rig = Rig::new(5);
+    rig.is_engine_stalled = true;
+    let mut sent = rig.answered_reads(1);
+    let _never_handed_over = rig.client.step(rig.line.take_reports(), 0).unwrap();
+    sent.extend(rig.answered_reads(3));
+    assert!(!sent.contains(&real[1]));
+
+    rig.is_engine_stalled = false;
+    let again = rig.restarted(false).answered_reads(20);
+    assert_eq!(repeated(&sent, &again), only(0..4, 20));
+    assert!(real.iter().all(|reads| again.contains(reads)));
+}
+
+#[test]
+fn a_run_that_died_before_it_saved_its_claim_is_not_taken_for_another_copy() {
+    let mut rig = Rig::offline(0);
+    rig.is_engine_stalled = true;
+    for _ in 0..3 {
+        rig = rig.connected();
+        rig.answered_frames(1);
+        rig = rig.restarted(false);
+    }
+    let mut stranger = Rig::offline(0);
+    stranger.headers = rig.headers;
+    assert!(matches!(stranger.connect(), Err(ConnectionError::OldCopy)));
 }
 
 #[test]
 fn a_frame_is_ready_even_when_the_engine_has_stalled() {
     let mut rig = Rig::new(100);
-    let sizes = [0; WINDOW].map(|_| rig.line.frame(&mut rig.rng).map(|frame| frame.len()));
-    assert_eq!(sizes, [Some(4570); WINDOW]);
+    let sizes = [0; WINDOW].map(|_| rig.line.frame().map(|frame| frame.len()));
+    assert_eq!(sizes, [Some(4586); WINDOW]);
 }
 
 #[test]

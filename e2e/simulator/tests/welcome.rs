@@ -29,10 +29,10 @@ fn welcomes(clients: usize) -> [usize; 2] {
     entry.link_up(LINK, "b:1".into(), near);
     backend.link_up(LINK, Peer::Entry, far);
 
-    let open = Open {
-        key: MailboxKey([1; 32]),
-        marks: PerLane::text_only(vec![Mark::default(); parameters.friends as usize]),
-    };
+    let open = Open::new(
+        MailboxKey([1; 32]),
+        PerLane::text_only(vec![Mark::default(); parameters.friends as usize]),
+    );
     let mut channels = Vec::new();
     for client in 0..clients as u64 {
         let (mut near, far) = blueprint.client_channel(&[1; 32]).unwrap();

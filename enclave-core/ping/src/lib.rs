@@ -9,9 +9,10 @@ mod watch;
 
 use std::{collections::BTreeMap, time::Duration};
 
-use pingpong_oblivious::{Word, max_each};
+use pingpong_oblivious::{Flag, Word, max_each};
 use pingpong_protocol::{
-    Cursor, LaneSizes, MAILBOX_KEY_WORDS, MailboxId, NOTIFICATION_WORDS, Writer, catch_up_reads,
+    Cursor, Header, LaneSizes, MAILBOX_KEY_WORDS, MailboxId, NOTIFICATION_WORDS, Writer,
+    catch_up_reads,
 };
 
 use crate::{
@@ -36,7 +37,7 @@ pub struct Mailboxes {
 struct Mailbox {
     key: [Word; MAILBOX_KEY_WORDS],
     marks: Vec<Word>,
-    counter: Word,
+    header: Header,
     /// As of `last_connected`.
     cursor: Cursor,
     last_connected: Duration,
@@ -68,31 +69,34 @@ impl Mailboxes {
     }
 
     /// Starts a session: creates the mailbox if it is new, and raises it to what the owner knows.
-    /// `upload` is the mailbox key, then a mark per place.
+    /// `upload` is the session's header, the mailbox key, then a mark per place.
     ///
     /// Leaks: the mailbox.
     pub fn open(&mut self, id: MailboxId, upload: &[Word], now: Duration) {
-        let (key, marks) = upload.split_at(MAILBOX_KEY_WORDS);
+        let (header, rest) = Header::split(upload);
+        let (key, marks) = rest.split_at(MAILBOX_KEY_WORDS);
         let mailbox = self.find_or_create(id, key, now);
+        mailbox.header.open(header);
         mailbox.key.copy_from_slice(key);
         mailbox.see_owner(now);
         mailbox.join_marks(marks);
     }
 
-    /// Notes that the owner has sent a request, and the highest counter so far.
+    /// Notes that the owner has sent a request. False if another session has the account.
     ///
     /// Leaks: the writer.
-    pub fn record_request(&mut self, writer: &Writer, counter: Word, now: Duration) {
-        if let Some(mailbox) = self.mailboxes.get_mut(&writer.mailbox) {
-            mailbox.see_owner(now);
-            mailbox.counter = mailbox.counter.max(counter);
-            let Cursor {
-                position,
-                catch_up_reads,
-            } = &mut mailbox.cursor;
-            *position = (writer.position.saturating_add(self.sizes.writes.into())).max(*position);
-            *catch_up_reads = catch_up_reads.saturating_sub(writer.catch_up.into());
-        }
+    pub fn record_request(&mut self, writer: &Writer, header: Header, now: Duration) -> Flag {
+        let Some(mailbox) = self.mailboxes.get_mut(&writer.mailbox) else {
+            return Flag::new(true);
+        };
+        mailbox.see_owner(now);
+        let Cursor {
+            position,
+            catch_up_reads,
+        } = &mut mailbox.cursor;
+        *position = (writer.position.saturating_add(self.sizes.writes.into())).max(*position);
+        *catch_up_reads = catch_up_reads.saturating_sub(writer.catch_up.into());
+        mailbox.header.record(header)
     }
 
     /// Raises the mark that each authentic notification names. Any other is a dummy.
@@ -163,7 +167,7 @@ impl Mailboxes {
         self.mailboxes.entry(id).or_insert_with(|| Mailbox {
             key: std::array::from_fn(|i| key[i]),
             marks: vec![Word::ZERO; self.sizes.friends as usize],
-            counter: Word::ZERO,
+            header: Header::EMPTY,
             cursor: Cursor::default(),
             last_connected: connected,
             mirror: None,

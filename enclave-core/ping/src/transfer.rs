@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use pingpong_oblivious::Word;
 use pingpong_protocol::{
-    Cursor, MAILBOX_KEY_WORDS, MailboxId, MailboxLabel, MailboxPage, catch_up_reads,
+    Cursor, Header, MAILBOX_KEY_WORDS, MailboxId, MailboxLabel, MailboxPage, catch_up_reads,
 };
 
 use crate::Mailboxes;
@@ -28,20 +28,21 @@ impl Mailboxes {
                 absence: mailbox.absence(now),
                 cursor: mailbox.cursor,
             });
+            page.words.extend(mailbox.header.words());
             page.words.extend(mailbox.key);
-            page.words.push(mailbox.counter);
             page.words.extend(&mailbox.marks);
         }
         page.next = rest.next().map(|(&id, _)| id);
         page
     }
 
-    /// Joins one mailbox of a page with the one here: the higher marks, counter and cursor. So pages
+    /// Joins one mailbox of a page with the one here: the higher marks, header and cursor. So pages
     /// may come twice, late, and in any order.
     ///
     /// Leaks: the label.
     pub fn import(&mut self, label: &MailboxLabel, words: &[Word], now: Duration) {
-        let (key, rest) = words.split_at(MAILBOX_KEY_WORDS);
+        let (header, rest) = Header::split(words);
+        let (key, marks) = rest.split_at(MAILBOX_KEY_WORDS);
         let connected = now.saturating_sub(label.absence);
         let mailbox = self.find_or_create(label.id, key, connected);
         mailbox.see_owner(connected);
@@ -51,7 +52,7 @@ impl Mailboxes {
             catch_up_reads: catch_up_reads(label.cursor.catch_up_reads, gap),
             ..label.cursor
         });
-        mailbox.counter = mailbox.counter.max(rest[0]);
-        mailbox.join_marks(&rest[1..]);
+        mailbox.header = mailbox.header.join(header);
+        mailbox.join_marks(marks);
     }
 }

@@ -1,7 +1,7 @@
 //! Shows connected owners their mailboxes: whole at first, and then by what has changed.
 
 use pingpong_oblivious::Word;
-use pingpong_protocol::{Form, Watcher, pack_view, take_change};
+use pingpong_protocol::{Form, Watcher, pack_view, take_digest};
 
 use crate::Mailboxes;
 
@@ -36,7 +36,7 @@ impl Mailboxes {
                 return Form::Absent;
             };
             view.clear();
-            pack_view(mailbox.counter, &mailbox.marks, &mut view);
+            pack_view(mailbox.header, &mailbox.marks, &mut view);
             let lease = Lease {
                 link,
                 session,
@@ -45,7 +45,7 @@ impl Mailboxes {
             };
             match &mut mailbox.mirror {
                 Some(mirror) if mirror.lease == lease => {
-                    take_change(sizes, &mut mirror.view, &view, &mut words);
+                    words.extend(take_digest(sizes, &mut mirror.view, &view));
                     Form::Change
                 }
                 other => {

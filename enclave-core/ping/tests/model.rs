@@ -9,8 +9,8 @@ use std::{
 use pingpong_oblivious::{Reveal, Word, conceal};
 use pingpong_ping::Mailboxes;
 use pingpong_protocol::{
-    Cursor, Form, LaneSizes, MailboxId, MailboxKey, Mark, Notification, Place, Token, Watcher,
-    Writer, apply_change,
+    Cursor, Form, Header, LaneSizes, MailboxId, MailboxKey, Mark, Notification, Place, Token,
+    Watcher, Writer, follow_digest,
 };
 use proptest::{
     prelude::*,
@@ -51,10 +51,10 @@ fn token(owner: u8, index: u16, generation: u32) -> Token {
 }
 
 fn open(mailboxes: &mut Mailboxes, owner: u8, raised: &[(u16, Mark)], now: Duration) {
-    let mut upload = conceal(&[owner; 32]);
+    let mut upload = [&Header::EMPTY.words()[..], &conceal(&[owner; 32])].concat();
     upload.resize(SIZES.upload_words(), Word::ZERO);
     for &(index, mark) in raised {
-        upload[4 + usize::from(index)] = Word::new(mark.to_u64());
+        upload[Header::WORDS + 4 + usize::from(index)] = Word::new(mark.to_u64());
     }
     mailboxes.open(id(owner), &upload, now);
 }
@@ -66,7 +66,11 @@ fn request(mailboxes: &mut Mailboxes, owner: u8, (position, catch_up): (u64, u8)
         position,
         catch_up,
     };
-    mailboxes.record_request(&writer, Word::new(position + 1), now);
+    let header = Header {
+        counter: Word::new(position + 1),
+        ..Header::EMPTY
+    };
+    mailboxes.record_request(&writer, header, now);
 }
 
 /// Opens a mailbox and sends its first request.
@@ -101,7 +105,7 @@ fn view(mailboxes: &mut Mailboxes, owner: u8) -> Option<(Cursor, u32, Vec<u32>)>
     let (Form::Whole(cursor), halves) = (forms[0], halves(&words)) else {
         return None;
     };
-    Some((cursor, halves[0], halves[2..].to_vec()))
+    Some((cursor, halves[0], halves[2 * Header::WORDS..].to_vec()))
 }
 
 /// The catch-up reads of a session that starts now.
@@ -115,7 +119,7 @@ fn pass((giver, then): (&Mailboxes, Duration), (taker, now): (&mut Mailboxes, Du
     let mut next = Some(MailboxId::from_bytes([0; 16]));
     while let Some(from) = next {
         let page = giver.export(from, 2, |_| true, then);
-        let words = page.words.chunks(SIZES.mailbox_words());
+        let words = page.words.chunks(SIZES.upload_words());
         (page.mailboxes.iter().zip(words)).for_each(|(it, words)| taker.import(it, words, now));
         next = page.next;
     }
@@ -442,11 +446,14 @@ fn a_mirror_follows_by_a_slot_a_round_and_makes_up_a_leap_within_64() {
         request(&mut mailboxes, 0, (round.into(), 0), START);
         let (forms, words) = mailboxes.watch(0, &[watcher], round.into());
         match forms[0] {
-            Form::Change => apply_change(&SIZES, &mut mirror, &words),
+            Form::Change => follow_digest(&SIZES, &mut mirror, &words),
             _ => mirror = words,
         }
         let leaping = round / 64 * 64_000 + round % 64;
-        assert_eq!(halves(&mirror)[..6], [round + 1, 0, 0, round, leaping, 0]);
+        assert_eq!(
+            halves(&mirror[Header::WORDS..])[..4],
+            [0, round, leaping, 0]
+        );
     }
 }
 

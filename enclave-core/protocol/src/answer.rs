@@ -35,7 +35,8 @@ pub enum Outcome {
 
 /// What was stored, and what was found.
 pub struct StoreAnswer {
-    /// Per writer, a bit for each of its writes: set unless a real cell was turned away.
+    /// Per writer, a bit for each of its writes: set unless a real cell was turned away. And
+    /// [`crate::OWNER_BIT`].
     pub stored: Vec<Word>,
     /// A cell per read; zeros for a miss. None at all from a copy that is not current.
     pub cells: Vec<Word>,
@@ -58,7 +59,7 @@ pub enum Form {
     Absent,
     /// A view, which starts the session's mirror of this copy afresh.
     Whole(Cursor),
-    /// A change to that mirror.
+    /// A digest, which moves that mirror.
     Change,
 }
 
@@ -99,7 +100,7 @@ impl Form {
         match self {
             Self::Absent => 0,
             Self::Whole(_) => sizes.view_words(),
-            Self::Change => 1 + sizes.digest_words(),
+            Self::Change => sizes.digest_words(),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use crate::{KEY_WORDS, MAILBOX_KEY_WORDS, NOTIFICATION_WORDS, READ_WORDS};
+use crate::{Header, KEY_WORDS, MAILBOX_KEY_WORDS, NOTIFICATION_WORDS, READ_WORDS};
 
 /// Which instance a cell travels through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -124,24 +124,19 @@ impl LaneSizes {
         1 + self.write_words()
     }
 
-    /// Words in an upload: the mailbox key and a mark per place.
+    /// Words in an upload: a header, the mailbox key and a mark per place. A mailbox that moves has the same.
     pub fn upload_words(&self) -> usize {
-        MAILBOX_KEY_WORDS + self.friends as usize
+        Header::WORDS + MAILBOX_KEY_WORDS + self.friends as usize
     }
 
-    /// Words in a mailbox that moves: an upload, and the counter.
-    pub fn mailbox_words(&self) -> usize {
-        self.upload_words() + 1
-    }
-
-    /// Words in the part of a request that goes to the home shard: the counter, then the writes.
+    /// Words in the part of a request that goes to the home shard: a header, then the writes.
     pub fn deposit_words(&self) -> usize {
-        1 + self.writes as usize * self.write_words()
+        Header::WORDS + self.writes as usize * self.write_words()
     }
 
-    /// Words in this lane's part of a request with so many reads.
+    /// Words in this lane's part of a request with so many reads, and its bookmark.
     pub fn request_words(&self, reads: usize) -> usize {
-        self.writes as usize * (self.write_words() + NOTIFICATION_WORDS) + reads * READ_WORDS
+        1 + self.writes as usize * (self.write_words() + NOTIFICATION_WORDS) + reads * READ_WORDS
     }
 
     /// Words in this lane's part of the reply to it: a word of results, the digest and the cells.
@@ -149,9 +144,9 @@ impl LaneSizes {
         1 + self.digest_words() + reads * self.cell_words()
     }
 
-    /// Words in the view of a mailbox: the counter, then the slots, two to a word.
+    /// Words in the view of a mailbox: its header, then the slots, two to a word.
     pub fn view_words(&self) -> usize {
-        1 + self.friends as usize / 2
+        Header::WORDS + self.friends as usize / 2
     }
 
     /// Bits per place in a digest: enough to keep up with a friend who uses every write.

@@ -7,6 +7,7 @@ mod answer;
 mod batch;
 mod catch_up;
 mod digest;
+mod header;
 mod lane;
 mod layout;
 mod parameters;
@@ -21,12 +22,14 @@ mod wire;
 pub use answer::{Answer, Cursor, Form, Outcome, StoreAnswer, WatchAnswer};
 pub use batch::{Batch, NotifyBatch, Stamp, StoreBatch, Uploads, Watcher, Work, Writer};
 pub use catch_up::{CATCH_UP_PER_REQUEST, MAX_CATCH_UP_READS, catch_up_reads};
-pub use digest::{apply_change, apply_digest, merge_view, pack_view, take_change, take_digest};
+pub use digest::{apply_digest, follow_digest, merge_view, pack_view, take_digest};
+pub use header::{Claim, Header};
 pub use lane::{Lane, LaneSizes, Lanes, PerLane};
 pub use layout::{Homes, Layout, LayoutError, Shard, Stage};
 pub use parameters::{FileLane, ParameterError, Parameters, Routing};
 pub use reply::{
-    FromEntry, LaneReply, LaneWelcome, Refusal, Reply, SecretLaneReply, SecretReply, Welcome,
+    FromEntry, LaneReply, LaneWelcome, OWNER_BIT, Refusal, Reply, SecretLaneReply, SecretReply,
+    Welcome,
 };
 pub use request::{
     CellKey, FromClient, LaneRequest, Open, Read, Request, SecretLaneRequest, SecretRequest,

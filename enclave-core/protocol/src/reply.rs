@@ -3,9 +3,12 @@
 use pingpong_oblivious::Word;
 
 use crate::{
-    Lanes, MAX_CATCH_UP_READS, Malformed, PerLane, Reader,
+    Claim, Lanes, MAX_CATCH_UP_READS, Malformed, PerLane, Reader,
     wire::{UNKNOWN_KIND, put_secret, put_u32},
 };
+
+/// Among a request's `stored` bits, the one that says that its session still has the account.
+pub const OWNER_BIT: u32 = 31;
 
 const WELCOME: u8 = 1;
 const REPLY: u8 = 2;
@@ -79,7 +82,7 @@ pub enum SecretReply<'a> {
 
 /// One lane of a reply, before it is sealed.
 pub struct SecretLaneReply<'a> {
-    /// As in [`LaneReply`].
+    /// As in [`LaneReply`], with [`OWNER_BIT`].
     pub stored: Word,
     /// As in [`LaneReply`].
     pub announced: Word,
@@ -142,6 +145,10 @@ pub struct LaneWelcome {
     pub position: u32,
     /// The highest counter that this lane has seen in a request. Zero if the ring is new.
     pub counter: u32,
+    /// The session that has the account. If it is not this one, this one must end.
+    pub claim: Claim,
+    /// The highest that this lane has seen in a request.
+    pub bookmark: u64,
     /// The highest slot announced at each place.
     pub slots: Vec<u32>,
 }
@@ -152,6 +159,8 @@ pub type Reply<'a> = PerLane<LaneReply<'a>>;
 /// One lane of a reply.
 #[derive(Debug, PartialEq, Eq)]
 pub struct LaneReply<'a> {
+    /// False once another session has the account. No real write is stored then.
+    pub is_owner: bool,
     /// Bit `i` tells whether write `i` was stored. A dummy counts as stored.
     pub stored: u32,
     /// Bit `i` tells whether notification `i` reached a mailbox that will last the retention.
@@ -187,6 +196,8 @@ impl<'a> FromEntry<'a> {
                     Ok(LaneWelcome {
                         position: reader.u32()? % sizes.ring_cells,
                         counter: reader.u64()? as u32,
+                        claim: Claim::from_u64(reader.u64()?),
+                        bookmark: reader.u64()?,
                         slots: (0..sizes.friends)
                             .map(|_| reader.u32())
                             .collect::<Result<_, _>>()?,
@@ -194,8 +205,10 @@ impl<'a> FromEntry<'a> {
                 })?,
             }),
             REPLY => Self::Reply(lanes.try_map(|lane, sizes| {
+                let stored = reader.u32()?;
                 Ok(LaneReply {
-                    stored: reader.u32()?,
+                    is_owner: stored >> OWNER_BIT == 1,
+                    stored: stored & !(1 << OWNER_BIT),
                     announced: reader.u32()?,
                     digest: reader.bytes(sizes.digest_words() * 8)?,
                     cells: reader.bytes(lanes.reads(lane, catch_up) * sizes.cell_bytes as usize)?,

@@ -3,7 +3,7 @@
 use pingpong_oblivious::Word;
 
 use crate::{
-    CATCH_UP_PER_REQUEST, KEY_WORDS, Lane, Lanes, MailboxId, MailboxKey, Malformed, Mark,
+    CATCH_UP_PER_REQUEST, Claim, KEY_WORDS, Lane, Lanes, MailboxId, MailboxKey, Malformed, Mark,
     NOTIFICATION_WORDS, Notification, PerLane, Reader,
     sign_up::{self, SIGN_UP_WORDS},
     wire::UNKNOWN_KIND,
@@ -21,6 +21,10 @@ pub type CellKey = [u8; KEY_WORDS * 8];
 /// The first frame of a session. It creates the account, or brings its mailboxes up to date.
 #[derive(Clone)]
 pub struct Open {
+    /// Makes this the account's one session, if the mailbox takes it.
+    pub claim: Claim,
+    /// As in a [`Request`].
+    pub counter: u32,
     /// Checks the tokens of this account.
     pub key: MailboxKey,
     /// One per place. The session has the lanes that are here, which the cluster must have too.
@@ -28,11 +32,23 @@ pub struct Open {
 }
 
 impl Open {
+    /// For an account with no past.
+    pub fn new(key: MailboxKey, marks: PerLane<Vec<Mark>>) -> Self {
+        Self {
+            claim: Claim::default(),
+            counter: 0,
+            key,
+            marks,
+        }
+    }
+
     /// The frame's plaintext, which is as long with a token as without.
     pub fn encode(&self, sign_up_token: Option<&str>) -> Vec<u8> {
         let mut out = vec![OPEN, self.marks.files.is_some().into()];
         out.extend(sign_up::digest(sign_up_token));
         for (_, marks) in self.marks.iter() {
+            let header = [self.counter.into(), self.claim.to_u64(), 0];
+            out.extend(header.map(u64::to_le_bytes).as_flattened());
             out.extend(self.key.0);
             out.extend(marks.iter().flat_map(|mark| mark.to_u64().to_le_bytes()));
         }
@@ -70,6 +86,8 @@ pub struct Request<'a> {
 /// One lane of a request. Whatever is `None` travels as a dummy of the same size.
 #[derive(Clone, Copy)]
 pub struct LaneRequest<'a> {
+    /// The mailbox keeps the highest, and gives it back in the next welcome.
+    pub bookmark: u64,
     /// One per write of a round. A notification counts only if the write beside it is stored.
     pub writes: &'a [(Option<Write>, Option<Notification>)],
     /// One per read of a round, and in the text lane those that catch up.
@@ -84,6 +102,7 @@ impl Request<'_> {
         out.extend([REQUEST, catch_up as u8]);
         out.extend(u64::from(self.counter).to_le_bytes());
         for (lane, request) in self.lanes.iter() {
+            out.extend(request.bookmark.to_le_bytes());
             for (write, _) in request.writes {
                 let end = out.len() + lanes[lane].write_words() * 8;
                 if let Some(Write { key, cell }) = write {
@@ -156,6 +175,8 @@ pub struct SecretRequest {
 
 /// The words of a [`LaneRequest`].
 pub struct SecretLaneRequest<'a> {
+    /// For the mailbox's header.
+    pub bookmark: Word,
     /// A key and a cell each.
     pub writes: &'a [Word],
     /// In the order of the writes.
@@ -182,9 +203,10 @@ impl SecretRequest {
             .request_words(lanes.reads(Lane::Text, self.catch_up));
         let (text, files) = self.words[1..].split_at(text_words);
         let (words, sizes) = (if lane == Lane::Text { text } else { files }, &lanes[lane]);
-        let (writes, rest) = words.split_at(sizes.writes as usize * sizes.write_words());
+        let (writes, rest) = words[1..].split_at(sizes.writes as usize * sizes.write_words());
         let (notifications, reads) = rest.split_at(sizes.writes as usize * NOTIFICATION_WORDS);
         SecretLaneRequest {
+            bookmark: words[0],
             writes,
             notifications,
             reads,

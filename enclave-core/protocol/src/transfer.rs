@@ -68,7 +68,7 @@ pub struct Report {
 pub struct MailboxPage {
     /// What is public about each.
     pub mailboxes: Vec<MailboxLabel>,
-    /// [`crate::LaneSizes::mailbox_words`] each.
+    /// [`crate::LaneSizes::upload_words`] each.
     pub words: Vec<Word>,
     /// Where the next page starts, if there is one.
     pub next: Option<MailboxId>,
@@ -211,7 +211,7 @@ impl Gift {
                 let next = reader.bool()?.then(|| reader.mailbox()).transpose()?;
                 let mailboxes = reader.list(MailboxLabel::read)?;
                 let page = MailboxPage {
-                    words: reader.secret(mailboxes.len(), lanes[lane].mailbox_words())?,
+                    words: reader.secret(mailboxes.len(), lanes[lane].upload_words())?,
                     mailboxes,
                     next,
                 };

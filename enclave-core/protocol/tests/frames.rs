@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use pingpong_oblivious::{Reveal, Word, reveal_into};
 use pingpong_protocol::{
-    Answer, Ask, Batch, CATCH_UP_PER_REQUEST, FromClient, FromEntry, Gift, Homes, Lane, LaneReply,
-    LaneRequest, LaneWelcome, Lanes, MAX_CATCH_UP_READS, MailboxId, MailboxKey, Mark, Milestone,
-    Notification, Open, PageRequest, Parameters, PerLane, Place, Read, Refusal, Request, RingPage,
-    RingRun, SecretLaneReply, SecretReply, Stamp, StoreBatch, Uploads, Welcome, Work, Write,
-    Writer, apply_digest, merge_view, pack_view, take_digest,
+    Answer, Ask, Batch, CATCH_UP_PER_REQUEST, Claim, FromClient, FromEntry, Gift, Header, Homes,
+    Lane, LaneReply, LaneRequest, LaneWelcome, Lanes, MAX_CATCH_UP_READS, MailboxId, MailboxKey,
+    Mark, Milestone, Notification, OWNER_BIT, Open, PageRequest, Parameters, PerLane, Place, Read,
+    Refusal, Request, RingPage, RingRun, SecretLaneReply, SecretReply, Stamp, StoreBatch, Uploads,
+    Welcome, Work, Write, Writer, apply_digest, merge_view, pack_view, take_digest,
 };
 use proptest::{
     prelude::*,
@@ -29,7 +29,12 @@ fn view(counter: u32, slots: &[u32]) -> Vec<Word> {
         .map(|&slot| word(slot) | word(0xdead) << 32)
         .collect();
     let mut out = Vec::new();
-    pack_view(word(counter), &marks, &mut out);
+    let header = Header {
+        counter: word(counter),
+        claim: Word::new(6 << 33 | 1 << 32 | 7),
+        bookmark: Word::new(8),
+    };
+    pack_view(header, &marks, &mut out);
     out
 }
 
@@ -50,6 +55,7 @@ fn idle_request(lanes: &Lanes, catch_up: u32) -> Vec<u8> {
     let request = Request {
         counter: 9,
         lanes: lanes.map(|lane, _| LaneRequest {
+            bookmark: 0,
             writes: &[(None, None)],
             reads: &reads[..lanes.reads(lane, catch_up)],
         }),
@@ -64,7 +70,7 @@ fn a_real_request_and_a_dummy_have_one_size_and_the_documented_layout() {
         generation: 2,
     };
     let token = MailboxKey([5; 32]).token(mailbox(), place);
-    for (has_files, catch_up, length) in [(false, 0, 362), (true, 0, 4554), (true, 32, 5578)] {
+    for (has_files, catch_up, length) in [(false, 0, 370), (true, 0, 4570), (true, 32, 5594)] {
         let lanes = lanes().for_account(has_files);
         // Each lane has bytes of its own, so that one cannot pass for the other.
         let parts = lanes.map(|lane, sizes| {
@@ -82,7 +88,11 @@ fn a_real_request_and_a_dummy_have_one_size_and_the_documented_layout() {
         });
         let request = Request {
             counter: 9,
-            lanes: parts.map(|_, (writes, reads)| LaneRequest { writes, reads }),
+            lanes: parts.map(|lane, (writes, reads)| LaneRequest {
+                bookmark: 50 + lane as u64,
+                writes,
+                reads,
+            }),
         };
         let (real, dummy) = (request.encode(&lanes), idle_request(&lanes, catch_up));
         assert_eq!(
@@ -98,6 +108,7 @@ fn a_real_request_and_a_dummy_have_one_size_and_the_documented_layout() {
         for (lane, sizes) in lanes.iter() {
             let (part, mark) = (request.lane(&lanes, lane), lane as u8);
             let cell = vec![20 + mark; sizes.cell_bytes as usize];
+            assert_eq!(part.bookmark.reveal(Reveal::Test), 50 + lane as u64);
             assert_eq!(bytes(part.writes), [vec![10 + mark; 16], cell].concat());
             let place_and_mark = [3, 0, 0, 0, 0, 0, 0, 0, 40 + mark, 0, 0, 0, 2, 0, 0, 0];
             assert_eq!(
@@ -125,7 +136,7 @@ fn a_frame_with_too_many_reads_or_with_a_lane_that_is_not_there_is_refused() {
     let open = |lanes: Lanes| {
         let (key, marks) = (MailboxKey([5; 32]), vec![Mark::default(); 512]);
         let marks = lanes.map(|_, _| marks.clone());
-        Open { key, marks }.encode(None)
+        Open::new(key, marks).encode(None)
     };
     assert!(is_read(both, open(both)) && is_read(both, open(texts)));
     assert!(is_read(texts, open(texts)) && !is_read(texts, open(both)));
@@ -139,7 +150,7 @@ fn a_reply_and_a_failure_have_one_size() {
         let cell_bytes = |lane| lanes.reads(lane, catch_up) * lanes[lane].cell_bytes as usize;
         let cells = lanes.map(|lane, _| vec![Word::ZERO; cell_bytes(lane) / 8]);
         let reply = SecretReply::Reply(cells.map(|lane, cells| SecretLaneReply {
-            stored: Word::new(1 + lane as u64),
+            stored: Word::new((1 + lane as u64) | (lane as u64) << OWNER_BIT),
             announced: Word::new(5 + lane as u64),
             digest: vec![Word::new(u64::MAX); 8],
             cells,
@@ -149,6 +160,7 @@ fn a_reply_and_a_failure_have_one_size() {
         assert_eq!((reply.len(), failed.len()), (length, length));
 
         let expected = lanes.map(|lane, _| LaneReply {
+            is_owner: lane == Lane::Files,
             stored: 1 + lane as u32,
             announced: 5 + lane as u32,
             digest: &[0xff; 64],
@@ -178,6 +190,11 @@ fn a_welcome_cannot_name_a_position_past_the_ring_or_more_reads_than_can_be_earn
     let lane = |position| LaneWelcome {
         position,
         counter: 77,
+        claim: Claim {
+            generation: 6,
+            run: 7,
+        },
+        bookmark: 8,
         slots: vec![3; 512],
     };
     let expected = Welcome {

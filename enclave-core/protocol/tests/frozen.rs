@@ -100,10 +100,7 @@ fn a_clients_frames_are_as_they_were() {
         owner,
     });
     for (lanes, kind) in sessions().iter().zip(["client", "client-without-files"]) {
-        let open = Open {
-            key: key.clone(),
-            marks: lanes.map(|_, _| vec![mark; 64]),
-        };
+        let open = Open::new(key.clone(), lanes.map(|_, _| vec![mark; 64]));
         let writes = lanes.map(|_, sizes| {
             let (key, cell) = ([11; 16], vec![12; sizes.cell_bytes as usize]);
             [(
@@ -114,6 +111,7 @@ fn a_clients_frames_are_as_they_were() {
         let request = Request {
             counter: 13,
             lanes: writes.map(|lane, writes| LaneRequest {
+                bookmark: 0x0b0c,
                 writes,
                 reads: &reads[..lanes.reads(lane, 1)],
             }),
@@ -202,7 +200,7 @@ fn batches_and_answers_are_as_they_were() {
         Outcome::Watch(lanes.map(|_, sizes| WatchAnswer {
             announced: words(1),
             forms: vec![Form::Whole(CURSOR), Form::Absent, Form::Change],
-            words: words(sizes.view_words() + 1 + sizes.digest_words()),
+            words: words(sizes.view_words() + sizes.digest_words()),
         })),
         Outcome::Outdated,
     ];
@@ -239,7 +237,7 @@ fn transfers_are_as_they_were() {
             absence: Duration::from_millis(9),
             cursor: CURSOR,
         }],
-        words: words(lanes.text.mailbox_words()),
+        words: words(lanes.text.upload_words()),
         next: Some(mailbox()),
     };
     let rings = RingPage {

@@ -24,5 +24,7 @@ fn explain(reason: QueueReason) -> Option<&'static str> {
         QueueReason::ShareFull => "no more can wait for this friend",
         QueueReason::RingFull => "your ring is full of what waits for friends",
         QueueReason::Expired => "it expired unread, and goes again when you next talk",
+        QueueReason::NotAccepted => "the friend has not accepted the file yet",
+        QueueReason::OutOfStep => "another copy of this home has written; see `pingpong recover`",
     })
 }

@@ -2,14 +2,16 @@
 
 use std::mem;
 
-use pingpong_protocol::{Open, PerLane};
+use pingpong_protocol::{Lane, Open, PerLane, Place};
 
 use crate::{
-    Attested, Connection, ConnectionError, Error, Home, Message, MessageId, Opening, Repeat,
-    Report, Session, Standing, Status, Supply,
+    Attested, Connection, ConnectionError, Error, Home, Message, MessageId, Opening, Report,
+    Session, Standing, Start, Status, Supply,
     engine::Engine,
     home::{Cursor, RunLock},
 };
+
+const LANES: [Lane; 2] = [Lane::Text, Lane::Files];
 
 /// Something that the user may want to know.
 #[derive(Debug)]
@@ -30,6 +32,15 @@ pub enum Event {
     /// No messages flow any more, for this reason. Cover traffic goes on until the stop:
     /// only real traffic touches the disk, so hanging up now would show when that was.
     Halted(String),
+    /// The cause of [`Self::Halted`] has gone, and messages flow again.
+    Resumed,
+    /// A friend has offered a file that waits for this user to accept it.
+    Offered {
+        /// The local name of its sender.
+        friend: String,
+        /// The file's message.
+        message: Message,
+    },
     /// A text or a whole file has arrived, and is on disk.
     Received {
         /// The local name of its sender, or of its group.
@@ -68,8 +79,14 @@ pub struct Client {
     noted_status: Status,
     /// The entry that is being asked for a session.
     attested: Option<Attested>,
-    /// The reads that the last run left unanswered, and at the end those that this one leaves.
-    repeats: Vec<Repeat>,
+    /// A save has failed, so the engine is ahead of the disk.
+    is_unsaved: bool,
+    /// What a failed step has yet to save or hand over.
+    held_supply: Option<Supply>,
+    events: Vec<Event>,
+    revoked: Vec<Place>,
+    has_closed: bool,
+    has_caught_up: bool,
     may_have_downloads: bool,
     _lock: RunLock,
 }
@@ -87,18 +104,32 @@ impl Client {
             noted_status: status.clone(),
             status,
             attested: None,
-            repeats: home.take_repeats()?,
+            is_unsaved: false,
+            held_supply: None,
+            events: Vec::new(),
+            revoked: Vec::new(),
+            has_closed: false,
+            has_caught_up: false,
             may_have_downloads: true,
             home,
             _lock: lock,
         };
         client.load_new()?;
-        client.engine.resume_reads(&client.repeats);
+        client.home.begin_run(rand::random())?;
+        for lane in LANES {
+            for (number, ticket) in client.home.pending_reads(lane)? {
+                client.engine.restore_read(number, ticket);
+            }
+        }
         Ok(client)
     }
 
     /// Picks up what has changed in the home, by this or another process.
     pub fn load_new(&mut self) -> Result<(), Error> {
+        // What the engine has and the disk lacks would pass for cancelled.
+        if self.is_unsaved {
+            return Ok(());
+        }
         self.home.load_new(&mut self.cursor, &mut self.engine)
     }
 
@@ -112,8 +143,18 @@ impl Client {
         self.home
     }
 
-    /// What a session starts with.
-    pub fn opening(&self) -> Result<Opening, Error> {
+    /// What this run's [`Line`](crate::Line) starts with.
+    pub fn line_start(&self) -> Result<Start, Error> {
+        let [text, files] = LANES.map(|lane| self.home.past_reads(lane));
+        Ok(Start {
+            opening: self.opening()?,
+            claims: self.home.claims()?,
+            pinned: self.engine.pinned(),
+            reads: [text?, files?],
+        })
+    }
+
+    fn opening(&self) -> Result<Opening, Error> {
         let (text, revoked) = self.home.places()?;
         let files = self.home.wants_file_lane()?.then(|| text.clone());
         let mut marks = PerLane { text, files };
@@ -122,12 +163,12 @@ impl Client {
         }
         let key = self.home.account().mailbox_key.clone();
         Ok(Opening {
-            open: Open { key, marks },
+            open: Open {
+                counter: self.counter,
+                ..Open::new(key, marks)
+            },
             sign_up_token: self.home.sign_up_token()?,
-            counter: self.counter,
             revoked,
-            pinned: self.engine.pinned(),
-            repeats: self.repeats.clone(),
         })
     }
 
@@ -137,51 +178,39 @@ impl Client {
     }
 
     /// Takes in the line's reports, saves the outcome, and returns the line's next work.
-    /// After an error the client must be dropped.
+    /// An error loses nothing: the next step that succeeds returns what this one would have.
     pub fn step(
         &mut self,
         reports: Vec<Report>,
         now_ms: u64,
     ) -> Result<(Supply, Vec<Event>), Error> {
         self.engine.set_time(now_ms);
-        let mut events = Vec::new();
-        let mut has_closed = false;
-        for report in reports {
-            if let Report::Opened {
-                revoked,
-                catch_up_reads: reads,
-                ..
-            } = &report
-            {
-                self.home.free_places(revoked)?;
-                events.push(Event::Online);
-                events.extend((*reads > 0).then_some(Event::CatchingUp { reads: *reads }));
+        reports.into_iter().for_each(|report| self.apply(report));
+        if !self.revoked.is_empty() {
+            self.home.free_places(&self.revoked)?;
+            self.revoked.clear();
+        }
+        if self.held_supply.is_none() {
+            // The home's answer to an offer must be queued before the file is acknowledged.
+            if self.engine.journal().has_offer() {
+                self.save()?;
             }
-            has_closed |= matches!(report, Report::Closed);
-            self.apply(report);
+            self.plan()?;
         }
+        self.save()?;
 
-        let mut store = self.home.store(self.cursor);
-        let mut supply = self.engine.supply(&mut store);
-        store.finish()?;
-        let has_caught_up = self.engine.has_caught_up();
-        if let (Some(session), Some(rings)) = (&mut self.status.session, self.engine.ring_status())
-        {
-            session.is_catching_up &= !has_caught_up;
-            (session.ring, session.file_ring) = (rings.text, rings.files);
-        }
-        if !supply.is_empty() {
-            self.counter = self.counter.saturating_add(1);
-        }
-        events.extend(self.save()?);
-        events.extend(has_caught_up.then_some(Event::UpToDate));
-        supply.counter = self.counter;
         // For the next session only: a change of friends never causes a reconnect.
-        let revision = mem::replace(&mut self.opening_revision, self.cursor.revision);
-        if has_closed || revision != self.cursor.revision {
-            supply.opening = Some(self.opening()?);
-        }
-        Ok((supply, events))
+        let has_changed = self.has_closed || self.opening_revision != self.cursor.revision;
+        let opening = has_changed.then(|| self.opening()).transpose()?;
+        (self.has_closed, self.opening_revision) = (false, self.cursor.revision);
+        let up_to_date = mem::take(&mut self.has_caught_up).then_some(Event::UpToDate);
+        self.events.extend(up_to_date);
+        let supply = Supply {
+            counter: self.counter,
+            opening,
+            ..self.held_supply.take().unwrap_or_default()
+        };
+        Ok((supply, mem::take(&mut self.events)))
     }
 
     /// Notes why there is no session, for [`Home::status`]. The next step saves it.
@@ -204,9 +233,7 @@ impl Client {
     /// Stops in good order, once the reports of [`Line::finish`](crate::Line::finish) have been
     /// stepped through. Reads that never left, or had no reply, are kept for the next run.
     pub fn stop(mut self) -> Result<Home, Error> {
-        self.engine.withdraw_reads();
         self.save()?;
-        self.home.keep_repeats(&self.repeats)?;
         Ok(self.home)
     }
 
@@ -218,19 +245,25 @@ impl Client {
             (
                 Report::Opened {
                     parameters,
-                    catch_up_reads,
+                    catch_up_reads: reads,
+                    revoked,
                     ..
                 },
                 _,
-            ) => opened = Some((parameters.clone(), *catch_up_reads)),
+            ) => {
+                opened = Some((parameters.clone(), *reads));
+                self.revoked.extend(revoked);
+                self.events.push(Event::Online);
+                (self.events).extend((*reads > 0).then_some(Event::CatchingUp { reads: *reads }));
+            }
             (Report::Served { catch_up_reads, .. }, Some(session)) => {
                 session.catch_up_reads = *catch_up_reads;
             }
-            // The line has them from here on.
-            (Report::Taken { .. }, _) => self.repeats.clear(),
-            (Report::Unanswered(repeats), _) => self.repeats.clone_from(repeats),
-            (Report::Closed, _) if self.status.connection == Connection::Online => {
-                self.status.connection = Connection::Connecting;
+            (Report::Closed, _) => {
+                self.has_closed = true;
+                if self.status.connection == Connection::Online {
+                    self.status.connection = Connection::Connecting;
+                }
             }
             _ => {}
         }
@@ -244,31 +277,52 @@ impl Client {
         }
     }
 
-    fn save(&mut self) -> Result<Vec<Event>, Error> {
+    /// Has the engine choose the line's next work, which is held until it is on disk.
+    fn plan(&mut self) -> Result<(), Error> {
+        let mut store = self.home.store(self.cursor);
+        let supply = self.engine.supply(&mut store);
+        if !supply.is_empty() {
+            self.counter = self.counter.saturating_add(1);
+        }
+        self.held_supply = Some(supply);
+        self.has_caught_up |= self.engine.has_caught_up();
+        if let (Some(session), Some(rings)) = (&mut self.status.session, self.engine.ring_status())
+        {
+            session.is_catching_up &= !self.has_caught_up;
+            (session.ring, session.file_ring) = (rings.text, rings.files);
+        }
+        store.finish()
+    }
+
+    fn save(&mut self) -> Result<(), Error> {
         let status = Some(&self.status).filter(|status| **status != self.noted_status);
-        let saved = self.home.save(&mut self.engine, self.counter, status)?;
+        self.is_unsaved = true;
+        let saved = self.home.save(&self.engine, self.counter, status)?;
+        self.is_unsaved = false;
+        self.engine.clear_journal();
         if let Some(status) = status {
             self.noted_status = status.clone();
         }
+        let is_file = |event: &Event| matches!(event, Event::Received { message, .. } if message.file.is_some());
+        self.may_have_downloads |= saved.events.iter().any(is_file);
+        self.events.extend(saved.events);
         if saved.has_arrivals {
             self.load_new()?;
         }
-        let mut events = saved.events;
-        let is_file = |event: &Event| matches!(event, Event::Received { message, .. } if message.file.is_some());
-        if mem::take(&mut self.may_have_downloads) || events.iter().any(is_file) {
-            self.download(&mut events)?;
+        if mem::take(&mut self.may_have_downloads) {
+            self.download()?;
         }
-        Ok(events)
+        Ok(())
     }
 
-    /// Saves the files that are whole, and puts their paths into `events`.
-    fn download(&mut self, events: &mut Vec<Event>) -> Result<(), Error> {
+    /// Saves the files that are whole, and puts their paths into the events.
+    fn download(&mut self) -> Result<(), Error> {
         for id in self.home.unsaved_files()? {
             if let Err(cause) = self.home.save_file(id, None) {
-                events.push(Event::NotSaved { id, cause });
+                self.events.push(Event::NotSaved { id, cause });
             }
         }
-        for event in events {
+        for event in &mut self.events {
             if let Event::Received { message, .. } = event
                 && let Some(now) = self.home.message(message.id)?
             {

@@ -3,6 +3,7 @@
 mod account;
 mod acks;
 mod backoff;
+mod bookmark;
 mod cell;
 mod circle;
 mod content;
@@ -18,6 +19,7 @@ mod keys;
 mod outbox;
 mod peer;
 mod ratchet;
+mod read_log;
 mod reassembly;
 mod rings;
 mod scheduler;
@@ -33,23 +35,28 @@ pub(crate) use self::{
     cell::{Piece, chunk_bytes},
     content::Content,
     conversation::{Obstacles, Rows},
-    exchange::StagedWrite,
+    exchange::{Claims, PastReads, ReadSeed, ReadTicket, Source, StagedRead, StagedWrite},
     files::{FileKey, FilePosition, IncomingFile, MAX_OPEN_FILES, OutgoingFile},
     friend::Friend,
     journal::{Change, FriendId, Journal, SendingId},
     outbox::Outgoing,
+    read_log::ReadChange,
     rings::{WAIT_FRAMES, is_pinnable},
     scheduler::Store,
+};
+pub use self::{
+    bookmark::Bookmark,
+    exchange::{
+        Opening, ReadProgress, Report, Resumed, RingState, Start, Supply, Taken, WriteTicket,
+    },
+    rings::Placement,
 };
 use self::{
     circle::Circle,
     journal::{Clock, Turn},
+    read_log::ReadLog,
     rings::{Pin, Rings},
     scheduler::Scheduler,
-};
-pub use self::{
-    exchange::{Opening, ReadTicket, Repeat, Report, RingState, Supply, Taken, WriteTicket},
-    rings::Placement,
 };
 use crate::RingStatus;
 
@@ -198,22 +205,36 @@ impl Engine {
         session.backlog.take_if(is_read).is_some()
     }
 
-    pub(crate) fn take_journal(&mut self) -> Journal {
-        mem::take(&mut self.circle.journal)
+    /// What has changed since [`Self::clear_journal`].
+    pub(crate) fn journal(&self) -> &Journal {
+        &self.circle.journal
+    }
+
+    pub(crate) fn clear_journal(&mut self) {
+        self.circle.journal = Journal::default();
     }
 
     pub(crate) fn apply(&mut self, report: Report) {
         self.needs_upkeep = true;
         match report {
+            Report::Resumed(lane, resumed) => {
+                (self.schedulers[lane as usize].reads).resume(resumed, &mut self.circle);
+            }
             Report::Opened {
                 session,
+                generation,
                 parameters,
                 rings,
+                reads,
                 slots,
                 catch_up_reads,
                 ..
             } => {
                 self.session_number = session;
+                self.circle.journal.generation = Some(generation);
+                for (lane, &progress) in reads.iter() {
+                    (self.schedulers[lane as usize].reads).open(progress, &mut self.circle);
+                }
                 self.circle.clock.round_ms = parameters.round_ms.into();
                 self.circle.clock.retention_ms = u64::from(parameters.retention_secs) * 1000;
                 self.opened(&rings, slots, catch_up_reads);
@@ -225,7 +246,7 @@ impl Engine {
                 for (lane, taken) in lanes.iter() {
                     (self.circle.rings).advance(lane, taken.writes, taken.next_position);
                     let scheduler = &mut self.schedulers[lane as usize];
-                    scheduler.staged_reads.drain(..taken.reads);
+                    scheduler.reads.advance(taken.reads, &mut self.circle);
                     scheduler.wants_reminder = true;
                 }
                 if let Some(session) = &mut self.session {
@@ -246,17 +267,18 @@ impl Engine {
                     }
                 });
             }
-            Report::Read(ticket, cell) => {
-                (self.circle).with(ticket.friend, |friend, turn| {
-                    friend.read(ticket, &cell, turn)
-                });
+            Report::Read(lane, number, cell) => {
+                (self.schedulers[lane as usize].reads).settle(number, &cell, &mut self.circle);
                 self.close_spent_doors();
             }
             Report::Served {
                 announced,
                 catch_up_reads,
             } => self.served(&announced, catch_up_reads),
-            Report::Attested(_) | Report::Unanswered(_) => {}
+            Report::Stopped(lane, bookmark) => {
+                (self.schedulers[lane as usize].reads).stop(bookmark, &mut self.circle);
+            }
+            Report::Attested(_) => {}
             Report::Setback => self.circle.each(Friend::hasten),
             Report::Closed => self.session = None,
         }
@@ -293,27 +315,9 @@ impl Engine {
         supply
     }
 
-    /// The line is gone for good: takes back the reads that it never sent.
-    pub(crate) fn withdraw_reads(&mut self) {
-        for scheduler in &mut self.schedulers {
-            while let Some(ticket) = scheduler.staged_reads.pop_back() {
-                (self.circle).with(ticket.friend, |friend, _| {
-                    if let Some(slots) = friend.slots_of(ticket) {
-                        slots.withdraw(ticket.lane, ticket.slot);
-                    }
-                });
-            }
-        }
-    }
-
-    /// Expects the results of the reads that a new line repeats.
-    pub(crate) fn resume_reads(&mut self, repeats: &[Repeat]) {
-        for ticket in repeats.iter().filter_map(Repeat::ticket) {
-            let friend = self.circle.friends.get_mut(&ticket.friend);
-            if let Some(slots) = friend.and_then(|friend| friend.slots_of(ticket)) {
-                slots.resume(ticket.lane, ticket.slot);
-            }
-        }
+    /// Expects the result of a read of the last run, which a new line may repeat.
+    pub(crate) fn restore_read(&mut self, number: u64, ticket: ReadTicket) {
+        (self.schedulers[ticket.lane as usize].reads).restore(number, ticket, &mut self.circle);
     }
 
     fn add_work(&mut self, friend: FriendId, add: impl FnOnce(&mut Friend)) {

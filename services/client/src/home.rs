@@ -16,6 +16,7 @@ mod persistence;
 mod places;
 mod records;
 mod sendings;
+mod sessions;
 mod settings;
 mod status;
 mod store;

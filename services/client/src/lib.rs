@@ -34,7 +34,8 @@ pub use client::{Client, Event};
 #[cfg(feature = "fuzzing")]
 pub use engine::fuzzing::HostileFriend;
 pub use engine::{
-    Opening, Placement, ReadTicket, Repeat, Report, RingState, Supply, Taken, WriteTicket,
+    Bookmark, Opening, Placement, ReadProgress, Report, Resumed, RingState, Start, Supply, Taken,
+    WriteTicket,
 };
 pub use error::{ConnectionError, Error};
 pub use home::{

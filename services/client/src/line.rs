@@ -1,18 +1,24 @@
 //! One frame per round, whatever there is to say. No I/O.
 
 mod queue;
+mod reads;
 
 use std::{collections::VecDeque, mem};
 
 use pingpong_attest::{Channel, Versions};
 use pingpong_protocol::{
-    CATCH_UP_PER_REQUEST, FromEntry, Lane, LaneRequest, Lanes, Malformed, Parameters, PerLane,
-    Refusal, Reply, Request, WINDOW, Welcome, apply_digest,
+    CATCH_UP_PER_REQUEST, Claim, FromEntry, Lane, LaneRequest, Lanes, Malformed, Parameters,
+    PerLane, Refusal, Reply, Request, WINDOW, Welcome, apply_digest,
 };
-use rand::CryptoRng;
+use rand::{CryptoRng, RngExt};
 
-use self::queue::{Order, Queue};
-use crate::{Attested, ConnectionError, Opening, Profile, Report, RingState, Supply};
+use self::{
+    queue::{Order, Queue},
+    reads::Reads,
+};
+use crate::{
+    Attested, ConnectionError, Opening, Profile, Report, RingState, Start, Supply, engine::Claims,
+};
 
 /// The protocol versions that a client offers in a handshake.
 pub const VERSIONS: Versions = Versions {
@@ -20,6 +26,7 @@ pub const VERSIONS: Versions = Versions {
     max: *pingpong_protocol::VERSIONS.end(),
 };
 
+const SUPERSEDED: &str = "another session has the account";
 const OUT_OF_TURN: Malformed = Malformed("it came out of turn");
 
 /// Fills each frame with what the engine has supplied, and the rest with dummies.
@@ -29,6 +36,7 @@ const OUT_OF_TURN: Malformed = Malformed("it came out of turn");
 /// seen.
 pub struct Line {
     opening: Opening,
+    claims: Claims,
     /// For the text lane and the file lane.
     queues: [Queue; 2],
     session: Option<Session>,
@@ -79,16 +87,16 @@ impl Sent {
 
 impl Line {
     /// A line with no session yet.
-    pub fn new(opening: Opening) -> Self {
-        let mut queues = [Lane::Text, Lane::Files].map(Queue::new);
-        for &(lane, position) in &opening.pinned {
+    pub fn new(start: Start, rng: &mut impl CryptoRng) -> Self {
+        let [text, files] = start.reads;
+        let mut queues = [(Lane::Text, text), (Lane::Files, files)]
+            .map(|(lane, past)| Queue::new(lane, Reads::new(lane, rng.random(), past)));
+        for (lane, position) in start.pinned {
             queues[lane as usize].held.insert(position);
         }
-        for repeat in &opening.repeats {
-            queues[repeat.lane() as usize].push_repeat(repeat);
-        }
         Self {
-            opening,
+            opening: start.opening,
+            claims: start.claims,
             queues,
             session: None,
             welcomes: 0,
@@ -102,7 +110,7 @@ impl Line {
         if let Some(opening) = supply.opening {
             self.opening = opening;
         }
-        self.opening.counter = supply.counter;
+        self.opening.open.counter = supply.counter;
         self.welcomes_handled = supply.session;
         for (lane, position) in supply.released {
             self.queues[lane as usize].held.remove(&position);
@@ -110,8 +118,8 @@ impl Line {
         for write in supply.writes {
             (self.queues[write.ticket.lane as usize].writes).push_back(write);
         }
-        for (ticket, read) in supply.reads {
-            (self.queues[ticket.lane as usize].reads).push_back((ticket, read));
+        for read in supply.reads {
+            self.queues[read.lane as usize].reads.stage(read);
         }
         for (ticket, reminder) in supply.reminders {
             self.queues[ticket.lane as usize].reminder = Some((ticket, reminder));
@@ -126,6 +134,10 @@ impl Line {
     ) -> Result<Vec<u8>, ConnectionError> {
         let parameters = profile.admit(channel.peer_parameters())?;
         let mut opening = self.opening.clone();
+        opening.open.claim = Claim {
+            generation: self.claims.generation + 1,
+            run: self.claims.run,
+        };
         let file_marks = &mut opening.open.marks.files;
         file_marks.take_if(|_| parameters.files.is_none());
         let lanes = parameters.lanes().for_account(file_marks.is_some());
@@ -158,7 +170,7 @@ impl Line {
     }
 
     /// This round's frame. `None` before the welcome, and while the entry is too far behind.
-    pub fn frame(&mut self, rng: &mut impl CryptoRng) -> Option<Vec<u8>> {
+    pub fn frame(&mut self) -> Option<Vec<u8>> {
         let session = (self.session.as_mut()).filter(|it| it.unanswered.len() < WINDOW)?;
         let Stage::Open(progress) = &mut session.stage else {
             return None;
@@ -167,7 +179,7 @@ impl Line {
         // has that on disk, or a crash now would leave pins on cells that are gone.
         let is_handled = self.welcomes_handled == self.welcomes;
         let counter = match is_handled {
-            true => self.opening.counter,
+            true => self.opening.open.counter,
             false => progress.welcome_counter,
         };
         let catch_up = progress.catch_up_reads.min(CATCH_UP_PER_REQUEST);
@@ -179,13 +191,15 @@ impl Line {
                 position: progress.positions[lane],
                 counter,
                 reads: session.lanes.reads(lane, catch_up),
+                catch_up_left: catch_up_in(lane, progress.catch_up_reads),
                 allows_real_writes: is_handled && !session.failing,
             };
-            self.queues[lane as usize].fill(&order, rng, &mut self.reports)
+            self.queues[lane as usize].fill(&order, &mut self.reports)
         });
         let request = Request {
             counter,
             lanes: filled.map(|_, it| LaneRequest {
+                bookmark: it.taken.reads.bookmark.pack(),
                 writes: &it.writes,
                 reads: &it.reads,
             }),
@@ -211,13 +225,13 @@ impl Line {
         let plain = session.channel.open(sealed)?;
         let catch_up = session.unanswered.front().map_or(0, |sent| sent.catch_up);
         match FromEntry::decode(&session.lanes, catch_up, &plain)? {
-            FromEntry::Welcome(welcome) => {
-                let opened = session.welcome(welcome, self.welcomes + 1)?;
-                self.welcomes += 1;
-                self.reports.push(opened);
-            }
+            FromEntry::Welcome(welcome) => self.welcome(welcome)?,
             FromEntry::Reply(reply) => {
-                session.reply(&reply, &mut self.queues, &mut self.reports)?
+                session.reply(&reply, &mut self.queues, &mut self.reports)?;
+                // The next welcome says whether that session is another copy's.
+                if !reply.text.is_owner {
+                    return Err(ConnectionError::Lost(SUPERSEDED.into()));
+                }
             }
             FromEntry::Failed => {
                 let (progress, sent) = session.oldest_unanswered()?;
@@ -254,14 +268,61 @@ impl Line {
     /// Ends the line for good. Its last reports include the reads that the next run must repeat.
     pub fn finish(mut self) -> Vec<Report> {
         self.close();
-        let repeats = self.queues.into_iter().flat_map(Queue::into_repeats);
-        self.reports.push(Report::Unanswered(repeats.collect()));
+        let stops = self.queues.into_iter().filter_map(|it| it.reads.finish());
+        self.reports.extend(stops);
         self.reports
     }
 
     /// What the engine has not been told yet.
     pub fn take_reports(&mut self) -> Vec<Report> {
         mem::take(&mut self.reports)
+    }
+
+    fn welcome(&mut self, welcome: Welcome) -> Result<(), ConnectionError> {
+        let session = self.session.as_mut().ok_or(OUT_OF_TURN)?;
+        let Stage::Opening(opening) = &mut session.stage else {
+            return Err(OUT_OF_TURN.into());
+        };
+        let counters = welcome.lanes.map(|_, lane| lane.counter);
+        if (counters.iter()).any(|(_, &seen)| seen > opening.open.counter) {
+            return Err(ConnectionError::OldCopy);
+        }
+        check_claim(
+            &mut self.claims,
+            opening.open.claim,
+            welcome.lanes.text.claim,
+        )?;
+
+        let revoked = mem::take(&mut opening.revoked);
+        let slots = welcome.lanes.map(|_, lane| lane.slots.clone());
+        let positions = welcome.lanes.map(|_, lane| lane.position);
+        session.stage = Stage::Open(Progress {
+            slots: slots.clone(),
+            positions,
+            welcome_counter: counters.text.min(counters.files.unwrap_or(u32::MAX)),
+            catch_up_reads: welcome.catch_up_reads,
+        });
+        let reads = session.lanes.map(|lane, sizes| {
+            let reads = &mut self.queues[lane as usize].reads;
+            (self.reports).extend(reads.welcome(welcome.lanes[lane].bookmark));
+            reads.progress(sizes.reads, catch_up_in(lane, welcome.catch_up_reads))
+        });
+        self.welcomes += 1;
+        self.reports.push(Report::Opened {
+            session: self.welcomes,
+            generation: self.claims.generation,
+            parameters: session.parameters.clone(),
+            rings: RingState {
+                lanes: session.lanes,
+                positions,
+                counters,
+            },
+            reads,
+            slots,
+            catch_up_reads: welcome.catch_up_reads,
+            revoked,
+        });
+        Ok(())
     }
 
     fn give_up_on(&mut self, sent: Sent) {
@@ -272,37 +333,6 @@ impl Line {
 }
 
 impl Session {
-    fn welcome(&mut self, welcome: Welcome, number: u64) -> Result<Report, ConnectionError> {
-        let Stage::Opening(opening) = &mut self.stage else {
-            return Err(OUT_OF_TURN.into());
-        };
-        let counters = welcome.lanes.map(|_, lane| lane.counter);
-        if counters.iter().any(|(_, &seen)| seen > opening.counter) {
-            return Err(ConnectionError::OldCopy);
-        }
-        let revoked = mem::take(&mut opening.revoked);
-        let slots = welcome.lanes.map(|_, lane| lane.slots.clone());
-        let positions = welcome.lanes.map(|_, lane| lane.position);
-        self.stage = Stage::Open(Progress {
-            slots: slots.clone(),
-            positions,
-            welcome_counter: counters.text.min(counters.files.unwrap_or(u32::MAX)),
-            catch_up_reads: welcome.catch_up_reads,
-        });
-        Ok(Report::Opened {
-            session: number,
-            parameters: self.parameters.clone(),
-            rings: RingState {
-                lanes: self.lanes,
-                positions,
-                counters,
-            },
-            slots,
-            catch_up_reads: welcome.catch_up_reads,
-            revoked,
-        })
-    }
-
     fn reply(
         &mut self,
         reply: &Reply<'_>,
@@ -331,4 +361,22 @@ impl Session {
             _ => Err(OUT_OF_TURN),
         }
     }
+}
+
+/// Whether the session that made the claim `ours` may go on, now that the mailbox holds `held`.
+fn check_claim(claims: &mut Claims, ours: Claim, held: Claim) -> Result<(), ConnectionError> {
+    if held.run != ours.run && !claims.earlier_runs.contains(&held.run) {
+        return Err(ConnectionError::OldCopy);
+    }
+    claims.generation = claims.generation.max(held.generation);
+    match held == ours {
+        true => Ok(()),
+        false => Err(ConnectionError::Lost(
+            "a run that has ended still had the account".into(),
+        )),
+    }
+}
+
+fn catch_up_in(lane: Lane, reads: u32) -> u32 {
+    if lane == Lane::Text { reads } else { 0 }
 }

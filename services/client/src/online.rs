@@ -41,7 +41,7 @@ pub fn run(
     let secret = *home.account_secret();
     let mut client = Client::start(home)?;
     client.note_route(route.to_string());
-    let line = Line::new(client.opening()?);
+    let line = Line::new(client.line_start()?, &mut rand::rng());
 
     let (supply, supplies) = unbounded_channel();
     let (signal, signals) = mpsc::channel();

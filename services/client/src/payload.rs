@@ -123,7 +123,7 @@ impl<'a> Payload<'a> {
             }
             Self::ToOwner(ToOwner::Leave) => GROUP_LEAVE,
         };
-        Content { kind, body }
+        Content::new(kind, body)
     }
 
     /// `None` for a text, and for a kind that this version does not know.

@@ -112,5 +112,5 @@ fn a_client_that_gives_itself_away_is_caught() {
     let hanging_up = differences(Flaw::HangsUpOnNews);
     assert!(hanging_up.is_superset(&[Kind::Frame, Kind::Metric].into()));
     assert!(differences(Flaw::LogsNews).contains(&Kind::Log));
-    assert!(plot.run(Talk::Idle, Some(Flaw::ReusesDummies)).reused_keys > 0);
+    assert!(plot.run(Talk::Idle, Some(Flaw::ReadsTwice)).reused_keys > 0);
 }

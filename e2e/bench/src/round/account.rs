@@ -97,10 +97,10 @@ impl Account {
         parameters: &Parameters,
     ) -> anyhow::Result<Self> {
         let lanes = parameters.lanes();
-        let open = Open {
-            key: MailboxKey(rand::random()),
-            marks: lanes.map(|_, sizes| vec![Mark::default(); sizes.friends as usize]),
-        };
+        let open = Open::new(
+            MailboxKey(rand::random()),
+            lanes.map(|_, sizes| vec![Mark::default(); sizes.friends as usize]),
+        );
         let place = Place {
             index: (client % parameters.friends) as u16,
             generation: 0,
@@ -148,7 +148,11 @@ impl Speaker for Account {
         }];
         let request = Request {
             counter: self.counter,
-            lanes: writes.map(|_, writes| LaneRequest { writes, reads }),
+            lanes: writes.map(|_, writes| LaneRequest {
+                bookmark: 0,
+                writes,
+                reads,
+            }),
         };
         self.channel.seal(&request.encode(&self.lanes))
     }

@@ -71,10 +71,10 @@ impl Rig {
             rig.entries[entry].0.client_up(connection, far);
             let mailbox = MailboxId::of_account(&account_public_key(&secret));
             rig.clients.push((near, mailbox));
-            let open = Open {
-                key: MailboxKey(rng.random()),
-                marks: PerLane::text_only(vec![Mark::default(); parameters.friends as usize]),
-            };
+            let open = Open::new(
+                MailboxKey(rng.random()),
+                PerLane::text_only(vec![Mark::default(); parameters.friends as usize]),
+            );
             rig.send(client, &open.encode(None));
         }
         // In a large round, the welcomes wait for the next tick.
@@ -109,6 +109,7 @@ impl Rig {
             let request = Request {
                 counter: round,
                 lanes: PerLane::text_only(LaneRequest {
+                    bookmark: 0,
                     writes: &writes,
                     reads: &reads,
                 }),

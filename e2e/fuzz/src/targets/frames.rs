@@ -12,10 +12,10 @@ use crate::Target;
 const CATCH_UP: u32 = 2;
 
 pub(super) fn open(lanes: &Lanes) -> Vec<u8> {
-    let open = Open {
-        key: MailboxKey([1; 32]),
-        marks: lanes.map(|_, sizes| vec![Mark::default(); sizes.friends as usize]),
-    };
+    let open = Open::new(
+        MailboxKey([1; 32]),
+        lanes.map(|_, sizes| vec![Mark::default(); sizes.friends as usize]),
+    );
     open.encode(None)
 }
 
@@ -25,6 +25,7 @@ pub(super) fn request(lanes: &Lanes, catch_up: u32) -> Vec<u8> {
     let request = Request {
         counter: 1,
         lanes: lanes.map(|lane, sizes| LaneRequest {
+            bookmark: 0,
             writes: &writes[..sizes.writes as usize],
             reads: &reads[..lanes.reads(lane, catch_up)],
         }),

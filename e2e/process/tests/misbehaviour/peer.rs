@@ -211,10 +211,10 @@ impl Peer {
             generation,
             slot: 0,
         };
-        let open = Open {
-            key: account.key.clone(),
-            marks: PerLane::text_only(vec![mark; self.lanes.text.friends as usize]),
-        };
+        let open = Open::new(
+            account.key.clone(),
+            PerLane::text_only(vec![mark; self.lanes.text.friends as usize]),
+        );
         open.encode(None)
     }
 
@@ -246,6 +246,7 @@ impl Peer {
     ) -> Vec<u8> {
         let sizes = self.lanes.text;
         let text = LaneRequest {
+            bookmark: 0,
             writes: &vec![write.clone(); sizes.writes as usize],
             reads: &vec![Read { key, owner: None }; (sizes.reads + extra_reads) as usize],
         };

@@ -104,7 +104,7 @@ fn a_file_of_750_kib_becomes_sent_for_an_absent_friend_and_arrives_with_its_send
 -> Result<()> {
     let blueprint = blueprint(|_| {});
     let mut world = star(&blueprint, 1)?;
-    world.kill(Party::Client(0));
+    world.stop(0)?;
     let (id, bytes) = send(&mut world, 750 << 10)?;
     world.run_until(200, |world| state(world, id) == MessageState::Sent)?;
     world.kill(Party::Client(1));
@@ -165,8 +165,9 @@ fn a_file_goes_on_from_where_it_was_whoever_is_killed() -> Result<()> {
         assert_eq!(contents(&mut world)?, [bytes]);
         assert_eq!(state(&mut world, id), MessageState::Delivered);
         // A write and a read for each cell, and a fifth more for acknowledgements and losses.
+        // Each of the clients' four crashes repeats 16 frames, and the cells that wait for that go twice.
         let operations = world.real_operations() - before;
-        assert!(operations <= 2 * 330 * 6 / 5, "{operations}");
+        assert!(operations <= 2 * 330 * 6 / 5 + 4 * 2 * 16, "{operations}");
     }
     Ok(())
 }

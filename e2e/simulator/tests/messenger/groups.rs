@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use pingpong_client::{Error, MessageState, Standing};
 use pingpong_simulator::{Blueprint, Party, World};
@@ -224,5 +226,20 @@ fn a_group_of_six_sustains_over_800_posts_an_hour() -> Result<()> {
     let per_hour = POSTS as u64 * 3600 / rounds;
     println!("{POSTS} posts took {rounds} rounds: {per_hour} an hour");
     assert!(per_hour > 800);
+    Ok(())
+}
+
+#[test]
+fn a_member_who_is_added_after_a_rename_learns_only_the_name_that_the_others_know() -> Result<()> {
+    let blueprint = blueprint(without_files);
+    let mut world = team(&blueprint)?;
+    world.home(0).rename("team", "suspected leakers")?;
+    world.home(0).add_member("suspected leakers", "3", None)?;
+    settle(&mut world)?;
+    let names = world.home(3).contacts()?.into_iter().map(|it| it.name);
+    assert_eq!(
+        BTreeSet::from_iter(names),
+        ["0", TEAM].map(String::from).into()
+    );
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Rings, files, groups and the end of a friendship, to the round.
 
+mod crashes;
 mod files;
 mod friends;
 mod groups;
@@ -60,7 +61,7 @@ fn settle(world: &mut World<'_>) -> Result<()> {
 
 /// Takes clients offline, for long enough that nobody still takes them to be answering.
 fn leave(world: &mut World<'_>, clients: impl IntoIterator<Item = usize>) -> Result<()> {
-    (clients.into_iter()).for_each(|client| world.kill(Party::Client(client)));
+    (clients.into_iter()).try_for_each(|client| world.stop(client))?;
     world.run(40)
 }
 

@@ -6,8 +6,8 @@ use pingpong_oblivious::Word;
 use pingpong_ping::Mailboxes;
 use pingpong_pong::{Merge, Merged, Store};
 use pingpong_protocol::{
-    Lane, LaneSizes, MailboxId, MailboxPage, NOTIFICATION_WORDS, NotifyBatch, Parameters, PerLane,
-    StoreBatch, WatchAnswer,
+    Header, Lane, LaneSizes, MailboxId, MailboxPage, NOTIFICATION_WORDS, NotifyBatch, OWNER_BIT,
+    Parameters, PerLane, StoreBatch, WatchAnswer,
 };
 use rand::CryptoRng;
 
@@ -64,10 +64,12 @@ impl Accounts {
             let mut stored = vec![Word::ZERO; order.len()];
             for (mailbox, index) in order {
                 let (writer, width) = (&batch.writers[index], sizes.deposit_words());
-                let deposit = &batch.deposits[index * width..][..width];
-                let counter = deposit[0];
-                mailboxes.record_request(writer, counter, now);
-                for (write, bit) in deposit[1..].chunks_exact(sizes.write_words()).zip(0_u32..) {
+                let (header, writes) = Header::split(&batch.deposits[index * width..][..width]);
+                let is_owner = mailboxes.record_request(writer, header, now);
+                // No real write with a counter of zero is stored.
+                let counter = is_owner.select(header.counter, Word::ZERO);
+                stored[index] = is_owner.to_word() << OWNER_BIT;
+                for (write, bit) in writes.chunks_exact(sizes.write_words()).zip(0_u32..) {
                     let position = writer.position.wrapping_add(bit.into());
                     stored[index] |=
                         store.write(mailbox, position, counter, write).to_word() << bit;
@@ -121,7 +123,7 @@ impl Accounts {
     pub(super) fn import(&mut self, lane: Lane, page: &MailboxPage, now: Duration) -> usize {
         let all = page
             .words
-            .chunks_exact(self.lanes[lane].sizes.mailbox_words());
+            .chunks_exact(self.lanes[lane].sizes.upload_words());
         let (mut left_out, mut has_made_room) = (0, false);
         for (label, words) in page.mailboxes.iter().zip(all) {
             let is_used = label.cursor.position > 0;

@@ -13,7 +13,7 @@ pub(super) fn give(ask: Ask, report: Report, holdings: &Holdings) -> Gift {
         Ask::Report(_) => Gift::Report(report),
         Ask::Mailboxes(request) => {
             let lane = &holdings.accounts.lanes[request.lane];
-            let (limit, wanted) = (PAGE_WORDS / lane.sizes.mailbox_words(), |id| {
+            let (limit, wanted) = (PAGE_WORDS / lane.sizes.upload_words(), |id| {
                 request.wants(id)
             });
             let page = (lane.mailboxes).export(request.from, limit, wanted, holdings.now());

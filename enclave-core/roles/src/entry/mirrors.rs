@@ -1,7 +1,7 @@
 //! What each copy has shown of one session's mailbox in one lane.
 
 use pingpong_oblivious::Word;
-use pingpong_protocol::{Cursor, Form, LaneSizes, apply_change, merge_view, take_digest};
+use pingpong_protocol::{Cursor, Form, LaneSizes, follow_digest, merge_view, take_digest};
 
 use crate::{ConnectionId, LinkError};
 
@@ -35,7 +35,7 @@ impl Mirrors {
                 mirror.view.copy_from_slice(words);
                 mirror.cursor = cursor;
             }
-            (Form::Change, Some(mirror)) => apply_change(sizes, &mut mirror.view, words),
+            (Form::Change, Some(mirror)) => follow_digest(sizes, &mut mirror.view, words),
             (Form::Change, None) => return Err(LinkError::OutOfTurn),
         }
         Ok(())

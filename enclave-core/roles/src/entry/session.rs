@@ -5,7 +5,7 @@ use std::{collections::VecDeque, sync::Arc};
 use pingpong_attest::Channel;
 use pingpong_oblivious::Word;
 use pingpong_protocol::{
-    FromClient, Lanes, Layout, MailboxId, PerLane, Refusal, SecretReply, SecretRequest,
+    FromClient, Header, Lanes, Layout, MailboxId, PerLane, Refusal, SecretReply, SecretRequest,
     SignUpTokens, WINDOW,
 };
 
@@ -112,7 +112,8 @@ impl Session {
                 Ok(())
             }
             (Ok(FromClient::Request(request)), Stage::Open(open)) => {
-                open.queue(&self.lanes, request)
+                let claim = Header::split(&self.uploads.text).0.claim;
+                open.queue(&self.lanes, request, claim)
             }
             _ => Err(Refusal::BadFrame),
         }
@@ -155,13 +156,14 @@ impl Session {
 }
 
 impl Open {
-    fn queue(&mut self, lanes: &Lanes, request: SecretRequest) -> Result<(), Refusal> {
+    fn queue(&mut self, lanes: &Lanes, request: SecretRequest, claim: Word) -> Result<(), Refusal> {
         if self.waiting.len() >= WINDOW || request.catch_up() > self.catch_up_left {
             return Err(Refusal::BadFrame);
         }
         self.catch_up_left -= request.catch_up();
         self.waiting.push_back(Submission {
             request,
+            claim,
             positions: self.positions,
             stored: lanes.map(|_, _| Word::new(u32::MAX.into())),
         });

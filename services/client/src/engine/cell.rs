@@ -20,6 +20,7 @@ const KIND_MASK: u8 = 0x0f;
 const HAS_FILE_LANE: u8 = 0x10;
 const IS_BEHIND: u8 = 0x20;
 const IS_PING: u8 = 0x40;
+const HAS_GAP: u8 = 0x80;
 
 /// How much of a message one cell of the text lane carries.
 pub(super) fn piece_bytes(cell_bytes: usize) -> usize {
@@ -62,9 +63,12 @@ pub(super) enum Cell {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Ack {
-    /// Every sequence number below this one is on disk.
-    pub(super) wanted: u32,
-    /// How many sequence numbers, from `wanted` on, are missing for certain.
+    /// The low half of a sequence number. Every piece below it is on disk.
+    pub(super) wanted: u16,
+    /// The sum of those pieces' [`Piece::checksum`].
+    pub(super) checksum: u32,
+    /// How many sequence numbers, from `wanted` on, are missing for certain. Beside a piece there
+    /// is room only for one, or all.
     pub(super) gap: u16,
     /// Every slot of the text lane up to this one has been read, hit or miss.
     pub(super) read: u32,
@@ -93,6 +97,16 @@ pub(crate) struct Piece {
     pub(crate) last: bool,
 }
 
+impl Piece {
+    /// Tells this piece from what another copy of its sender's home has sent under the same number.
+    pub(super) fn checksum(&self, sequence: u32) -> u32 {
+        let hash = (blake3::Hasher::new().update(&sequence.to_le_bytes()))
+            .update(&self.bytes)
+            .finalize();
+        u32::from_le_bytes(hash.as_bytes().as_chunks().0[0])
+    }
+}
+
 impl Cell {
     pub(super) fn encode(&self) -> Vec<u8> {
         match self {
@@ -102,6 +116,7 @@ impl Cell {
                 is_ping,
             } => {
                 let mut out = ack.encode(ACK | flag(*is_ping, IS_PING));
+                out.extend(ack.gap.to_le_bytes());
                 out.extend(files.wanted.to_le_bytes());
                 out.extend(files.missing_until.to_le_bytes());
                 out.extend(files.read.to_le_bytes());
@@ -144,7 +159,7 @@ impl Cell {
         let head = reader.u8()?;
         match head & KIND_MASK {
             ACK => Ok(Self::Ack {
-                ack: Ack::decode(head, &mut reader)?,
+                ack: Ack::decode(head, &mut reader)?.with_gap(reader.u16()?),
                 files: FileAck {
                     wanted: reader.u64()?,
                     missing_until: reader.u64()?,
@@ -184,22 +199,29 @@ impl Cell {
 
 impl Ack {
     fn encode(&self, head: u8) -> Vec<u8> {
-        let flags = flag(self.has_file_lane, HAS_FILE_LANE) | flag(self.is_behind, IS_BEHIND);
+        let flags = flag(self.has_file_lane, HAS_FILE_LANE)
+            | flag(self.is_behind, IS_BEHIND)
+            | flag(self.gap != u16::MAX, HAS_GAP);
         let mut out = vec![head | flags];
         out.extend(self.wanted.to_le_bytes());
-        out.extend(self.gap.to_le_bytes());
+        out.extend(self.checksum.to_le_bytes());
         out.extend(self.read.to_le_bytes());
         out
     }
 
     fn decode(head: u8, reader: &mut Reader<'_>) -> Result<Self, Malformed> {
         Ok(Self {
-            wanted: reader.u32()?,
-            gap: reader.u16()?,
+            wanted: reader.u16()?,
+            checksum: reader.u32()?,
+            gap: if head & HAS_GAP == 0 { u16::MAX } else { 1 },
             read: reader.u32()?,
             has_file_lane: head & HAS_FILE_LANE != 0,
             is_behind: head & IS_BEHIND != 0,
         })
+    }
+
+    fn with_gap(self, gap: u16) -> Self {
+        Self { gap, ..self }
     }
 }
 
@@ -227,7 +249,8 @@ mod tests {
     fn every_kind_of_cell_fits_when_it_is_full_and_reads_back() {
         let ack = Ack {
             wanted: 3,
-            gap: 2,
+            checksum: 0xdead_beef,
+            gap: 1,
             read: 9,
             has_file_lane: true,
             is_behind: false,
@@ -250,7 +273,7 @@ mod tests {
             sealed: vec![1; chunk_bytes(4096) + TAG_BYTES],
         };
         let ping = Cell::Ack {
-            ack,
+            ack: ack.with_gap(2),
             files: FileAck {
                 wanted: 1 << 40,
                 missing_until: 1 << 41,
@@ -259,7 +282,7 @@ mod tests {
             },
             is_ping: true,
         };
-        for (cell, size) in [(data, 256), (run, 4072), (chunk, 4096), (ping, 51)] {
+        for (cell, size) in [(data, 256), (run, 4072), (chunk, 4096), (ping, 53)] {
             let bytes = cell.encode();
             assert_eq!(bytes.len() + TAG_BYTES, size);
             for cut in 0..bytes.len() {

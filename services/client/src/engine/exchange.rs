@@ -1,11 +1,10 @@
 //! What passes between the engine, which may be slow, and the line, which must not wait for it.
 
-use pingpong_protocol::{
-    CellKey, Lane, Lanes, MailboxId, Notification, Open, Parameters, PerLane, Place, Read, Write,
-};
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
-use super::{FilePosition, FriendId, Placement, slots::Sealed};
+use pingpong_protocol::{Lane, Lanes, Notification, Open, Parameters, PerLane, Place, Read, Write};
+
+use super::{Bookmark, FilePosition, FriendId, Placement, slots::Sealed};
 use crate::Attested;
 
 /// Work for the next frames. All of it is on disk already.
@@ -16,7 +15,7 @@ pub struct Supply {
     pub(crate) session: u64,
     pub(crate) opening: Option<Opening>,
     pub(crate) writes: Vec<StagedWrite>,
-    pub(crate) reads: Vec<(ReadTicket, Read)>,
+    pub(crate) reads: Vec<StagedRead>,
     /// To ride with a dummy write.
     pub(crate) reminders: Vec<(WriteTicket, Notification)>,
     /// Positions that may be written again.
@@ -71,31 +70,86 @@ impl StagedWrite {
     }
 }
 
+/// A real read that waits for its number to come up.
+pub(crate) struct StagedRead {
+    pub(crate) lane: Lane,
+    pub(crate) number: u64,
+    /// One above the number of the real read before it.
+    pub(crate) follows: u64,
+    pub(crate) read: Read,
+}
+
 /// What the next session starts with.
 #[derive(Clone)]
 pub struct Opening {
     /// It asks for the file lane only if the cluster has one.
     pub(crate) open: Open,
     pub(crate) sign_up_token: Option<String>,
-    pub(crate) counter: u32,
     /// Places that may be given out again once this upload has been taken.
     pub(crate) revoked: Vec<Place>,
-    /// The positions that a new line starts out holding.
-    pub(crate) pinned: Vec<(Lane, u32)>,
-    /// The reads that a new line starts with.
-    pub(crate) repeats: Vec<Repeat>,
 }
 
-impl From<Open> for Opening {
+/// What a new line takes over from the runs before it.
+pub struct Start {
+    pub(crate) opening: Opening,
+    pub(crate) claims: Claims,
+    /// The positions that it starts out holding.
+    pub(crate) pinned: Vec<(Lane, u32)>,
+    /// For the text lane and the file lane.
+    pub(crate) reads: [PastReads; 2],
+}
+
+/// What a home knows of the claims to its account.
+#[derive(Default)]
+pub(crate) struct Claims {
+    /// That of the last which is known to have succeeded.
+    pub(crate) generation: u32,
+    pub(crate) run: u32,
+    /// One of these may have succeeded with a later generation, and died before it could save that.
+    pub(crate) earlier_runs: Vec<u32>,
+}
+
+/// A run's dummy reads follow from this.
+pub(crate) type ReadSeed = [u8; 32];
+
+/// What the disk has of one lane's reads.
+#[derive(Default)]
+pub(crate) struct PastReads {
+    pub(crate) seed: ReadSeed,
+    /// Packed.
+    pub(crate) bookmark: u64,
+    /// Those that do not follow from the seed, by number, and whether each awaits its result.
+    pub(crate) reads: BTreeMap<u64, (Read, bool)>,
+}
+
+/// How a line has taken up one lane's reads.
+pub struct Resumed {
+    pub(crate) seed: ReadSeed,
+    /// The last run's.
+    pub(crate) bookmark: Bookmark,
+    pub(crate) repeats: BTreeMap<u64, Read>,
+}
+
+/// Where one lane's reads stand.
+#[derive(Clone, Copy, Default)]
+pub struct ReadProgress {
+    pub(crate) bookmark: Bookmark,
+    /// How many go again before any new one.
+    pub(crate) repeats: u64,
+}
+
+impl From<Open> for Start {
     /// For an account with no past.
     fn from(open: Open) -> Self {
         Self {
-            open,
-            sign_up_token: None,
-            counter: 0,
-            revoked: Vec::new(),
+            opening: Opening {
+                open,
+                sign_up_token: None,
+                revoked: Vec::new(),
+            },
+            claims: Claims::default(),
             pinned: Vec::new(),
-            repeats: Vec::new(),
+            reads: Default::default(),
         }
     }
 }
@@ -104,14 +158,20 @@ impl From<Open> for Opening {
 pub enum Report {
     /// An entry has been verified, and asked for a session.
     Attested(Attested),
+    /// The line's first session with this lane is about to begin.
+    Resumed(Lane, Resumed),
     /// A session has begun.
     Opened {
         /// Counts the line's sessions, from 1.
         session: u64,
+        /// That of its claim, which the mailbox has taken.
+        generation: u32,
         /// From the entry's quote.
         parameters: Parameters,
         /// The session's lanes, and how their rings stand.
         rings: RingState,
+        /// How their reads stand.
+        reads: PerLane<ReadProgress>,
         /// The highest slot announced at each place.
         slots: PerLane<Vec<u32>>,
         /// The extra reads that the account's absence has earned.
@@ -130,8 +190,8 @@ pub enum Report {
     Written(WriteTicket, Option<Placement>),
     /// The notification of a stored write, or a reminder, has reached a mailbox or found none.
     Notified(WriteTicket, bool),
-    /// A read has found this cell, which is zeros for a miss.
-    Read(ReadTicket, Vec<u8>),
+    /// The real read with this number has found this cell, which is zeros for a miss.
+    Read(Lane, u64, Vec<u8>),
     /// A round was served.
     Served {
         /// The places that have a new highest slot.
@@ -143,54 +203,8 @@ pub enum Report {
     Setback,
     /// The session is over.
     Closed,
-    /// The line has ended, and these reads never had their reply.
-    Unanswered(Vec<Repeat>),
-}
-
-/// A read that the next run repeats. Dummies are kept too, or the repeat would show which were real.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Repeat {
-    is_file: bool,
-    #[serde(with = "hex")]
-    key: CellKey,
-    owner: Option<MailboxId>,
-    /// `None` for a dummy.
-    slot: Option<(FriendId, Source, u32)>,
-}
-
-impl Repeat {
-    pub(crate) fn new(lane: Lane, ticket: Option<ReadTicket>, read: Read) -> Self {
-        Self {
-            is_file: lane == Lane::Files,
-            key: read.key,
-            owner: read.owner,
-            slot: ticket.map(|it| (it.friend, it.source, it.slot)),
-        }
-    }
-
-    pub(crate) fn lane(&self) -> Lane {
-        if self.is_file {
-            Lane::Files
-        } else {
-            Lane::Text
-        }
-    }
-
-    pub(crate) fn ticket(&self) -> Option<ReadTicket> {
-        self.slot.map(|(friend, source, slot)| ReadTicket {
-            lane: self.lane(),
-            friend,
-            source,
-            slot,
-        })
-    }
-
-    pub(crate) fn read(&self) -> Read {
-        Read {
-            key: self.key,
-            owner: self.owner,
-        }
-    }
+    /// The line has ended, and the next run repeats this lane's reads from the bookmark's start.
+    Stopped(Lane, Bookmark),
 }
 
 /// What a welcome says of the account's rings.
@@ -223,8 +237,7 @@ impl RingState {
 pub struct Taken {
     /// How many real writes.
     pub(crate) writes: usize,
-    /// How many real reads.
-    pub(crate) reads: usize,
+    pub(crate) reads: ReadProgress,
     /// Where the next frame writes.
     pub(crate) next_position: u32,
 }
@@ -255,16 +268,15 @@ pub(super) enum Cargo {
 
 /// Names a read until its result is known.
 #[derive(Clone, Copy)]
-pub struct ReadTicket {
+pub(crate) struct ReadTicket {
     pub(crate) lane: Lane,
-    pub(super) friend: FriendId,
-    pub(super) source: Source,
-    pub(super) slot: u32,
+    pub(crate) friend: FriendId,
+    pub(crate) source: Source,
+    pub(crate) slot: u32,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Source {
+#[derive(Clone, Copy)]
+pub(crate) enum Source {
     Door,
     Conversation,
 }

@@ -1,10 +1,12 @@
 //! A friend who follows no rules, for the fuzz targets. It holds a real conversation's keys, so what
 //! it sends gets past the ciphers and reaches the parsers.
 
+use std::collections::BTreeMap;
+
 use pingpong_protocol::{Lane, MailboxId, MailboxKey, Parameters, PerLane, Place};
 
 use super::{
-    Placement, Report, RingState, Supply, Taken,
+    Bookmark, Placement, ReadProgress, Report, Resumed, RingState, Supply, Taken,
     cell::{Ack, Cell, Piece, piece_bytes, put_sized},
     keys::{KeySchedule, TAG_BYTES},
     ratchet::Ratchet,
@@ -34,8 +36,11 @@ pub struct HostileFriend {
     positions: PerLane<u32>,
     /// The slots of its text lane that have been read.
     slots_read: u32,
+    /// The number of its next read.
+    next_reads: PerLane<u64>,
     sent_pieces: u32,
     heard_pieces: u32,
+    checksum: u32,
     unfinished: Vec<u8>,
     now_ms: u64,
 }
@@ -68,6 +73,8 @@ impl HostileFriend {
             counter: 0,
             positions: parameters.lanes().map(|_, _| 0),
             slots_read: 0,
+            next_reads: parameters.lanes().map(|_, _| 0),
+            checksum: 0,
             parameters,
             sent_pieces: 0,
             heard_pieces: 0,
@@ -103,7 +110,8 @@ impl HostileFriend {
         for (left, bytes) in (0..pieces.len()).rev().zip(pieces) {
             let cell = Cell::Data {
                 ack: Ack {
-                    wanted: self.heard_pieces,
+                    wanted: self.heard_pieces as u16,
+                    checksum: self.checksum,
                     read: self.slots_read,
                     ..Ack::default()
                 },
@@ -135,6 +143,8 @@ impl HostileFriend {
         let lanes = self.parameters.lanes();
         let opened = Report::Opened {
             session: 1,
+            generation: 1,
+            reads: self.next_reads.map(|_, &next| progress(next)),
             parameters: self.parameters.clone(),
             rings: RingState {
                 lanes,
@@ -145,7 +155,16 @@ impl HostileFriend {
             catch_up_reads: 0,
             revoked: Vec::new(),
         };
-        self.serve(vec![opened], &[])
+        let resume = |(lane, &next)| {
+            let resumed = Resumed {
+                seed: [0; 32],
+                bookmark: progress(next).bookmark,
+                repeats: BTreeMap::new(),
+            };
+            Report::Resumed(lane, resumed)
+        };
+        let reports = self.next_reads.iter().map(resume).chain([opened]);
+        self.serve(reports.collect(), &[])
     }
 
     fn write(&mut self, keys: usize, lane: Lane, content: &[u8]) -> Result<(), Error> {
@@ -197,12 +216,14 @@ impl HostileFriend {
                 self.hear(write.notification.slot, &write.write.cell);
             }
         }
-        let found = |&(ticket, _)| Report::Read(ticket, cell.into());
-        results.extend(supply.reads.iter().map(found));
+        for read in &supply.reads {
+            self.next_reads[read.lane] = read.number + 1;
+            results.push(Report::Read(read.lane, read.number, cell.into()));
+        }
         let taken = Report::Taken {
             lanes: self.positions.map(|lane, &next_position| Taken {
                 writes: (supply.writes.iter().filter(|it| it.ticket.lane == lane)).count(),
-                reads: (supply.reads.iter().filter(|(it, _)| it.lane == lane)).count(),
+                reads: progress(self.next_reads[lane]),
                 next_position,
             }),
             catch_up_reads: 0,
@@ -219,11 +240,26 @@ impl HostileFriend {
             && sequence == self.heard_pieces
         {
             self.heard_pieces += 1;
+            self.checksum = self.checksum.wrapping_add(piece.checksum(sequence));
             self.unfinished.extend(piece.bytes);
             if piece.last {
                 let sealed = std::mem::take(&mut self.unfinished);
                 self.heard.extend(self.ratchet.decrypt(&sealed));
             }
         }
+    }
+}
+
+/// Every read below `next` was real, and has had its result.
+fn progress(next: u64) -> ReadProgress {
+    let bookmark = Bookmark {
+        start: next,
+        next,
+        end: next,
+        real_below: next,
+    };
+    ReadProgress {
+        bookmark,
+        repeats: 0,
     }
 }

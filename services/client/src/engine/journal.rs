@@ -2,10 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use pingpong_protocol::Place;
+use pingpong_protocol::{Lane, Place};
 
-use super::{Content, FilePosition, Outgoing, Piece, Rings};
-use crate::{MessageState, Standing, payload::Tag};
+use super::{Content, FilePosition, Outgoing, Piece, ReadChange, Rings};
+use crate::{
+    MessageState, Standing,
+    payload::{Payload, Tag},
+};
 
 pub(crate) type FriendId = i64;
 pub(crate) type SendingId = i64;
@@ -15,6 +18,23 @@ pub(crate) struct Journal {
     /// Friends whose own record has changed.
     pub(crate) touched: BTreeSet<FriendId>,
     pub(crate) changes: Vec<(FriendId, Change)>,
+    pub(crate) reads: Vec<(Lane, ReadChange)>,
+    /// That of a session which has begun.
+    pub(crate) generation: Option<u32>,
+}
+
+impl Journal {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.touched.is_empty() && self.reads.is_empty() && self.generation.is_none()
+    }
+
+    /// Whether a friend has offered a file.
+    pub(crate) fn has_offer(&self) -> bool {
+        let is_offer =
+            |content| matches!(Payload::decode(content), Ok(Some((_, Payload::Offer(_)))));
+        (self.changes.iter())
+            .any(|(_, it)| matches!(it, Change::Received(content) if is_offer(content)))
+    }
 }
 
 pub(crate) enum Change {

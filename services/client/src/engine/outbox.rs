@@ -19,6 +19,13 @@ pub(super) struct Outbox {
     /// The messages that end below this piece are `sent` on disk, or delivered.
     #[serde(default)]
     sent_below: u32,
+    /// Of the pieces that the friend has acknowledged. Unknown until their first acknowledgement,
+    /// since one of schema 1 starts counting in mid-conversation.
+    #[serde(default)]
+    checksum: Option<u32>,
+    /// The friend's last acknowledgement was of other pieces than ours.
+    #[serde(default)]
+    pub(super) is_out_of_step: bool,
     #[serde(default)]
     pub(super) cells: Transmissions,
     /// Each is a row of its own on disk.
@@ -102,15 +109,27 @@ impl Outbox {
 
     /// Drops what has arrived, and makes due what the friend looked for and did not find.
     pub(super) fn acknowledge(&mut self, ack: Ack, file_slots_read: u32, turn: &mut Turn<'_>) {
-        let kept = self.pieces.split_off(&ack.wanted);
+        let ahead = ack.wanted.wrapping_sub(self.oldest() as u16).cast_signed();
+        // An old one says nothing that a later one has not.
+        let Ok(ahead) = u32::try_from(ahead) else {
+            return;
+        };
+        let wanted = self.oldest().saturating_add(ahead);
+        self.is_out_of_step = wanted > self.next_sequence || !self.adds_up(wanted, ack.checksum);
+        if self.is_out_of_step {
+            return;
+        }
+        self.checksum = Some(ack.checksum);
+
+        let kept = self.pieces.split_off(&wanted);
         let arrived = std::mem::replace(&mut self.pieces, kept);
         if !arrived.is_empty() {
-            turn.record(Change::Acknowledged(ack.wanted));
+            turn.record(Change::Acknowledged(wanted));
             self.cells.progressed(turn.clock);
         }
         record_state(arrived.values(), MessageState::Delivered, turn);
 
-        let wanted = u64::from(ack.wanted);
+        let wanted = u64::from(wanted);
         let (missing, read) = (
             wanted..wanted + u64::from(ack.gap),
             [ack.read, file_slots_read],
@@ -132,6 +151,19 @@ impl Outbox {
             false => (now..before, MessageState::Queued),
         };
         record_state(self.pieces.range(changed).map(|(_, it)| it), state, turn);
+    }
+
+    /// Whether a friend who has our very pieces below `wanted` would have this checksum.
+    fn adds_up(&self, wanted: u32, checksum: u32) -> bool {
+        let pieces = self.pieces.range(..wanted).rev();
+        let mut sums = pieces.scan(0_u32, |sum, (&sequence, it)| {
+            *sum = sum.wrapping_add(it.piece.checksum(sequence));
+            Some(*sum)
+        });
+        match self.checksum {
+            Some(known) => known.wrapping_add(sums.last().unwrap_or(0)) == checksum,
+            None => checksum == 0 || sums.any(|sum| sum == checksum),
+        }
     }
 }
 

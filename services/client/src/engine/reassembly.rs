@@ -22,6 +22,9 @@ pub(super) struct Reassembly {
     start: u32,
     /// The first piece that is missing.
     wanted: u32,
+    /// Of the pieces below it. In a record of schema 1 it counts from the migration.
+    #[serde(default)]
+    checksum: u32,
     /// Each is a row of its own on disk.
     #[serde(skip)]
     held: BTreeMap<u32, Piece>,
@@ -34,6 +37,10 @@ impl Reassembly {
 
     pub(super) fn wanted(&self) -> u32 {
         self.wanted
+    }
+
+    pub(super) fn checksum(&self) -> u32 {
+        self.checksum
     }
 
     /// How many pieces are missing before the next one held.
@@ -70,6 +77,7 @@ impl Reassembly {
 
         let mut messages = Vec::new();
         while let Some(piece) = self.held.get(&self.wanted) {
+            self.checksum = self.checksum.wrapping_add(piece.checksum(self.wanted));
             self.wanted += 1;
             // An endless message is cut off here, and the ratchet then refuses its parts.
             if piece.last || self.wanted - self.start == MAX_PIECES {

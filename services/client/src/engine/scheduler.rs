@@ -1,11 +1,12 @@
 //! Fills the next frame: which friend gets each read and each write, and for what.
 
-use std::{collections::VecDeque, ops::Range};
+use std::ops::Range;
 
-use pingpong_protocol::{Lane, Notification, Read};
+use pingpong_protocol::{Lane, Notification};
 
 use super::{
-    Circle, Content, Friend, FriendId, ReadTicket, SendingId, StagedWrite, Turn, WriteTicket,
+    Circle, Content, Friend, FriendId, ReadLog, SendingId, StagedRead, StagedWrite, Turn,
+    WriteTicket,
 };
 
 /// After so many messages and acknowledgements in a row, the rest gets one write. Otherwise a friend
@@ -21,11 +22,10 @@ pub(crate) trait Store {
     fn file_bytes(&mut self, sending: SendingId, range: Range<u32>) -> Option<Vec<u8>>;
 }
 
-/// One lane's queue of reads, and who was served last for each kind of work.
+/// One lane's reads, and who was served last for each kind of work.
 pub(super) struct Scheduler {
     lane: Lane,
-    /// Supplied to the line, and in no frame yet.
-    pub(super) staged_reads: VecDeque<ReadTicket>,
+    pub(super) reads: ReadLog,
     /// A frame has left since the last reminder was supplied.
     pub(super) wants_reminder: bool,
     /// Writes since the work that takes only spare ones last had a chance.
@@ -42,7 +42,7 @@ impl Scheduler {
     pub(super) fn new(lane: Lane) -> Self {
         Self {
             lane,
-            staged_reads: VecDeque::new(),
+            reads: ReadLog::new(lane),
             wants_reminder: false,
             streak: 0,
             last_read: 0,
@@ -54,22 +54,20 @@ impl Scheduler {
         }
     }
 
-    /// The next read, while fewer than `wanted` are staged.
+    /// The next read, while less than a frame's worth is planned.
     pub(super) fn next_read(
         &mut self,
-        wanted: usize,
+        per_frame: usize,
         circle: &mut Circle,
-    ) -> Option<(ReadTicket, Read)> {
-        if self.staged_reads.len() >= wanted {
-            return None;
-        }
+    ) -> Option<StagedRead> {
         let (lane, last) = (self.lane, &mut self.last_read);
-        let (ticket, read) = (circle.next(last, |friend, turn| friend.next_read(lane, turn)))
-            // A spent invitation gets only the reads that nobody else wants.
-            .or_else(|| circle.next(last, |friend, turn| friend.next_hello_read(lane, turn)))?;
-        circle.journal.touched.insert(ticket.friend);
-        self.staged_reads.push_back(ticket);
-        Some((ticket, read))
+        self.reads.plan(per_frame, circle, |circle| {
+            let (ticket, read) = (circle.next(last, |friend, turn| friend.next_read(lane, turn)))
+                // A spent invitation gets only the reads that nobody else wants.
+                .or_else(|| circle.next(last, |friend, turn| friend.next_hello_read(lane, turn)))?;
+            circle.journal.touched.insert(ticket.friend);
+            Some((ticket, read))
+        })
     }
 
     /// The next write, while less than a frame's worth is staged. Files come last.

@@ -22,7 +22,7 @@ pub(super) struct ReadSlots {
 #[derive(Default, Serialize, Deserialize)]
 struct ReadCounts {
     announced: u32,
-    /// On disk before the read leaves, so that no crash repeats it.
+    /// On disk before the read leaves, so that no crash makes a new read of it.
     issued: u32,
     /// Every read up to here has had its result.
     settled: u32,
@@ -40,7 +40,8 @@ impl ReadSlots {
         }
     }
 
-    /// Gives up on reads that were in flight when the last run ended. True if there were any.
+    /// Gives up on the last run's reads, but for those that [`Self::resume`] then names. True if any
+    /// had no result.
     pub(super) fn recover(&mut self) -> bool {
         let lost = [&mut self.text, &mut self.files]
             .map(|counts| std::mem::replace(&mut counts.settled, counts.issued) < counts.issued);

@@ -11,6 +11,17 @@ pub(super) fn take(
     friend: ConversationId,
     content: &Content,
 ) -> rusqlite::Result<Option<MessageId>> {
+    let newest = history::newest(database)?;
+    let message = sort(database, friend, content)?;
+    history::set_written(database, newest, content.written)?;
+    Ok(message)
+}
+
+fn sort(
+    database: &Connection,
+    friend: ConversationId,
+    content: &Content,
+) -> rusqlite::Result<Option<MessageId>> {
     let keep = |content: &Content| {
         history::insert(database, friend, MessageState::Received, content, None)
     };
@@ -39,6 +50,8 @@ pub(super) fn take(
             MessageState::Delivered,
         ]),
         Payload::FromOwner(news) => groups::heard_from_owner(database, friend, tag, news),
-        Payload::ToOwner(said) => groups::heard_from_member(database, friend, tag, said),
+        Payload::ToOwner(said) => {
+            groups::heard_from_member(database, friend, tag, said, content.written)
+        }
     }
 }

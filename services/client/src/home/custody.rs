@@ -128,10 +128,10 @@ impl Home {
         }
         let [secret, mailbox_key]: [[u8; 32]; 2] = rand::rng().random();
         transaction.execute(
-            "UPDATE account SET secret = ?1, mailbox_key = ?2, counter = 0, retired = NULL,
-                                repeats = NULL",
+            "UPDATE account SET secret = ?1, mailbox_key = ?2, counter = 0, retired = NULL",
             (secret, mailbox_key),
         )?;
+        super::sessions::forget(&transaction)?;
         transaction.execute_batch("DELETE FROM places; DELETE FROM status;")?;
         transaction.commit()?;
         self.account = Account::new(secret, mailbox_key);

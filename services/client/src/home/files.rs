@@ -241,10 +241,7 @@ fn insert(
     name: &str,
     stream: Option<(u32, FileKey)>,
 ) -> rusqlite::Result<MessageId> {
-    let content = Content {
-        kind: INLINE_OFFER,
-        body: name.into(),
-    };
+    let content = Content::new(INLINE_OFFER, name.into());
     let id = history::insert(database, friend, state, &content, None)?;
     let (number, key) = stream.map(|(number, key)| (number, key.0)).unzip();
     let insert = "INSERT INTO files (message, tag, size, number, key) VALUES (?1, ?2, ?3, ?4, ?5)";

@@ -26,13 +26,15 @@ pub const MAX_MEMBERS: usize = 32;
 pub const MAX_GROUP_TEXT_BYTES: usize = 4096;
 
 impl Home {
-    /// Makes a group that we own, with these friends in it. They learn its name.
+    /// Makes a group that we own, with these friends in it. They, and all who are added later,
+    /// learn this name, whatever we rename it to.
     pub fn create_group_with(&mut self, name: &str, friends: &[&str]) -> Result<(), Error> {
         let transaction = self.begin()?;
         conversations::check_is_free(&transaction, name)?;
         let id = conversations::insert(&transaction, name, Standing::Member)?;
-        let insert = "INSERT INTO groups VALUES (?1, ?2, 1, NULL, 0)";
-        execute(&transaction, insert, (id, rand::random::<Tag>()))?;
+        let insert = "INSERT INTO groups VALUES (?1, ?2, 1, NULL, 0, ?3)";
+        let name = &conversations::name(&transaction, id)?;
+        execute(&transaction, insert, (id, rand::random::<Tag>(), name))?;
         Group::own(&transaction, name)?.add(friends, None)?;
         Ok(transaction.commit()?)
     }
@@ -115,6 +117,8 @@ pub(super) struct Group<'a> {
     owner: Option<ConversationId>,
     /// In our own group the highest number given out, and in another's our own.
     number: u32,
+    /// While we relay a post, its author's time.
+    written: Option<u32>,
 }
 
 impl<'a> Group<'a> {
@@ -178,6 +182,7 @@ impl<'a> Group<'a> {
             tag,
             owner,
             number,
+            written: None,
         };
         let found = rows(database, &query, params)?;
         Ok(found.into_iter().map(group).collect())
@@ -200,13 +205,11 @@ impl<'a> Group<'a> {
         payload: &Payload<'_>,
     ) -> rusqlite::Result<()> {
         let rank = self.owner.map_or(Rank::Group, |_| Rank::Text);
-        sendings::queue_as(
-            rank,
-            self.database,
-            friend,
-            message,
-            &payload.encode(self.tag),
-        )
+        let content = Content {
+            written: self.written,
+            ..payload.encode(self.tag)
+        };
+        sendings::queue_as(rank, self.database, friend, message, &content)
     }
 
     fn record(

@@ -5,14 +5,14 @@ use rusqlite::{Connection, Params, Row};
 use super::{
     Attachment, Direction, Home, Message, MessageId, MessageState,
     conversations::{self, ConversationId},
-    database::execute,
+    database::{execute, row},
     records::time,
     settings::stored_path,
 };
 use crate::{Error, clock::since_epoch, engine::Content, payload::INLINE_OFFER};
 
 const SELECT: &str = "SELECT id, state, kind, body, author, time_ms, size, transferred, path,
-                             is_incoming
+                             is_incoming, min(time_ms, ifnull(written * 1000, time_ms)) AS written_ms
                       FROM messages LEFT JOIN files ON message = id";
 
 impl Home {
@@ -101,6 +101,21 @@ pub(super) fn notice(
     insert_row(database, conversation, state, None, text.as_bytes(), None).map(drop)
 }
 
+pub(super) fn newest(database: &Connection) -> rusqlite::Result<MessageId> {
+    let newest = row(database, "SELECT ifnull(max(id), 0) FROM messages", [])?;
+    Ok(newest.map_or(0, |(id,)| id))
+}
+
+/// Gives the author's time to the messages that follow the one with the id `after`.
+pub(super) fn set_written(
+    database: &Connection,
+    after: MessageId,
+    written: Option<u32>,
+) -> rusqlite::Result<()> {
+    let update = "UPDATE messages SET written = ?2 WHERE id > ?1";
+    execute(database, update, (after, written)).map(drop)
+}
+
 pub(super) fn set_state(
     database: &Connection,
     id: MessageId,
@@ -164,6 +179,7 @@ fn message(row: &Row<'_>) -> rusqlite::Result<Message> {
         },
         state: row.get("state")?,
         time: time(row.get("time_ms")?),
+        written: time(row.get("written_ms")?),
         author: row.get("author")?,
         is_notice: kind.is_none(),
         file: row

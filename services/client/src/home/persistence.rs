@@ -11,10 +11,10 @@ use super::{
     Home, MessageId, arrivals,
     conversations::{self, ConversationId},
     database::{execute, row, rows},
-    files, history, places, sendings,
+    files, history, places, sendings, sessions,
 };
 use crate::{
-    Error, Event, Repeat, Status,
+    Error, Event, MessageState, Status,
     engine::{
         Change, Content, Engine, FileKey, Friend, FriendId, IncomingFile, Outgoing, OutgoingFile,
         Piece, Rows, SendingId,
@@ -37,24 +37,6 @@ impl Home {
             .query_row("SELECT counter FROM account", [], |row| row.get(0))?)
     }
 
-    /// The reads that the last run left unanswered. A crash from now on does not repeat them again.
-    pub(crate) fn take_repeats(&self) -> Result<Vec<Repeat>, Error> {
-        let query = "SELECT repeats FROM account WHERE repeats IS NOT NULL";
-        let Some::<(String,)>((json,)) = row(&self.database, query, [])? else {
-            return Ok(Vec::new());
-        };
-        execute(&self.database, "UPDATE account SET repeats = NULL", [])?;
-        Ok(serde_json::from_str(&json)?)
-    }
-
-    pub(crate) fn keep_repeats(&self, repeats: &[Repeat]) -> Result<(), Error> {
-        if !repeats.is_empty() {
-            let json = serde_json::to_string(repeats)?;
-            execute(&self.database, "UPDATE account SET repeats = ?1", [json])?;
-        }
-        Ok(())
-    }
-
     /// Brings the engine's friends and queues up to date from `cursor`.
     pub(crate) fn load_new(&self, cursor: &mut Cursor, engine: &mut Engine) -> Result<(), Error> {
         if newest(&self.database)? == *cursor {
@@ -73,7 +55,7 @@ impl Home {
         }
 
         // A new friend may have inherited old sendings. Deferred ones stay on disk until their turn.
-        let query = "SELECT f.id, s.id, kind, iif(rank, NULL, body)
+        let query = "SELECT f.id, s.id, kind, iif(rank, NULL, body), written
                      FROM sendings s CROSS JOIN friends f ON conversation = recipient
                      WHERE s.id > ?1 AND body IS NOT NULL AND (s.id > ?2 OR f.id > ?3) ORDER BY s.id";
         let from = if newest.friend == cursor.friend {
@@ -81,11 +63,19 @@ impl Home {
         } else {
             0
         };
-        for (friend, id, kind, body) in
+        for (friend, id, kind, body, written) in
             rows(&snapshot, query, (from, cursor.sending, cursor.friend))?
         {
             match body {
-                Some(body) => engine.enqueue(friend, id, Content { kind, body }),
+                Some(body) => engine.enqueue(
+                    friend,
+                    id,
+                    Content {
+                        kind,
+                        body,
+                        written,
+                    },
+                ),
                 None => engine.expect_deferred(friend),
             }
         }
@@ -112,21 +102,27 @@ impl Home {
     /// Saves all that the engine has changed, and a new status, in one transaction.
     pub(crate) fn save(
         &self,
-        engine: &mut Engine,
+        engine: &Engine,
         counter: u32,
         status: Option<&Status>,
     ) -> Result<Saved, Error> {
-        let journal = engine.take_journal();
+        let journal = engine.journal();
         let mut saved = Saved::default();
-        if journal.touched.is_empty() && status.is_none() {
+        if journal.is_empty() && status.is_none() {
             return Ok(saved);
         }
         let transaction = self.write()?;
         execute(&transaction, "UPDATE account SET counter = ?1", [counter])?;
         status.map(|status| self.note_status(status)).transpose()?;
+        if let Some(generation) = journal.generation {
+            sessions::confirm(&transaction, generation)?;
+        }
+        for (lane, change) in &journal.reads {
+            sessions::apply(&transaction, *lane, change)?;
+        }
         // Without those that have just been removed. Their keys are gone, so no slot is used again.
         let mut present = BTreeMap::new();
-        for id in journal.touched {
+        for &id in &journal.touched {
             let Some(friend) = engine.friends().get(&id) else {
                 continue;
             };
@@ -134,7 +130,7 @@ impl Home {
             let updated = row(&transaction, update, (id, serde_json::to_string(friend)?))?;
             present.extend(updated.map(|(conversation,)| (id, conversation)));
         }
-        for (friend, change) in journal.changes {
+        for &(friend, ref change) in &journal.changes {
             if let Some(&conversation) = present.get(&friend) {
                 saved.has_arrivals |= matches!(change, Change::Received(_) | Change::FileData(..));
                 let event = apply(&transaction, friend, conversation, change)?;
@@ -157,35 +153,35 @@ fn apply(
     database: &Connection,
     id: FriendId,
     conversation: ConversationId,
-    change: Change,
+    change: &Change,
 ) -> rusqlite::Result<Option<Event>> {
-    match change {
+    match *change {
         Change::Encrypted(sending) => execute(
             database,
             "UPDATE sendings SET body = NULL WHERE id = ?1",
             [sending],
         ),
-        Change::Outgoing(sequence, Outgoing { sending, piece }) => execute(
+        Change::Outgoing(sequence, Outgoing { sending, ref piece }) => execute(
             database,
             "INSERT INTO outgoing_pieces VALUES (?1, ?2, ?3, ?4, ?5)",
-            (id, sequence, piece.bytes, piece.last, sending),
+            (id, sequence, &piece.bytes, piece.last, sending),
         ),
         Change::Acknowledged(below) => execute(
             database,
             "DELETE FROM outgoing_pieces WHERE friend = ?1 AND sequence < ?2",
             (id, below),
         ),
-        Change::Incoming(sequence, piece) => execute(
+        Change::Incoming(sequence, ref piece) => execute(
             database,
             "INSERT INTO incoming_pieces VALUES (?1, ?2, ?3, ?4)",
-            (id, sequence, piece.bytes, piece.last),
+            (id, sequence, &piece.bytes, piece.last),
         ),
         Change::Assembled(below) => execute(
             database,
             "DELETE FROM incoming_pieces WHERE friend = ?1 AND sequence < ?2",
             (id, below),
         ),
-        Change::ChunkHeld(position, sealed) => execute(
+        Change::ChunkHeld(position, ref sealed) => execute(
             database,
             "INSERT INTO incoming_chunks VALUES (?1, ?2, ?3)",
             (id, position.cast_signed(), sealed),
@@ -196,16 +192,16 @@ fn apply(
             (id, position.cast_signed()),
         ),
         Change::FileProgress(sending, bytes) => files::set_progress(database, sending, bytes),
-        Change::FileData(tag, position, bytes) => {
-            let message = files::part_arrived(database, conversation, tag, position, &bytes)?;
+        Change::FileData(tag, position, ref bytes) => {
+            let message = files::part_arrived(database, conversation, tag, position, bytes)?;
             return message.map_or(Ok(None), |id| received(database, id));
         }
         Change::Revoked(place) => places::revoke(database, place),
         Change::State(sending, state) => {
             return sendings::set_state(database, sending, state).map(|()| None);
         }
-        Change::Received(content) => {
-            let message = arrivals::take(database, conversation, &content)?;
+        Change::Received(ref content) => {
+            let message = arrivals::take(database, conversation, content)?;
             return message.map_or(Ok(None), |id| received(database, id));
         }
         Change::Standing(standing) => {
@@ -221,7 +217,10 @@ fn received(database: &Connection, id: MessageId) -> rusqlite::Result<Option<Eve
     let query = "SELECT name FROM messages m JOIN conversations c ON c.id = conversation
                  WHERE m.id = ?1";
     let found = row(database, query, [id])?.zip(history::get(database, id)?);
-    Ok(found.map(|((friend,), message)| Event::Received { friend, message }))
+    Ok(found.map(|((friend,), message)| match message.state {
+        MessageState::Offered => Event::Offered { friend, message },
+        _ => Event::Received { friend, message },
+    }))
 }
 
 fn newest(database: &Connection) -> rusqlite::Result<Cursor> {

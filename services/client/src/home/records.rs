@@ -52,12 +52,21 @@ pub struct Message {
     pub state: MessageState,
     /// When it was queued or began to arrive, by this machine's clock.
     pub time: SystemTime,
+    /// When its author wrote it, by their clock, and never after [`Self::time`].
+    pub written: SystemTime,
     /// Who wrote it, for one that came to a group: `alice`, or `Bob via alice` if she relayed it.
     pub author: Option<String>,
     /// Whether it is this client's own remark, such as that a member left.
     pub is_notice: bool,
     /// The file, if it is one.
     pub file: Option<Attachment>,
+}
+
+impl Message {
+    /// Whether it arrived a minute or more after it was written.
+    pub fn is_late(&self) -> bool {
+        self.written + Duration::from_secs(60) <= self.time
+    }
 }
 
 /// A file in a conversation.
@@ -147,6 +156,8 @@ named! {
         Sent = "sent",
         /// On the friend's disk.
         Delivered = "delivered",
+        /// A file that waits for this user to accept it.
+        Offered = "offered",
         /// A file of which a part is here.
         Receiving = "receiving",
         /// From the friend, and on our disk.
@@ -175,6 +186,11 @@ named! {
         /// It has waited for a whole retention. It goes again when the friend is heard from, or with
         /// the next message to them.
         Expired = "expired",
+        /// The friend has yet to accept this file.
+        NotAccepted = "not_accepted",
+        /// The friend has other messages from us than this home has written, so a second copy of it
+        /// has been online. Nothing more goes to them without a new invitation.
+        OutOfStep = "out_of_step",
         /// Only for its turn.
         InTurn = "in_turn",
     }

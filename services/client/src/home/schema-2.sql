@@ -1,10 +1,44 @@
 -- From schema 1 to 2: rings in place of write budgets, and the file lane.
 
 ALTER TABLE account ADD COLUMN wants_file_lane INTEGER NOT NULL DEFAULT 1;
--- JSON: the reads, dummies too, that had no reply when the client last stopped.
-ALTER TABLE account ADD COLUMN repeats TEXT;
+-- That of the last session whose claim the mailbox took.
+ALTER TABLE account ADD COLUMN generation INTEGER NOT NULL DEFAULT 0;
 -- The URL of the proxy that every connection goes through, with its password.
 ALTER TABLE account ADD COLUMN proxy TEXT;
+
+-- The random number of each recent run. A mailbox that names another has seen another copy.
+CREATE TABLE runs (
+    id  INTEGER PRIMARY KEY,
+    run INTEGER NOT NULL
+) STRICT;
+
+-- For each lane, the seed of the last run's dummy reads, and how far its reads are known to have come.
+CREATE TABLE read_logs (
+    lane     INTEGER PRIMARY KEY,
+    seed     BLOB NOT NULL,
+    bookmark INTEGER NOT NULL
+) STRICT;
+
+-- The recent reads that do not follow from that seed. The last three are NULL unless a result is awaited.
+CREATE TABLE reads (
+    lane     INTEGER NOT NULL,
+    number   INTEGER NOT NULL,
+    key      BLOB NOT NULL,
+    owner    BLOB,
+    friend   INTEGER,
+    is_hello INTEGER,
+    slot     INTEGER,
+    PRIMARY KEY (lane, number)
+) STRICT, WITHOUT ROWID;
+
+-- When its author wrote it, in Unix seconds. A message has this only if it came from a friend.
+ALTER TABLE messages ADD COLUMN written INTEGER;
+ALTER TABLE sendings ADD COLUMN written INTEGER;
+UPDATE sendings SET written = (SELECT time_ms / 1000 FROM messages WHERE id = message) WHERE rank < 2;
+
+-- What the members of a group of ours are told that it is called. A rename leaves it.
+ALTER TABLE groups ADD COLUMN shared_name TEXT;
+UPDATE groups SET shared_name = (SELECT name FROM conversations WHERE id = conversation) WHERE is_ours;
 
 -- Numbers the files that we send in this conversation.
 ALTER TABLE conversations ADD COLUMN files_sent INTEGER NOT NULL DEFAULT 0;

@@ -85,9 +85,15 @@ pub(super) fn queue_as(
     message: Option<MessageId>,
     content: &Content,
 ) -> rusqlite::Result<()> {
-    let insert = "INSERT INTO sendings (recipient, message, rank, file_bytes, kind, body)
-                  VALUES (?1, ?2, ?3, 0, ?4, ?5)";
-    let values = (recipient, message, rank as u8, content.kind, &content.body);
+    let insert = "INSERT INTO sendings (recipient, message, rank, file_bytes, kind, body, written)
+                  VALUES (?1, ?2, ?3, 0, ?4, ?5,
+                          ifnull(?6, (SELECT time_ms / 1000 FROM messages WHERE id = ?2)))";
+    let Content {
+        kind,
+        body,
+        written,
+    } = content;
+    let values = (recipient, message, rank as u8, kind, body, written);
     execute(database, insert, values).map(drop)
 }
 
@@ -153,7 +159,8 @@ pub(super) fn abandon(database: &Connection, friend: ConversationId) -> rusqlite
             None => history::set_state(database, message, MessageState::Cancelled)?,
         }
     }
-    let query = "SELECT id FROM messages WHERE conversation = ?1 AND state = 'receiving'";
+    let query =
+        "SELECT id FROM messages WHERE conversation = ?1 AND state IN ('receiving', 'offered')";
     for (message,) in rows(database, query, [friend])? {
         files::stop(database, message)?;
     }

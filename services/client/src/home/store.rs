@@ -43,7 +43,8 @@ impl StepStore<'_> {
 impl Store for StepStore<'_> {
     fn next_deferred(&mut self, friend: FriendId) -> Option<(SendingId, Content)> {
         // Not one that is newer than a text which the engine has yet to be given.
-        let query = "SELECT rank, id, kind, body FROM sendings INDEXED BY deferred_sendings
+        let query =
+            "SELECT rank, id, kind, body, written FROM sendings INDEXED BY deferred_sendings
                      WHERE recipient = (SELECT conversation FROM friends WHERE id = ?1)
                        AND body IS NOT NULL AND rank > 0 AND id <= ?2 AND (rank, id) > (?3, ?4)
                      ORDER BY rank, id LIMIT 1";
@@ -53,9 +54,16 @@ impl Store for StepStore<'_> {
             query,
             (friend, self.cursor.sending, rank, id),
         );
-        let (rank, id, kind, body) = self.check(next)?;
+        let (rank, id, kind, body, written) = self.check(next)?;
         self.taken.insert(friend, (rank, id));
-        Some((id, Content { kind, body }))
+        Some((
+            id,
+            Content {
+                kind,
+                body,
+                written,
+            },
+        ))
     }
 
     fn file_bytes(&mut self, sending: SendingId, range: Range<u32>) -> Option<Vec<u8>> {

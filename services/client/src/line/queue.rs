@@ -2,29 +2,21 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use pingpong_protocol::{Lane, LaneReply, LaneSizes, MailboxId, Notification, Read, Write};
-use rand::{CryptoRng, RngExt};
+use pingpong_protocol::{Lane, LaneReply, LaneSizes, Notification, Read, Write};
 
+use super::reads::{Reads, SentRead};
 use crate::{
-    Placement, ReadTicket, Repeat, Report, Taken, WriteTicket,
+    Placement, Report, Taken, WriteTicket,
     engine::{StagedWrite, WAIT_FRAMES, is_pinnable},
 };
 
 pub(super) struct Queue {
     lane: Lane,
     pub(super) writes: VecDeque<StagedWrite>,
-    pub(super) reads: VecDeque<(ReadTicket, Read)>,
+    pub(super) reads: Reads,
     pub(super) reminder: Option<(WriteTicket, Notification)>,
     /// Nothing is written to these. Each is pinned, or the engine has yet to say that it is not.
     pub(super) held: BTreeSet<u32>,
-    /// To read again, dummies too: the host must not learn which ones we cared about.
-    repeats: VecDeque<SentRead>,
-}
-
-struct SentRead {
-    /// `None` for a dummy.
-    ticket: Option<ReadTicket>,
-    read: Read,
 }
 
 /// What a frame is to hold in one lane.
@@ -34,6 +26,8 @@ pub(super) struct Order {
     pub(super) position: u32,
     pub(super) counter: u32,
     pub(super) reads: usize,
+    /// The catch-up reads that are left for this lane's later frames.
+    pub(super) catch_up_left: u32,
     pub(super) allows_real_writes: bool,
 }
 
@@ -58,35 +52,18 @@ enum SentWrite {
 }
 
 impl Queue {
-    pub(super) fn new(lane: Lane) -> Self {
+    pub(super) fn new(lane: Lane, reads: Reads) -> Self {
         Self {
             lane,
             writes: VecDeque::new(),
-            reads: VecDeque::new(),
+            reads,
             reminder: None,
             held: BTreeSet::new(),
-            repeats: VecDeque::new(),
         }
     }
 
-    pub(super) fn push_repeat(&mut self, repeat: &Repeat) {
-        self.repeats.push_back(SentRead {
-            ticket: repeat.ticket(),
-            read: repeat.read(),
-        });
-    }
-
-    pub(super) fn into_repeats(self) -> impl Iterator<Item = Repeat> {
-        (self.repeats.into_iter()).map(move |it| Repeat::new(self.lane, it.ticket, it.read))
-    }
-
-    pub(super) fn fill(
-        &mut self,
-        order: &Order,
-        rng: &mut impl CryptoRng,
-        reports: &mut Vec<Report>,
-    ) -> Filled {
-        let (staged_writes, staged_reads) = (self.writes.len(), self.reads.len());
+    pub(super) fn fill(&mut self, order: &Order, reports: &mut Vec<Report>) -> Filled {
+        let staged_writes = self.writes.len();
         let sizes = &order.sizes;
         while (self.writes.front()).is_some_and(|it| self.is_hopeless(it, order))
             && let Some(hopeless) = self.writes.pop_front()
@@ -114,13 +91,13 @@ impl Queue {
             }
         }
 
-        let reads: Vec<_> = (0..order.reads).map(|_| self.next_read(rng)).collect();
+        let reads = self.reads.take(order.reads);
         Filled {
             writes,
             reads: reads.iter().map(|it| it.read).collect(),
             taken: Taken {
                 writes: staged_writes - self.writes.len(),
-                reads: staged_reads - self.reads.len(),
+                reads: self.reads.progress(sizes.reads, order.catch_up_left),
                 next_position: (order.position + sizes.writes) % sizes.ring_cells,
             },
             sent: Sent {
@@ -146,18 +123,13 @@ impl Queue {
                 SentWrite::Dummy(reminder) => reports.extend(reminder.map(notified)),
             }
         }
-        let cells = reply
-            .cells
-            .chunks_exact(reply.cells.len() / sent.reads.len());
-        for (read, cell) in sent.reads.into_iter().zip(cells) {
-            reports.extend((read.ticket).map(|ticket| Report::Read(ticket, cell.to_vec())));
-        }
+        self.reads.answered(sent.reads, reply.cells, reports);
     }
 
     /// No reply will come.
     pub(super) fn give_up_on(&mut self, sent: Sent, reports: &mut Vec<Report>) {
         (sent.writes.iter()).for_each(|write| self.unstored(write, reports));
-        self.repeats.extend(sent.reads);
+        self.reads.give_up_on(sent.reads);
     }
 
     /// Whether a write was sealed for cells of another size, or has missed the last free position
@@ -179,23 +151,6 @@ impl Queue {
             return None;
         }
         self.writes.pop_front()
-    }
-
-    fn next_read(&mut self, rng: &mut impl CryptoRng) -> SentRead {
-        let dummy = SentRead {
-            ticket: None,
-            read: Read {
-                key: rng.random(),
-                owner: Some(MailboxId::from_bytes(rng.random())),
-            },
-        };
-        let fresh = |(ticket, read)| SentRead {
-            ticket: Some(ticket),
-            read,
-        };
-        (self.repeats.pop_front())
-            .or_else(|| self.reads.pop_front().map(fresh))
-            .unwrap_or(dummy)
     }
 
     fn unstored(&mut self, write: &SentWrite, reports: &mut Vec<Report>) {

@@ -168,7 +168,7 @@ impl<F: Fn(Signal)> Pacer<F> {
                 return Err(ConnectionError::TimedOut);
             }
             self.take_supplies();
-            self.sealed = self.line.frame(&mut rand::rng());
+            self.sealed = self.line.frame();
             match self.timer {
                 Timer::Shared => sleep_until(send_at).await,
                 Timer::Exact => thread::sleep(send_at - Instant::now()),

@@ -22,8 +22,8 @@ const START_MS: u64 = 1_800_000_000_000;
 pub(super) enum Flaw {
     HangsUpOnNews,
     LogsNews,
-    /// It draws the same dummy keys after each start.
-    ReusesDummies,
+    /// It reads a key twice, for no reason.
+    ReadsTwice,
     /// Its reads name no owner, so that they overflow if they are routed.
     NamesNoOwner,
 }
@@ -59,10 +59,10 @@ struct Tap {
 }
 
 impl Person {
-    fn start(home: Home, rng: ChaCha20Rng) -> Self {
+    fn start(home: Home, mut rng: ChaCha20Rng) -> Self {
         let client = Client::start(home).unwrap();
         Self {
-            line: Line::new(client.opening().unwrap()),
+            line: Line::new(client.line_start().unwrap(), &mut rng),
             client,
             tap: None,
             rng,
@@ -98,10 +98,6 @@ impl People {
         host.kill(Party::Client(number));
         self.keys.restarted(number);
         let Person { client, rng, .. } = self.everyone.remove(number);
-        let rng = match self.flaw {
-            Some(Flaw::ReusesDummies) => dummy_keys(number),
-            _ => rng,
-        };
         (self.everyone).insert(number, Person::start(client.into_home(), rng));
     }
 
@@ -129,7 +125,7 @@ impl People {
         let Some(tap) = &mut person.tap else {
             return self.connect(number, host);
         };
-        if let Some(frame) = person.line.frame(&mut person.rng) {
+        if let Some(frame) = person.line.frame() {
             let mut plain = tap.to_client.open(&frame).unwrap();
             let (catch_up, mut keys) = (u32::from(plain[1]), Vec::<Read>::new());
             for bytes in reads_in_request(&tap.lanes, catch_up) {
@@ -139,6 +135,9 @@ impl People {
                         read[size_of::<CellKey>()..].fill(0);
                     }
                 }
+            }
+            if self.flaw == Some(Flaw::ReadsTwice) {
+                keys.push(keys[0]);
             }
             tap.catch_up.push_back(catch_up);
             self.received.catch_up_reads += catch_up;

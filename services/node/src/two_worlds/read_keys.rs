@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
-use pingpong_protocol::{CellKey, READ_WORDS};
+use pingpong_protocol::{CellKey, READ_WORDS, WINDOW};
 
 /// A key, and then its owner. A retry repeats both, or padded routing would send it elsewhere.
 pub(super) type Read = [u8; 8 * READ_WORDS];
+
+/// The client's own eight frames, and those that were in flight beside the first of them.
+const REPEATED_AFTER_A_CRASH: usize = 8 + WINDOW;
 
 #[derive(Default)]
 pub(super) struct ReadKeys {
@@ -20,6 +23,8 @@ pub(super) struct ReadKeys {
 struct Reader {
     unanswered: VecDeque<Vec<Read>>,
     may_repeat: HashSet<Read>,
+    /// The last frames that were served.
+    recent: VecDeque<Vec<Read>>,
 }
 
 impl ReadKeys {
@@ -45,7 +50,11 @@ impl ReadKeys {
         let reader = self.clients.entry(client).or_default();
         let keys = reader.unanswered.pop_front().unwrap();
         if !was_served {
-            reader.may_repeat.extend(keys);
+            return reader.may_repeat.extend(keys);
+        }
+        reader.recent.push_back(keys);
+        if reader.recent.len() > REPEATED_AFTER_A_CRASH {
+            reader.recent.pop_front();
         }
     }
 
@@ -54,8 +63,10 @@ impl ReadKeys {
         (reader.may_repeat).extend(reader.unanswered.drain(..).flatten());
     }
 
-    /// A retry comes from memory only: a disk would hold just the real keys.
+    /// The last frames may go again, answered or not.
     pub(super) fn restarted(&mut self, client: usize) {
-        self.clients.remove(&client);
+        self.disconnected(client);
+        let reader = self.clients.entry(client).or_default();
+        (reader.may_repeat).extend(reader.recent.iter().flatten());
     }
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use pingpong_oblivious::{Word, clear_if};
 use pingpong_protocol::{
-    Form, Lane, Lanes, MailboxId, NOTIFICATION_WORDS, PerLane, SecretRequest, StoreBatch, Uploads,
-    Watcher, Writer,
+    Form, Header, Lane, Lanes, MailboxId, NOTIFICATION_WORDS, PerLane, SecretRequest, StoreBatch,
+    Uploads, Watcher, Writer,
 };
 
 use crate::{ConnectionId, LinkError};
@@ -33,6 +33,8 @@ pub(in crate::entry) struct Member<T> {
 /// A request, with what is known of it so far.
 pub(in crate::entry) struct Submission {
     pub(in crate::entry) request: SecretRequest,
+    /// Its session's.
+    pub(in crate::entry) claim: Word,
     /// Where in each ring its first write goes.
     pub(in crate::entry) positions: PerLane<u64>,
     /// The writes that every current copy that has answered stored.
@@ -81,8 +83,14 @@ impl Home {
                 position: frame.positions[lane],
                 catch_up: frame.request.catch_up() as u8,
             });
-            batch.deposits.push(frame.request.counter());
-            (batch.deposits).extend_from_slice(frame.request.lane(lanes, lane).writes);
+            let request = frame.request.lane(lanes, lane);
+            let header = Header {
+                counter: frame.request.counter(),
+                claim: frame.claim,
+                bookmark: request.bookmark,
+            };
+            batch.deposits.extend(header.words());
+            batch.deposits.extend_from_slice(request.writes);
         }
         batch
     }

@@ -81,7 +81,7 @@ impl Conversation {
                 is_ping,
             }) => {
                 self.take_ack(ack, files.read, turn);
-                self.early_file_ack = Some((files, ack.read));
+                self.early_file_ack = (!self.outbox.is_out_of_step).then_some((files, ack.read));
                 if is_ping {
                     self.acks.owe_all();
                 }
@@ -155,6 +155,9 @@ impl Conversation {
 
     fn take_ack(&mut self, ack: Ack, file_slots_read: u32, turn: &mut Turn<'_>) {
         self.outbox.acknowledge(ack, file_slots_read, turn);
+        if self.outbox.is_out_of_step {
+            self.void(|_, _| true);
+        }
         self.acks.was_read(ack.read);
         if let Some(slots) = self.slots_mut() {
             slots.was_read(Lane::Text, ack.read);

@@ -73,7 +73,7 @@ impl Conversation {
         store: &mut impl Store,
         turn: &mut Turn<'_>,
     ) -> Option<StagedWrite> {
-        if self.peer.is_resting || lane != self.file_lane(turn.rings) {
+        if self.is_paused() || lane != self.file_lane(turn.rings) {
             return None;
         }
         self.slots()?;
@@ -189,7 +189,11 @@ impl Conversation {
     }
 
     fn due_pieces(&self) -> Option<Range<u32>> {
-        self.outbox.due().filter(|_| !self.peer.is_resting)
+        self.outbox.due().filter(|_| !self.is_paused())
+    }
+
+    fn is_paused(&self) -> bool {
+        self.peer.is_resting || self.outbox.is_out_of_step
     }
 
     fn write_piece(&mut self, turn: &mut Turn<'_>) -> Option<StagedWrite> {
@@ -279,7 +283,7 @@ impl Conversation {
     /// Asks for an acknowledgement that has not come. The answer says what to send again.
     fn ping_if_overdue(&mut self, turn: &mut Turn<'_>) {
         // It may be among the slots that we have not read yet.
-        if self.reading.unread(Lane::Text) > 0 || self.peer.is_resting {
+        if self.reading.unread(Lane::Text) > 0 || self.is_paused() {
             return;
         }
         for cells in [&mut self.outbox.cells, &mut self.outgoing_files.cells] {
@@ -293,7 +297,8 @@ impl Conversation {
     fn tell(&mut self, rings: &Rings) -> Ack {
         self.peer.was_told_of_file_lane = rings.has_file_lane();
         Ack {
-            wanted: self.reassembly.wanted(),
+            wanted: self.reassembly.wanted() as u16,
+            checksum: self.reassembly.checksum(),
             gap: self.reassembly.gap(),
             read: self.reading.settled(Lane::Text),
             has_file_lane: rings.has_file_lane(),

@@ -117,6 +117,7 @@ impl Conversation {
 
     pub(in crate::engine) fn update_obstacles(&mut self, turn: &mut Turn<'_>) {
         let of_stream = |cells: &Transmissions| match self.peer.is_resting {
+            _ if self.outbox.is_out_of_step => Some(QueueReason::OutOfStep),
             true => Some(QueueReason::Expired),
             false => {
                 (cells.has_unannounced_pin(self.announced())).then_some(QueueReason::FriendNotSeen)

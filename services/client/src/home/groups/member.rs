@@ -77,7 +77,7 @@ fn join(
     for name in names::numbered(&name) {
         if !conversations::is_taken(database, &name)? {
             let id = conversations::insert(database, &name, Standing::Member)?;
-            let insert = "INSERT INTO groups VALUES (?1, ?2, 0, ?3, ?4)";
+            let insert = "INSERT INTO groups VALUES (?1, ?2, 0, ?3, ?4, NULL)";
             execute(database, insert, (id, tag, owner, number))?;
             break;
         }

@@ -20,6 +20,7 @@ pub(in crate::home) fn heard_from_member(
     friend: ConversationId,
     tag: Tag,
     said: ToOwner<'_>,
+    written: Option<u32>,
 ) -> rusqlite::Result<Option<MessageId>> {
     let Some(group) = Group::select(database, "is_ours AND tag = ?1", [tag])?.pop() else {
         return Ok(None);
@@ -28,6 +29,7 @@ pub(in crate::home) fn heard_from_member(
         (_, None) => Ok(None),
         (ToOwner::Leave, Some(_)) => group.dismiss(friend, "left").map(|()| None),
         (ToOwner::Post(text), Some(author)) => {
+            let group = Group { written, ..group };
             group.tell_members(&[friend], None, FromOwner::Relay { author, text })?;
             let name = conversations::name(database, friend)?;
             (group.record(MessageState::Received, text, Some(&name))).map(Some)
@@ -69,8 +71,10 @@ impl Group<'_> {
         let update = "UPDATE groups SET number = ?2 WHERE conversation = ?1";
         execute(self.database, update, (self.id, self.number))?;
 
+        let query = "SELECT shared_name FROM groups WHERE conversation = ?1";
+        let (name,): (String,) = row(self.database, query, [self.id])?.unwrap_or_default();
         for &(friend, number) in &newcomers {
-            let (name, roster) = (&*group, roster.clone());
+            let (name, roster) = (&*name, roster.clone());
             let welcome = FromOwner::Welcome {
                 name,
                 number,

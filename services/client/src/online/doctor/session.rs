@@ -61,7 +61,11 @@ impl Session {
         });
         let request = Request {
             counter: 0,
-            lanes: dummies.map(|_, (writes, reads)| LaneRequest { writes, reads }),
+            lanes: dummies.map(|_, (writes, reads)| LaneRequest {
+                bookmark: 0,
+                writes,
+                reads,
+            }),
         };
         request.encode(&self.lanes)
     }
@@ -69,10 +73,10 @@ impl Session {
 
 impl Visit {
     pub(super) async fn open(&mut self, session: &mut Session) -> Result<(), Finding> {
-        let open = Open {
-            key: MailboxKey(rand::random()),
-            marks: (session.lanes).map(|_, sizes| vec![Mark::default(); sizes.friends as usize]),
-        };
+        let open = Open::new(
+            MailboxKey(rand::random()),
+            (session.lanes).map(|_, sizes| vec![Mark::default(); sizes.friends as usize]),
+        );
         let frame = open.encode(self.doctor.sign_up_token.as_deref());
         match self.ask(Check::Session, session, &frame).await? {
             Answer::Welcome => self.note(Check::Session.passed("the entry lets a client in")),
