@@ -21,6 +21,7 @@ fn main() {
         .define("SQLITE_DEFAULT_MEMSTATUS", "0")
         .define("SQLITE_DQS", "0")
         .define("SQLITE_ENABLE_API_ARMOR", None)
+        .define("SQLITE_ENABLE_DBPAGE_VTAB", None)
         .define("SQLITE_OMIT_LOAD_EXTENSION", None)
         .define("SQLITE_THREADSAFE", "1")
         // A client waits for its disk, not for SQLite, and higher levels slow a cold build.

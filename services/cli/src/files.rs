@@ -11,8 +11,9 @@ use std::{
 use pingpong_client::{Direction, Home, Message, MessageId, MessageState};
 
 use crate::{
+    consent::Consent,
     history, queue,
-    terminal::{harmless, json_line},
+    terminal::{harmless, json_line, note},
 };
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
@@ -34,6 +35,11 @@ pub(crate) struct Files {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Take a file that a friend has offered and that waits for you
+    Accept {
+        /// Its number in the list
+        id: MessageId,
+    },
     /// Write out a received file that is still inside the account, and print its path
     Save {
         /// Its number in the list
@@ -42,21 +48,35 @@ enum Command {
         #[arg(long, value_name = "DIR")]
         to: Option<PathBuf>,
     },
-    /// Stop a file that is under way, in either direction
+    /// Stop a file that is under way, in either direction, or decline one
     Cancel {
         /// Its number in the list
         id: MessageId,
+        #[command(flatten)]
+        consent: Consent,
     },
 }
 
 impl Files {
     pub(crate) fn run(self, mut home: Home) -> anyhow::Result<()> {
         match &self.command {
+            Some(Command::Accept { id }) => {
+                home.accept_file(*id)?;
+                note("Accepted. It comes while you and its sender are online.");
+            }
             Some(Command::Save { id, to }) => {
                 let path = home.save_file(*id, to.as_deref())?;
                 writeln!(io::stdout(), "{}", harmless(&path.to_string_lossy()))?;
             }
-            Some(Command::Cancel { id }) => home.cancel_file(*id)?,
+            Some(Command::Cancel { id, consent }) => {
+                // For any other, the refusal comes without a question.
+                let can_stop = |state| is_under_way(state) || state == MessageState::Offered;
+                let message = home.message(*id)?.filter(|it| can_stop(it.state));
+                if let Some(file) = message.and_then(|message| message.file) {
+                    consent.ask(format_args!("Cancel {:?}?", file.name))?;
+                }
+                home.cancel_file(*id)?;
+            }
             None => self.list(&home)?,
         }
         Ok(())
@@ -95,6 +115,9 @@ pub(crate) fn describe(home: &Home, message: &Message) -> anyhow::Result<String>
             parts.push(format!("{}%", file.transferred * 100 / file.size.max(1)));
             let left = home.time_left(message)?;
             parts.extend(left.map(|left| format!("about {} left", roughly(left))));
+        }
+        (MessageState::Offered, _) => {
+            parts.push(format!("`pingpong files accept {}` takes it", message.id));
         }
         (MessageState::Received, Some(path)) => parts.push(format!("saved as {}", path.display())),
         (MessageState::Received, None) => {

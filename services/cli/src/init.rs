@@ -4,10 +4,13 @@ mod proxy;
 
 use std::path::{Path, PathBuf};
 
-use pingpong_client::{Home, Profile, check_sign_up_token};
+use anyhow::ensure;
+use pingpong_client::{Error, Home, Profile, check_sign_up_token};
 
 use crate::{
-    passphrase, profile,
+    consent::Consent,
+    passphrase::{self, keyring, unencrypted},
+    profile,
     terminal::note,
     traffic::{self, Traffic},
 };
@@ -43,9 +46,20 @@ pub(crate) struct Init {
     #[arg(long)]
     no_files: bool,
 
-    /// Ask for a passphrase to encrypt the account with. Setting PINGPONG_PASSPHRASE does so too
+    /// Ask for a passphrase on a simulated cluster too. Setting PINGPONG_PASSPHRASE also encrypts
     #[arg(long, conflicts_with = "update")]
     encrypt: bool,
+
+    /// Keep the account in the clear, also on a real cluster. Whoever reads it can be you
+    #[arg(long, conflicts_with_all = ["encrypt", "keyring"])]
+    unencrypted: bool,
+
+    /// Encrypt the account, and keep its key in the system's keyring so that commands do not ask
+    #[arg(long, conflicts_with = "update")]
+    keyring: bool,
+
+    #[command(flatten)]
+    consent: Consent,
 }
 
 impl Init {
@@ -60,7 +74,7 @@ impl Init {
 
         let mut home = match profile {
             Some(profile) if !self.update => self.create(directory, &profile)?,
-            profile => update(directory, profile)?,
+            profile => self.update(directory, profile)?,
         };
         proxy.apply(&mut home)?;
         if self.sign_up_token.is_some() {
@@ -81,6 +95,10 @@ impl Init {
             self.state_traffic(&home)?;
         }
         profile::warn_if_simulated(home.profile());
+        // Last, so that a keyring that refuses costs no other setting.
+        if self.keyring {
+            keyring::remember(&home, directory)?;
+        }
         Ok(())
     }
 
@@ -101,22 +119,51 @@ impl Init {
     }
 
     fn create(&self, directory: &Path, profile: &Profile) -> anyhow::Result<Home> {
-        let passphrase = match self.encrypt {
-            true => Some(passphrase::choose(passphrase::CURRENT)?),
-            false => passphrase::from_environment(passphrase::CURRENT)?,
+        // Before anybody types a passphrase in vain.
+        if let Ok(_) | Err(Error::Locked(_)) = Home::open(directory) {
+            return Err(Error::AccountExists(directory.into()).into());
+        }
+        if self.keyring {
+            keyring::check()?;
+        }
+        let is_asked_for = self.encrypt
+            || self.keyring
+            || passphrase::from_environment(passphrase::CURRENT)?.is_some();
+        let passphrase = match (self.unencrypted, is_asked_for) {
+            (true, _) => None,
+            (false, true) => Some(passphrase::choose(passphrase::CURRENT)?),
+            (false, false) => unencrypted::required_passphrase(profile)?,
         };
         let home = Home::init_with(directory, profile, passphrase.as_deref())?;
         let what = passphrase.map_or("account", |_| "encrypted account");
         note(format_args!("Made an {what} in {}.", directory.display()));
+        if self.unencrypted {
+            unencrypted::allow(directory)?;
+        } else if home.is_encrypted() && !self.keyring {
+            passphrase::note_encrypted(directory);
+        }
         Ok(home)
     }
-}
 
-fn update(directory: &Path, profile: Option<Profile>) -> anyhow::Result<Home> {
-    let mut home = passphrase::open(directory)?;
-    if let Some(profile) = profile {
-        home.update_profile(&profile)?;
-        note("The profile is updated. Restart `pingpong run` if it is running.");
+    fn update(&self, directory: &Path, profile: Option<Profile>) -> anyhow::Result<Home> {
+        let mut home = match self.unencrypted {
+            true => passphrase::unlock_home(directory)?,
+            false => passphrase::open(directory)?,
+        };
+        if self.no_files && home.wants_file_lane()? {
+            (self.consent).ask("Give up the file lane? This account can never have it again.")?;
+        }
+        if self.unencrypted {
+            ensure!(
+                !home.is_encrypted(),
+                "the account is encrypted; `pingpong passphrase --remove` decrypts it"
+            );
+            unencrypted::allow(directory)?;
+        }
+        if let Some(profile) = profile {
+            home.update_profile(&profile)?;
+            note("The profile is updated. Restart `pingpong run` if it is running.");
+        }
+        Ok(home)
     }
-    Ok(home)
 }

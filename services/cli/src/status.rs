@@ -42,7 +42,9 @@ impl Status {
                 None => "online".into(),
             },
             (Connection::Offline(cause), _) => format!("offline: {}", harmless(cause)),
-            (Connection::Halted(cause), _) => format!("only cover traffic: {}", harmless(cause)),
+            (Connection::Halted(cause), _) => {
+                format!("halted, with only cover traffic: {}", harmless(cause))
+            }
         };
         writeln!(out, "cluster     {}", home.profile().cluster)?;
         writeln!(out, "connection  {connection}")?;

@@ -7,6 +7,7 @@ use std::{
 
 use pingpong_attest::ChannelError;
 use pingpong_protocol::{Malformed, ParameterError, Refusal};
+use rusqlite::ffi;
 
 use crate::{
     InvitationError, MAX_FILE_BYTES, MAX_GROUP_TEXT_BYTES, MAX_MEMBERS, MAX_TEXT_BYTES, MessageId,
@@ -34,6 +35,11 @@ pub enum Error {
     Locked(PathBuf),
     #[error("the passphrase does not open {0}: it is wrong, or the file is damaged")]
     WrongPassphrase(PathBuf),
+    #[error(
+        "the key of {0} is derived in a way that this pingpong does not take; upgrade it, or else \
+         the file is damaged"
+    )]
+    UnknownKeyFormat(PathBuf),
     #[error("a passphrase cannot be empty")]
     EmptyPassphrase,
     #[error(
@@ -105,6 +111,8 @@ pub enum Error {
     UnknownFile(MessageId),
     #[error("file {0} cannot be {1}: its state is `{2}`")]
     FileState(MessageId, &'static str, MessageState),
+    #[error("the disk has too little room for the file; free {} MiB more", .0.div_ceil(1 << 20))]
+    NoRoomForFile(u64),
     #[error("the file has been saved already, as {0}")]
     AlreadySaved(PathBuf),
     #[error("{0:?} is a group, and this takes one friend")]
@@ -152,7 +160,17 @@ pub(crate) fn file_failed(path: &Path) -> impl FnOnce(io::Error) -> Error {
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
-        Self::Database(error.to_string())
+        // SQLite knows only a full disk by name. A quota, or a file system that finds out late,
+        // shows as a write that failed.
+        match error.sqlite_error().map(|error| error.extended_code.get()) {
+            Some(
+                ffi::SQLITE_FULL
+                | ffi::SQLITE_IOERR_WRITE
+                | ffi::SQLITE_IOERR_SHMOPEN
+                | ffi::SQLITE_IOERR_SHMSIZE,
+            ) => Self::DiskFull,
+            _ => Self::Database(error.to_string()),
+        }
     }
 }
 

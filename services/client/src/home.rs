@@ -1,23 +1,29 @@
 //! An account on disk.
 
+mod acceptance;
 mod arrivals;
 mod contents;
 mod conversations;
 mod custody;
 mod database;
+mod disk;
 mod downloads;
+mod encryption;
 mod estimate;
 mod files;
 mod friends;
 mod groups;
 mod history;
+mod key;
 mod lock;
 mod persistence;
 mod places;
 mod records;
+mod removal;
 mod sendings;
 mod sessions;
 mod settings;
+mod staging;
 mod status;
 mod store;
 
@@ -26,10 +32,13 @@ use std::path::{Path, PathBuf};
 use rand::{CryptoRng, RngExt};
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 
+use self::database::{Opened, Unlock};
 pub use self::{
-    custody::Retirement,
+    acceptance::{MAX_UNASKED_BYTES_PER_DAY, MAX_UNASKED_FILE_BYTES},
+    custody::{Export, Retirement},
     files::MAX_FILE_BYTES,
     groups::{MAX_GROUP_TEXT_BYTES, MAX_MEMBERS},
+    key::Key,
     records::{
         Attachment, Contact, Direction, Member, Message, MessageId, MessageState, QueueReason,
         Standing,
@@ -48,7 +57,7 @@ pub struct Home {
     database: Connection,
     /// `None` in memory.
     directory: Option<PathBuf>,
-    passphrase: Option<String>,
+    key: Option<Key>,
     account: Account,
     profile: Profile,
     /// What [`Self::has_changed`] saw last.
@@ -68,11 +77,12 @@ impl Home {
         passphrase: Option<&str>,
     ) -> Result<Self, Error> {
         profile.validate()?;
-        let database = database::create(directory, passphrase)?;
-        if !add_account(&database, profile, &mut rand::rng())? {
+        let key = passphrase.map(Key::new).transpose()?;
+        let opened = database::create(directory, key.as_ref())?;
+        if !add_account(&opened.database, profile, &mut rand::rng())? {
             return Err(Error::AccountExists(directory.into()));
         }
-        Self::load(database, Some(directory), passphrase)
+        Self::load(opened, Some(directory))
     }
 
     /// Makes a new account that ends with the process.
@@ -80,7 +90,13 @@ impl Home {
         profile.validate()?;
         let database = database::in_memory()?;
         add_account(&database, profile, rng)?;
-        Self::load(database, None, None)
+        Self::load(
+            Opened {
+                database,
+                key: None,
+            },
+            None,
+        )
     }
 
     /// Opens the account in `directory`. An encrypted one gives [`Error::Locked`].
@@ -90,14 +106,24 @@ impl Home {
 
     /// Opens the account in `directory`, with its passphrase if it has one.
     pub fn open_with(directory: &Path, passphrase: Option<&str>) -> Result<Self, Error> {
-        let database = database::open(directory, passphrase)?;
-        Self::load(database, Some(directory), passphrase)
+        let opened = database::open(directory, passphrase.into())?;
+        Self::load(opened, Some(directory))?.renew_key(directory)
+    }
+
+    /// As [`Self::open_with`], with a [`key`](Self::key) that was kept, which takes no time to derive.
+    pub fn open_with_key(directory: &Path, key: Option<&Key>) -> Result<Self, Error> {
+        let opened = database::open(directory, Unlock::Key(key))?;
+        Self::load(opened, Some(directory))
     }
 
     /// Another handle on the same account, for another thread.
     pub fn reopen(&self) -> Result<Self, Error> {
         let directory = self.directory().ok_or(Error::InMemory)?;
-        Self::open_with(directory, self.passphrase.as_deref())
+        // Only a full disk makes a handle exclusive, and another would wait for it in vain.
+        if database::is_exclusive(&self.database)? {
+            return Err(Error::DiskFull);
+        }
+        Self::open_with_key(directory, self.key())
     }
 
     /// Where the account is. `None` in memory.
@@ -137,11 +163,7 @@ impl Home {
         Transaction::new_unchecked(&self.database, TransactionBehavior::Immediate)
     }
 
-    fn load(
-        database: Connection,
-        directory: Option<&Path>,
-        passphrase: Option<&str>,
-    ) -> Result<Self, Error> {
+    fn load(Opened { database, key }: Opened, directory: Option<&Path>) -> Result<Self, Error> {
         let directory = directory.map(PathBuf::from);
         let query = "SELECT secret, mailbox_key, profile FROM account";
         let row = database
@@ -153,7 +175,7 @@ impl Home {
         Ok(Self {
             database,
             directory,
-            passphrase: passphrase.map(Into::into),
+            key,
             account: Account::new(secret, mailbox_key),
             profile: Profile::from_json(profile.as_bytes())?,
             seen: None,

@@ -39,9 +39,9 @@ pub use engine::{
 };
 pub use error::{ConnectionError, Error};
 pub use home::{
-    Attachment, Contact, Direction, Home, MAX_FILE_BYTES, MAX_GROUP_TEXT_BYTES, MAX_MEMBERS,
-    MAX_TEXT_BYTES, Member, Message, MessageId, MessageState, QueueReason, Retirement, Standing,
-    check_sign_up_token,
+    Attachment, Contact, Direction, Export, Home, Key, MAX_FILE_BYTES, MAX_GROUP_TEXT_BYTES,
+    MAX_MEMBERS, MAX_TEXT_BYTES, MAX_UNASKED_BYTES_PER_DAY, MAX_UNASKED_FILE_BYTES, Member,
+    Message, MessageId, MessageState, QueueReason, Retirement, Standing, check_sign_up_token,
 };
 pub use invitation::InvitationError;
 pub use line::{Line, VERSIONS};

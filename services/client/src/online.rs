@@ -25,7 +25,9 @@ use crate::{
 };
 
 /// How soon a message that another process has queued is noticed.
-const POLL: Duration = Duration::from_millis(50);
+const POLL: Duration = Duration::from_millis(100);
+/// How soon room on a full disk is noticed, if the line has nothing to report.
+const RETRY: Duration = Duration::from_secs(1);
 
 /// Keeps the account online until `stop` completes, and tells `on_event` what happens.
 ///
@@ -92,19 +94,38 @@ fn work(
     supplies: &UnboundedSender<Supply>,
     on_event: &mut impl FnMut(Event),
 ) -> Result<(), Error> {
+    let mut halt = None;
     loop {
-        let (reports, offline) = match signals.recv_timeout(POLL) {
+        let signal = signals.recv_timeout(if halt.is_some() { RETRY } else { POLL });
+        let has_ended = matches!(signal, Err(RecvTimeoutError::Disconnected));
+        let (reports, offline) = match signal {
             Ok(Signal::Reports(reports)) => (reports, None),
             Ok(Signal::Offline(error)) => {
                 client.note_offline(&error);
                 (Vec::new(), Some(Event::Offline(error)))
             }
-            Err(RecvTimeoutError::Timeout) => (Vec::new(), None),
+            Err(_) if halt.is_some() => (Vec::new(), None),
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
+            // A step visits every friend, so it waits for a report or a change in the home.
+            Err(RecvTimeoutError::Timeout) if !client.home().has_changed()? => continue,
+            Err(RecvTimeoutError::Timeout) => (Vec::new(), None),
         };
         client.load_new()?;
-        let (supply, events) = client.step(reports, since_epoch().as_millis() as u64)?;
-        supplies.send(supply).ok();
-        events.into_iter().chain(offline).for_each(&mut *on_event);
+        match client.step(reports, since_epoch().as_millis() as u64) {
+            Ok((supply, events)) => {
+                supplies.send(supply).ok();
+                let resumed = halt.take().map(|_| Event::Resumed);
+                resumed.into_iter().chain(events).for_each(&mut *on_event);
+            }
+            // The step has lost nothing. To the line this is only a slow disk, and it sends dummies.
+            Err(Error::DiskFull) if !has_ended => {
+                if halt.is_none() {
+                    halt = Some(client.home().note_disk_full());
+                    on_event(Event::Halted(Error::DiskFull.to_string()));
+                }
+            }
+            Err(error) => return Err(error),
+        }
+        offline.into_iter().for_each(&mut *on_event);
     }
 }

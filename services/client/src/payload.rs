@@ -24,6 +24,8 @@ const GROUP_END: u8 = 10;
 const GROUP_POST: u8 = 11;
 const GROUP_LEAVE: u8 = 12;
 const FILE_OFFER: u8 = 13;
+pub(crate) const FILE_POSTPONED: u8 = 14;
+const FILE_ACCEPTED: u8 = 15;
 
 /// The owner of a group has this number, and no nickname.
 pub(crate) const OWNER: u32 = 0;
@@ -47,6 +49,10 @@ pub(crate) enum Payload<'a> {
     Withdrawn,
     /// By its recipient.
     Declined,
+    /// By its recipient, who drops its chunks until the user has accepted it.
+    Postponed,
+    /// By its recipient, after that. The sender offers it again.
+    Accepted,
     FromOwner(FromOwner<'a>),
     ToOwner(ToOwner<'a>),
 }
@@ -100,6 +106,8 @@ impl<'a> Payload<'a> {
             Self::Part { position, bytes } => numbered(FILE_PART, position, bytes),
             Self::Withdrawn => FILE_WITHDRAWN,
             Self::Declined => FILE_DECLINED,
+            Self::Postponed => FILE_POSTPONED,
+            Self::Accepted => FILE_ACCEPTED,
             Self::FromOwner(FromOwner::Welcome {
                 name,
                 number,
@@ -128,7 +136,7 @@ impl<'a> Payload<'a> {
 
     /// `None` for a text, and for a kind that this version does not know.
     pub(crate) fn decode(content: &'a Content) -> Result<Option<(Tag, Self)>, Malformed> {
-        if !(INLINE_OFFER..=FILE_OFFER).contains(&content.kind) {
+        if !(INLINE_OFFER..=FILE_ACCEPTED).contains(&content.kind) {
             return Ok(None);
         }
         let mut reader = Reader::new(&content.body);
@@ -150,6 +158,8 @@ impl<'a> Payload<'a> {
             },
             FILE_WITHDRAWN => Self::Withdrawn,
             FILE_DECLINED => Self::Declined,
+            FILE_POSTPONED => Self::Postponed,
+            FILE_ACCEPTED => Self::Accepted,
             GROUP_WELCOME => {
                 let (number, name) = member(&mut reader)?;
                 Self::FromOwner(FromOwner::Welcome {
@@ -261,6 +271,8 @@ mod tests {
             (part, 4, "01000000ff"),
             (Payload::Withdrawn, 5, ""),
             (Payload::Declined, 6, ""),
+            (Payload::Postponed, 14, ""),
+            (Payload::Accepted, 15, ""),
             (
                 Payload::FromOwner(welcome),
                 7,

@@ -32,7 +32,8 @@ pub enum Connection {
     Online,
     /// It has none, for this reason, and is trying again.
     Offline(String),
-    /// It has failed for this reason, and sends only cover traffic until it is stopped.
+    /// It has failed for this reason, and sends only cover traffic. After a full disk it goes on
+    /// once there is room; after anything else it has to be stopped.
     Halted(String),
 }
 

@@ -354,12 +354,13 @@ fn a_failed_export_or_import_changes_nothing() -> Result<(), Error> {
     for (bytes, expected) in [
         (&whole[..whole.len() / 2], "is not a whole file"),
         (&[], "is not a whole file"),
+        (&[b'{'; 4096], "is not a whole file"),
         (&newer, "written by a newer pingpong"),
     ] {
         fs::write(&file, bytes).unwrap();
         let error = Home::import(&new, &file, None).err().unwrap().to_string();
         assert!(error.contains(expected), "{error}");
-        assert_eq!(fs::read_dir(&new).unwrap().count(), 0);
+        assert!(!new.exists());
     }
     fs::write(&file, whole).unwrap();
     Home::import(&new, &file, None)?.send("still possible", "hello")

@@ -10,6 +10,8 @@ use pingpong_protocol::{FileLane, Parameters};
 
 use crate::common::{chunk, offer, profile};
 
+/// The kind of the message that accepts a file.
+const ACCEPTED: u8 = 15;
 const CHUNK: u32 = 16_000;
 /// Less than the limit, since every cell costs a write to the disk.
 const RECEIVED: u32 = 4000 * CHUNK;
@@ -45,13 +47,19 @@ fn a_large_file_is_never_whole_in_memory_at_either_end() -> Result<(), Error> {
     file.set_len(MAX_FILE_BYTES as u64).unwrap();
     let id = home.send_file("bob", &path)?;
     bob.listen()?;
+    let tag = &bob.heard.last().unwrap()[1..9];
+    bob.send_message(&[&[ACCEPTED], tag].concat())?;
     let sending = bob.client.home().message(id)?.unwrap().file.unwrap();
     assert_eq!(sending.size, MAX_FILE_BYTES as u64);
     assert!(sending.transferred > 0);
 
-    bob.send_message(&offer(0, RECEIVED))?;
+    let (first, mut second) = (offer(0, RECEIVED), offer(1, RECEIVED));
+    second[1..9].copy_from_slice(&first[1..9]);
+    bob.send_message(&first)?;
+    bob.client.home().accept_file(id + 1)?;
+    bob.send_message(&second)?;
     for offset in (0..RECEIVED).step_by(CHUNK as usize) {
-        bob.send_file_cell(&chunk(0, offset, &[7; CHUNK as usize]))?;
+        bob.send_file_cell(&chunk(1, offset, &[7; CHUNK as usize]))?;
     }
     let home = bob.client.home();
     let received = home.files()?.remove(1).1;

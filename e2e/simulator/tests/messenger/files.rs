@@ -1,5 +1,5 @@
 use anyhow::Result;
-use pingpong_client::{Attachment, MessageId, MessageState, QueueReason};
+use pingpong_client::{Attachment, MAX_UNASKED_FILE_BYTES, MessageId, MessageState, QueueReason};
 use pingpong_simulator::{Blueprint, Faults, Party, World};
 use rand::{Rng, SeedableRng, rngs::ChaCha20Rng};
 
@@ -358,5 +358,108 @@ fn an_observer_counts_the_same_frames_whether_or_not_a_file_is_sent() -> Result<
         anyhow::Ok(world.observed_frames().clone())
     };
     assert_eq!(observe(Some(100_000))?, observe(None)?);
+    Ok(())
+}
+
+/// Uses up what client 0 takes unasked from client 1 today, with four files that are cancelled.
+fn use_up_the_day(world: &mut World<'_>) -> Result<()> {
+    for _ in 0..4 {
+        let id = (world.home(1)).send_bytes("0", "large", &vec![0; MAX_UNASKED_FILE_BYTES])?;
+        world.run(8)?;
+        assert_eq!(newest(world, 0, "1").state, MessageState::Receiving);
+        world.home(1).cancel_file(id)?;
+        settle(world)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_file_past_the_days_limit_stays_queued_until_it_is_accepted_and_then_arrives() -> Result<()> {
+    for blueprint in both_clusters() {
+        let mut world = star(&blueprint, 1)?;
+        use_up_the_day(&mut world)?;
+        // A small one is whole in the very round of its offer, or before it.
+        for (size, is_away) in [(1, false), (1, true), (5000, true), (40_000, false)] {
+            leave(&mut world, is_away.then_some(0))?;
+            let (id, bytes) = send(&mut world, size)?;
+            if is_away {
+                world.run_until(60, |world| state(world, id) == MessageState::Sent)?;
+                world.start(Party::Client(0))?;
+            }
+            world.run_until(60, |world| {
+                assert_ne!(state(world, id), MessageState::Delivered);
+                reason(world, 1, 0) == Some(QueueReason::NotAccepted)
+            })?;
+            restart(&mut world, Party::Client(0))?;
+            restart(&mut world, Party::Client(1))?;
+            settle(&mut world)?;
+            assert_eq!(reason(&mut world, 1, 0), Some(QueueReason::NotAccepted));
+            assert_eq!(pinned(&mut world, 1), 0);
+            let theirs = newest(&mut world, 0, "1");
+            assert_eq!(theirs.state, MessageState::Offered);
+
+            world.home(0).accept_file(theirs.id)?;
+            settle(&mut world)?;
+            assert_eq!(state(&mut world, id), MessageState::Delivered);
+            let folder = tempfile::tempdir()?;
+            let path = world.home(0).save_file(theirs.id, Some(folder.path()))?;
+            assert!(std::fs::read(path)? == bytes);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_large_file_waits_without_holding_up_the_next_and_either_side_can_cancel_it() -> Result<()> {
+    let blueprint = blueprint(|_| {});
+    for canceller in [0, 1] {
+        let mut world = star(&blueprint, 1)?;
+        leave(&mut world, [0])?;
+        let (large, _) = send(&mut world, MAX_UNASKED_FILE_BYTES + 1)?;
+        let (small, _) = send(&mut world, 10 * CHUNK)?;
+        world.run_until(30, |world| state(world, small) == MessageState::Sent)?;
+        assert_eq!(file_pins(&mut world), 10);
+        world.start(Party::Client(0))?;
+        settle(&mut world)?;
+        let states = |world: &mut World<'_>| [arrived(world)[0].0, state(world, large)];
+        assert_eq!(
+            states(&mut world),
+            [MessageState::Offered, MessageState::Queued]
+        );
+        assert_eq!(state(&mut world, small), MessageState::Delivered);
+
+        // The sender's cancellation crosses the acceptance.
+        let id = world.home(0).files()?[0].1.id;
+        world.home(0).accept_file(id)?;
+        world.home(canceller).cancel_file([id, large][canceller])?;
+        settle(&mut world)?;
+        assert_eq!(states(&mut world), [MessageState::Cancelled; 2]);
+        assert_eq!((arrived(&mut world).len(), file_pins(&mut world)), (2, 0));
+    }
+    Ok(())
+}
+
+#[test]
+fn an_observer_counts_the_same_frames_whether_a_file_waits_is_accepted_or_is_not_sent() -> Result<()>
+{
+    let blueprint = blueprint(|_| {});
+    let observe = |is_sent: bool, is_accepted: bool| {
+        let mut world = star(&blueprint, 1)?;
+        if is_sent {
+            send(&mut world, MAX_UNASKED_FILE_BYTES + 1)?;
+        }
+        world.run(20)?;
+        if is_accepted {
+            let id = newest(&mut world, 0, "1").id;
+            world.home(0).accept_file(id)?;
+        }
+        world.run(20)?;
+        let has_begun = arrived(&mut world).iter().any(|(_, it)| it.transferred > 0);
+        assert_eq!(has_begun, is_accepted);
+        anyhow::Ok(world.observed_frames().clone())
+    };
+    let idle = observe(false, false)?;
+    assert_eq!(observe(true, false)?, idle);
+    assert_eq!(observe(true, true)?, idle);
     Ok(())
 }

@@ -25,7 +25,7 @@ use super::{
     reassembly::Reassembly,
     slots::{ReadSlots, WriteSlots},
 };
-use crate::payload::FILE_DECLINED;
+use crate::payload::{FILE_DECLINED, FILE_POSTPONED};
 
 /// A field with a default is one that a record of schema 1 lacks.
 #[derive(Serialize, Deserialize)]
@@ -45,7 +45,7 @@ pub(super) struct Conversation {
     outgoing_files: OutgoingFiles,
     #[serde(default)]
     incoming_files: IncomingFiles,
-    /// The sequence number after our newest refusal of a file.
+    /// The sequence number after our newest refusal of a file, for good or for now.
     #[serde(default)]
     declined_below: u32,
     #[serde(default)]
@@ -164,7 +164,7 @@ impl Conversation {
         };
         self.outbox.push(id, &ciphertext, turn);
         self.peer.is_resting = false;
-        if content.kind == FILE_DECLINED {
+        if matches!(content.kind, FILE_DECLINED | FILE_POSTPONED) {
             self.declined_below = self.outbox.next_sequence();
         }
         true

@@ -2,7 +2,9 @@
 
 use rusqlite::Connection;
 
-use super::{MessageId, MessageState, conversations::ConversationId, files, groups, history};
+use super::{
+    MessageId, MessageState, acceptance, conversations::ConversationId, files, groups, history,
+};
 use crate::{engine::Content, payload::Payload};
 
 /// Returns the message that `content` adds or completes. Nothing in it can cause an error.
@@ -42,13 +44,15 @@ fn sort(
         Payload::Part { position, bytes } => {
             files::part_arrived(database, friend, tag, position, bytes)
         }
-        Payload::Withdrawn => cancelled(&[MessageState::Receiving]),
+        Payload::Withdrawn => cancelled(&[MessageState::Offered, MessageState::Receiving]),
         // The acknowledgement of the last part may have come first.
         Payload::Declined => cancelled(&[
             MessageState::Queued,
             MessageState::Sent,
             MessageState::Delivered,
         ]),
+        Payload::Postponed => acceptance::postponed(database, friend, tag).map(|()| None),
+        Payload::Accepted => acceptance::accepted(database, friend, tag).map(|()| None),
         Payload::FromOwner(news) => groups::heard_from_owner(database, friend, tag, news),
         Payload::ToOwner(said) => {
             groups::heard_from_member(database, friend, tag, said, content.written)

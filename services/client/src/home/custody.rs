@@ -1,21 +1,23 @@
-//! Keeps an account in one place: its passphrase, moving it, and mending an old copy.
+//! Keeps an account in one place: moving it, and mending an old copy.
 
 use std::{
     fs::{self, File},
-    io::{self, Read},
-    os::unix::ffi::OsStrExt,
+    io,
     path::Path,
-    time::Duration,
 };
 
 use rand::RngExt;
-use rusqlite::{Connection, ErrorCode};
-use tempfile::{NamedTempFile, TempPath};
+use rusqlite::Connection;
 
-use super::{Home, database, friends, records::named};
-use crate::{ConnectionError, Error, engine::Account, error::file_failed};
-
-const STAGED: &str = "pingpong.db-staged-";
+use super::{
+    Home, Key,
+    database::{self, Access, Opened, Unlock},
+    disk, friends,
+    lock::ReplaceLock,
+    records::named,
+    staging::{self, Staged},
+};
+use crate::{ConnectionError, Error, Profile, engine::Account, error::file_failed};
 
 named! {
     /// Why a copy of an account must not go online.
@@ -27,46 +29,65 @@ named! {
     }
 }
 
-impl Home {
-    /// Whether the account is under a passphrase.
-    pub fn is_encrypted(&self) -> bool {
-        self.passphrase.is_some()
-    }
+/// A file from [`Home::export`] that has been opened and found whole.
+pub struct Export {
+    opened: Opened,
+    profile: Profile,
+}
 
-    /// The passphrase that the account was opened with.
-    pub fn passphrase(&self) -> Option<&str> {
-        self.passphrase.as_deref()
-    }
-
-    /// Sets, changes or removes the passphrase. Nothing else may have the home open.
-    pub fn set_passphrase(self, passphrase: Option<&str>) -> Result<Self, Error> {
-        let directory = self.directory.clone().ok_or(Error::InMemory)?;
-        let _lock = self.lock()?;
-        // Leaving WAL mode works only for the last connection, and deletes the log.
-        self.database.busy_timeout(Duration::from_secs(2))?;
-        let keep_others_out = "PRAGMA journal_mode = DELETE; PRAGMA locking_mode = EXCLUSIVE;
-                               BEGIN EXCLUSIVE; COMMIT;";
-        match self.database.execute_batch(keep_others_out) {
-            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {
-                return Err(Error::InUse(directory));
-            }
-            other => other?,
+impl Export {
+    /// An encrypted file gives [`Error::Locked`] without its passphrase. The file is only read.
+    pub fn open(file: &Path, passphrase: Option<&str>) -> Result<Self, Error> {
+        let not_an_export = || Error::NotAnExport(file.into());
+        if !staging::may_be_account(file).map_err(file_failed(file))? {
+            return Err(not_an_export());
         }
-        // A copy and a rename, so that a crash leaves the whole account under one key or the other.
-        let (staged, target) = (
-            self.stage_copy(&directory, passphrase)?,
-            directory.join(database::FILE_NAME),
-        );
-        let replace = || {
-            File::open(&staged)?.sync_all()?;
-            staged.persist(&target)?;
-            File::open(&directory)?.sync_all()
+        let opened = match database::connect(file, passphrase.into(), Access::ReadOnly, file) {
+            Err(Error::Database(_)) => return Err(not_an_export()),
+            other => other?,
         };
-        replace().map_err(file_failed(&target))?;
-        drop(self);
-        Self::open_with(&directory, passphrase)
+        let profile = exported_profile(&opened.database).ok_or_else(not_an_export)?;
+        let profile = Profile::from_json(profile.as_bytes())?;
+        Ok(Self { opened, profile })
     }
 
+    /// The cluster that the account belongs to.
+    pub fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    /// What the file is encrypted with.
+    pub fn key(&self) -> Option<&Key> {
+        self.opened.key.as_ref()
+    }
+
+    /// Makes `directory` the account's home, encrypted if there is a key.
+    pub fn import(&self, directory: &Path, key: Option<&Key>) -> Result<Home, Error> {
+        let key = key.map(Key::renewed).transpose()?;
+        let target = directory.join(database::FILE_NAME);
+        database::private_directory(directory)?;
+        let lock = ReplaceLock::exclusive(directory)?;
+        Home::check_is_vacant(directory)?;
+        staging::sweep_home(&target);
+
+        // The copy has to be changed, so it has a name, and so it is encrypted in any case.
+        let scratch_key = key.clone().unwrap_or_else(Key::throwaway);
+        let mut staged = Staged::copy(&self.opened.database, Some(&scratch_key), &target)?;
+        let unlock = Unlock::Key(Some(&scratch_key));
+        let copy = database::connect(staged.path(), unlock, Access::Shared, directory)?.database;
+        // The download folder was on another machine.
+        copy.execute("UPDATE account SET retired = NULL, downloads = NULL", [])?;
+        if key.is_none() {
+            staged = Staged::copy(&copy, None, &target)?;
+        }
+        drop(copy);
+        staged.publish(&target).map_err(file_failed(&target))?;
+        drop((staged, lock));
+        Home::open_with_key(directory, key.as_ref())
+    }
+}
+
+impl Home {
     /// Why this copy may no longer go online, if so.
     pub fn retirement(&self) -> Result<Option<Retirement>, Error> {
         let row = database::row(&self.database, "SELECT retired FROM account", [])?;
@@ -76,15 +97,25 @@ impl Home {
     /// Writes the account to a new file for [`Self::import`], and retires this copy. Its history
     /// stays readable, and it can be exported again should the file be lost.
     pub fn export(&mut self, file: &Path, passphrase: Option<&str>) -> Result<(), Error> {
+        self.export_with_key(file, passphrase.map(Key::new).transpose()?.as_ref())
+    }
+
+    /// As [`Self::export`]. With the home's own [`key`](Self::key), the file has its passphrase.
+    pub fn export_with_key(&mut self, file: &Path, key: Option<&Key>) -> Result<(), Error> {
         let directory = self.directory().ok_or(Error::InMemory)?;
+        let key = key.map(Key::renewed).transpose()?;
         let _lock = self.lock()?;
         let before = self.retirement()?;
         if before == Some(Retirement::OldCopy) {
             return Err(ConnectionError::OldCopy.into());
         }
+        if fs::symlink_metadata(file).is_ok() {
+            return Err(file_failed(file)(io::ErrorKind::AlreadyExists.into()));
+        }
+        let _room = self.borrow_room();
         // First, so that no crash leaves two live copies, and nothing is queued behind the file.
         self.retire(Some(Retirement::Moved))?;
-        let written = self.write_copy(directory, file, passphrase);
+        let written = self.write_copy(directory, file, key.as_ref());
         if written.is_err() {
             self.retire(before)?;
         }
@@ -93,27 +124,18 @@ impl Home {
 
     /// Makes `directory` the home of the account in an exported file, under the file's passphrase.
     pub fn import(directory: &Path, file: &Path, passphrase: Option<&str>) -> Result<Self, Error> {
+        Self::check_is_vacant(directory)?;
+        let export = Export::open(file, passphrase)?;
+        export.import(directory, export.key())
+    }
+
+    /// Fails with [`Error::Occupied`] if nothing can be imported into `directory`.
+    pub fn check_is_vacant(directory: &Path) -> Result<(), Error> {
         let target = directory.join(database::FILE_NAME);
-        if target.try_exists().map_err(file_failed(&target))? {
-            return Err(Error::Occupied(directory.into()));
+        match target.try_exists().map_err(file_failed(&target))? {
+            true => Err(Error::Occupied(directory.into())),
+            false => Ok(()),
         }
-        let source = File::open(file).map_err(file_failed(file))?;
-        let metadata = source.metadata().map_err(file_failed(file))?;
-        if !metadata.is_file() {
-            return Err(Error::NotAnExport(file.into()));
-        }
-        database::private_directory(directory)?;
-        let staged = copy_into(directory, source).map_err(file_failed(directory))?;
-        let staged = staged.into_temp_path();
-        match database::connect(&staged, passphrase, file).map(|copy| revive(&copy)) {
-            Ok(true) => {}
-            Ok(false) | Err(Error::Database(_)) => return Err(Error::NotAnExport(file.into())),
-            Err(other) => return Err(other),
-        }
-        (staged.persist_noclobber(&target).map_err(|e| e.error))
-            .and_then(|()| File::open(directory)?.sync_all())
-            .map_err(file_failed(&target))?;
-        Self::open_with(directory, passphrase)
     }
 
     /// Turns an old copy into a new account with the same names and history. Its keys cannot be
@@ -155,53 +177,27 @@ impl Home {
         }
     }
 
-    /// A copy of the database under `passphrase`, in a file that goes unless it is given a name.
-    fn stage_copy(&self, home: &Path, passphrase: Option<&str>) -> Result<TempPath, Error> {
-        // One that a crash left behind may be in the clear. The run lock makes this the only one.
-        for entry in fs::read_dir(home).map_err(file_failed(home))?.flatten() {
-            if entry.file_name().as_bytes().starts_with(STAGED.as_bytes()) {
-                fs::remove_file(entry.path()).map_err(file_failed(&entry.path()))?;
-            }
+    fn write_copy(&self, home: &Path, file: &Path, key: Option<&Key>) -> Result<(), Error> {
+        staging::sweep(file);
+        if key.is_none() || !disk::has_room_for_copy(home) {
+            let mut staged = Staged::copy(&self.database, key, file)?;
+            return staged.publish(file).map_err(file_failed(file));
         }
-        let staged = NamedTempFile::with_prefix_in(STAGED, home).map_err(file_failed(home))?;
-        let staged = staged.into_temp_path();
-        let into = "VACUUM INTO CAST(?1 AS TEXT)";
-        self.database
-            .execute(into, [staged.as_os_str().as_bytes()])?;
-        if passphrase != self.passphrase() {
-            let copy = database::connect(&staged, self.passphrase(), home)?;
-            database::rekey(&copy, passphrase)?;
-        }
-        Ok(staged)
-    }
-
-    /// Staged in the home, so that only the final form ever touches the file's disk.
-    fn write_copy(&self, home: &Path, file: &Path, passphrase: Option<&str>) -> Result<(), Error> {
-        let staged = self.stage_copy(home, passphrase)?;
+        // An encrypted copy has a name. In the home, the next command deletes it after a crash.
+        let _lock = ReplaceLock::exclusive(home)?;
+        let copy = Staged::copy(&self.database, key, &home.join(database::FILE_NAME))?;
         let write = || {
-            let file = std::path::absolute(file)?;
-            let folder = file.parent().ok_or(io::ErrorKind::IsADirectory)?;
-            copy_into(folder, File::open(&staged)?)?.persist_noclobber(&file)?;
-            File::open(folder)?.sync_all()
+            let mut staged = Staged::new(file)?;
+            io::copy(&mut File::open(copy.path())?, &mut staged.file)?;
+            staged.publish(file)
         };
         write().map_err(file_failed(file))
     }
 }
 
-/// A private file in `folder`, whole on disk, that is deleted unless it is given a name.
-fn copy_into(folder: &Path, mut source: impl Read) -> io::Result<NamedTempFile> {
-    let mut file = NamedTempFile::new_in(folder)?;
-    io::copy(&mut source, &mut file)?;
-    file.as_file().sync_all()?;
-    Ok(file)
-}
-
-/// Whether `copy` is a whole exported account, which is now live.
-fn revive(copy: &Connection) -> bool {
-    let check = copy.query_row("PRAGMA integrity_check(1)", [], |row| {
-        row.get::<_, String>(0)
-    });
-    // The download folder was on another machine.
-    let revive = "UPDATE account SET retired = NULL, downloads = NULL WHERE retired = 'moved'";
-    check.is_ok_and(|verdict| verdict == "ok") && copy.execute(revive, []) == Ok(1)
+/// `None` unless the database is a whole exported account.
+fn exported_profile(database: &Connection) -> Option<String> {
+    let text = |query| database.query_row(query, [], |row| row.get::<_, String>(0));
+    (text("PRAGMA integrity_check(1)").ok()).filter(|verdict| verdict == "ok")?;
+    text("SELECT profile FROM account WHERE retired = 'moved'").ok()
 }

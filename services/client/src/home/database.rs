@@ -3,27 +3,60 @@
 use std::{
     fs::{self, File, Permissions},
     io,
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt},
+    os::unix::{
+        ffi::OsStrExt,
+        fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt},
+    },
     path::Path,
     time::Duration,
 };
 
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{
     Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row, TransactionBehavior,
+    config::DbConfig,
 };
 
+use super::{Key, disk, key::Salt, lock::ReplaceLock, staging};
 use crate::{Error, error::file_failed};
 
 pub(super) const FILE_NAME: &str = "pingpong.db";
+pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Step `n` takes the schema from version `n` to `n + 1`.
 const MIGRATIONS: [&str; 2] = [include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 
-/// Part of the format: ChaCha20-Poly1305 on every page, with a key from PBKDF2-HMAC-SHA256.
+/// Part of the format: ChaCha20-Poly1305 on every page. The count is for an outdated [`Key`].
 const CIPHER: &str = "PRAGMA cipher = 'chacha20'; PRAGMA kdf_iter = 600000;";
 
-pub(super) fn create(directory: &Path, passphrase: Option<&str>) -> Result<Connection, Error> {
-    let passphrase = passphrase.map(nonempty).transpose()?;
+/// What a database is opened with.
+#[derive(Clone, Copy)]
+pub(super) enum Unlock<'a> {
+    Passphrase(&'a str),
+    Key(Option<&'a Key>),
+}
+
+impl<'a> From<Option<&'a str>> for Unlock<'a> {
+    fn from(passphrase: Option<&'a str>) -> Self {
+        passphrase.map_or(Self::Key(None), Self::Passphrase)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Access {
+    Shared,
+    /// Keeps the index of the log in memory, so it needs no room on the disk.
+    Exclusive,
+    /// For a file that nobody writes. It may be on a disk that cannot be written.
+    ReadOnly,
+}
+
+pub(super) struct Opened {
+    pub(super) database: Connection,
+    pub(super) key: Option<Key>,
+}
+
+pub(super) fn create(directory: &Path, key: Option<&Key>) -> Result<Opened, Error> {
     private_directory(directory)?;
     let path = directory.join(FILE_NAME);
     // Closing any descriptor of an existing database would drop this process's locks on it.
@@ -35,14 +68,16 @@ pub(super) fn create(directory: &Path, passphrase: Option<&str>) -> Result<Conne
         }
         _ => {}
     }
-    open(directory, passphrase).map_err(|error| match error {
+    open(directory, Unlock::Key(key)).map_err(|error| match error {
         Error::Locked(_) | Error::WrongPassphrase(_) => Error::AccountExists(directory.into()),
         other => other,
     })
 }
 
-pub(super) fn open(directory: &Path, passphrase: Option<&str>) -> Result<Connection, Error> {
+pub(super) fn open(directory: &Path, unlock: Unlock<'_>) -> Result<Opened, Error> {
     let path = directory.join(FILE_NAME);
+    let _lock = ReplaceLock::shared(directory)?;
+    staging::sweep_home(&path);
     let mode = match fs::metadata(&path) {
         Ok(metadata) => metadata.permissions().mode(),
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
@@ -55,7 +90,19 @@ pub(super) fn open(directory: &Path, passphrase: Option<&str>) -> Result<Connect
         fs::set_permissions(&path, Permissions::from_mode(mode & 0o700))
             .map_err(file_failed(&path))?;
     }
-    prepare(connect(&path, passphrase, directory)?, directory)
+    let attempt = |access| {
+        let Opened { database, key } = connect(&path, unlock, access, directory)?;
+        prepare(database, directory).map(|database| Opened { database, key })
+    };
+    let mut opened = attempt(Access::Shared);
+    if matches!(opened, Err(Error::DiskFull)) {
+        disk::make_room_to_open(directory);
+        opened = attempt(Access::Shared);
+    }
+    match opened {
+        Err(Error::DiskFull) => attempt(Access::Exclusive),
+        other => other.inspect(|_| disk::keep_ballast(directory)),
+    }
 }
 
 pub(super) fn in_memory() -> Result<Connection, Error> {
@@ -65,35 +112,48 @@ pub(super) fn in_memory() -> Result<Connection, Error> {
 /// Opens a database that this version can use, and changes nothing. Errors call it `shown`.
 pub(super) fn connect(
     path: &Path,
-    passphrase: Option<&str>,
+    unlock: Unlock<'_>,
+    access: Access,
     shown: &Path,
-) -> Result<Connection, Error> {
-    // An absolute path cannot be mistaken for a `file:` URI.
-    let path = std::path::absolute(path).map_err(file_failed(path))?;
-    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let database = Connection::open_with_flags(path, flags)?;
-    database.busy_timeout(Duration::from_secs(60))?;
-    database.execute_batch(CIPHER)?;
-    if let Some(passphrase) = passphrase {
-        database.pragma_update(None, "key", key(passphrase))?;
-    }
-    match version(&database) {
-        Ok(version) => pending(version, shown).map(|_| database),
-        Err(error) if error.sqlite_error_code() != Some(ErrorCode::NotADatabase) => {
-            Err(error.into())
+) -> Result<Opened, Error> {
+    let (keys, refusal): (_, fn(_) -> _) = match unlock {
+        Unlock::Key(None) => (vec![None], Error::Locked),
+        Unlock::Key(key) => (vec![key.cloned()], Error::WrongPassphrase),
+        Unlock::Passphrase(passphrase) => {
+            let salt = salt(path, access)?;
+            let keys = Key::candidates(passphrase, salt).into_iter().map(Some);
+            match Key::is_unreadable(&salt) {
+                true => (keys.collect(), Error::UnknownKeyFormat),
+                false => (keys.collect(), Error::WrongPassphrase),
+            }
         }
-        Err(_) if passphrase.is_some() => Err(Error::WrongPassphrase(shown.into())),
-        Err(_) => Err(Error::Locked(shown.into())),
+    };
+    for key in keys {
+        let database = keyed(path, key.as_ref(), access)?;
+        // Closing copies the log into the database, which must not happen under a wrong key.
+        database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        match version(&database) {
+            Ok(version) => {
+                database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+                return pending(version, shown).map(|_| Opened { database, key });
+            }
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::NotADatabase) => {}
+            Err(error) => return Err(error.into()),
+        }
     }
+    Err(refusal(shown.into()))
 }
 
-/// Encrypts a scratch copy anew, or decrypts it.
-pub(super) fn rekey(database: &Connection, passphrase: Option<&str>) -> Result<(), Error> {
-    let key = passphrase.map(nonempty).transpose()?.map(key);
-    // Or SQLite would spill pages in the clear into the system's temporary folder.
-    database.execute_batch("PRAGMA temp_store = MEMORY")?;
-    database.execute_batch(CIPHER)?;
-    Ok(database.pragma_update(None, "rekey", key.unwrap_or_default())?)
+/// Whether no other connection can be made while this one lasts.
+pub(super) fn is_exclusive(database: &Connection) -> rusqlite::Result<bool> {
+    let mode: String = database.pragma_query_value(None, "locking_mode", |row| row.get(0))?;
+    Ok(mode == "exclusive")
+}
+
+pub(super) fn uri(path: &Path) -> Result<String, Error> {
+    let path = std::path::absolute(path).map_err(file_failed(path))?;
+    let encoded = percent_encode(path.as_os_str().as_bytes(), NON_ALPHANUMERIC);
+    Ok(format!("file:{encoded}"))
 }
 
 pub(super) fn private_directory(path: &Path) -> Result<(), Error> {
@@ -136,13 +196,43 @@ where
     statement.query_map(params, |row| row.try_into())?.collect()
 }
 
+/// A connection that has read nothing yet.
+fn keyed(path: &Path, key: Option<&Key>, access: Access) -> Result<Connection, Error> {
+    let (options, flags) = match access {
+        Access::ReadOnly => ("?immutable=1", OpenFlags::SQLITE_OPEN_READ_ONLY),
+        Access::Shared | Access::Exclusive => ("", OpenFlags::SQLITE_OPEN_READ_WRITE),
+    };
+    let flags = flags | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let database = Connection::open_with_flags(uri(path)? + options, flags)?;
+    database.busy_timeout(BUSY_TIMEOUT)?;
+    // Or SQLite would spill pages in the clear into the system's temporary folder.
+    database.execute_batch("PRAGMA temp_store = MEMORY")?;
+    database.execute_batch(CIPHER)?;
+    if let Some(key) = key {
+        database.pragma_update(None, "key", &**key.for_sqlite())?;
+    }
+    if access == Access::Exclusive {
+        database.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
+    }
+    Ok(database)
+}
+
+/// The file's first bytes. SQLite reads them, since closing a descriptor of our own would drop the
+/// locks that this process has on the database.
+fn salt(path: &Path, access: Access) -> Result<Salt, Error> {
+    let database = keyed(path, None, access)?;
+    database.pragma_update(None, "key", format!("raw:{:064}", 0))?;
+    let text: String = database.pragma_query_value(None, "cipher_salt", |row| row.get(0))?;
+    hex::FromHex::from_hex(text).map_err(|error| Error::Database(format!("its salt: {error}")))
+}
+
 fn prepare(mut database: Connection, directory: &Path) -> Result<Connection, Error> {
     // FULL: a slot that a power cut forgot would be used twice. Secure delete: old ratchet keys.
-    // The limit gives the log's room back after a large file.
+    // The limit gives the log's room back after a large file. A short log fits the ballast's room.
     database.execute_batch(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
          PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;
-         PRAGMA journal_size_limit = 8388608;",
+         PRAGMA journal_size_limit = 8388608; PRAGMA wal_autocheckpoint = 256;",
     )?;
     database.set_prepared_statement_cache_capacity(64);
     database.set_transaction_behavior(TransactionBehavior::Immediate);
@@ -165,16 +255,4 @@ fn pending(version: i64, shown: &Path) -> Result<&'static [&'static str], Error>
     let done = usize::try_from(version).ok();
     done.and_then(|done| MIGRATIONS.get(done..))
         .ok_or_else(|| Error::NewerSchema(shown.into(), version))
-}
-
-fn nonempty(passphrase: &str) -> Result<&str, Error> {
-    if passphrase.is_empty() {
-        return Err(Error::EmptyPassphrase);
-    }
-    Ok(passphrase)
-}
-
-/// In hex, since SQLite would cut a passphrase at a NUL, and take some others for a raw key.
-fn key(passphrase: &str) -> String {
-    hex::encode(passphrase)
 }

@@ -1,18 +1,19 @@
 //! Takes received files out of the database and into a folder.
 
 use std::{
-    fs::File,
+    fs,
     io::{self, BufWriter},
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
 use rusqlite::{Transaction, TransactionBehavior};
-use tempfile::NamedTempFile;
 
 use super::{
     Home, MessageId, MessageState, contents,
     database::{execute, private_directory, rows},
+    disk::Room,
+    staging::Staged,
 };
 use crate::{Error, error::file_failed, names};
 
@@ -33,23 +34,39 @@ impl Home {
             return Err(Error::AlreadySaved(path.unwrap_or_default()));
         }
 
-        let folder = match folder {
-            Some(folder) => folder.into(),
-            None => self.download_folder()?.ok_or(Error::InMemory)?,
+        let (folder, may_use_reserve) = match folder {
+            Some(folder) => (folder.into(), true),
+            None => (self.download_folder()?.ok_or(Error::InMemory)?, false),
         };
         private_directory(&folder)?;
-        let staged = NamedTempFile::new_in(&folder).map_err(file_failed(&folder))?;
-        contents::copy_out(&snapshot, id, BufWriter::new(staged.as_file()), &folder)?;
+        let room = Room::of(&folder).map_err(file_failed(&folder))?.for_files();
+        if file.size > room && !may_use_reserve {
+            return Err(Error::NoRoomForFile(file.size - room));
+        }
+        let name = names::file_name(&file.name);
+        let staged = Staged::new(&folder.join(&name)).map_err(file_failed(&folder))?;
+        contents::copy_out(&snapshot, id, BufWriter::new(&staged.file), &folder)?;
         drop(snapshot);
-        let path = publish(staged, &folder, &file.name).map_err(file_failed(&folder))?;
+        let path = publish(staged, &folder, &name).map_err(file_failed(&folder))?;
+        match self.note_saved(id, &path) {
+            // The user asked for it, perhaps to rescue it from this very disk.
+            Err(Error::DiskFull) if may_use_reserve => Ok(path),
+            // Or the next try would write it once more.
+            Err(error) => fs::remove_file(&path)
+                .map_err(file_failed(&path))
+                .and(Err(error)),
+            Ok(()) => Ok(path),
+        }
+    }
+
+    fn note_saved(&self, id: MessageId, path: &Path) -> Result<(), Error> {
         let transaction = self.write()?;
         let update = "UPDATE files SET path = ?2 WHERE message = ?1";
         execute(&transaction, update, (id, path.as_os_str().as_bytes()))?;
         if !self.is_encrypted() {
             contents::delete(&transaction, id)?;
         }
-        transaction.commit()?;
-        Ok(path)
+        Ok(transaction.commit()?)
     }
 
     /// The received files that should be in the download folder and are not. An encrypted home
@@ -67,15 +84,13 @@ impl Home {
 }
 
 /// The file appears whole or not at all, and replaces nothing, not even a dangling link.
-fn publish(mut file: NamedTempFile, folder: &Path, name: &str) -> io::Result<PathBuf> {
+fn publish(mut file: Staged, folder: &Path, name: &str) -> io::Result<PathBuf> {
     let folder = std::path::absolute(folder)?;
-    file.as_file().sync_all()?;
-    for name in names::numbered_files(&names::file_name(name)) {
+    for name in names::numbered_files(name) {
         let path = folder.join(name);
-        match file.persist_noclobber(&path) {
-            Ok(_) => return File::open(&folder)?.sync_all().map(|()| path),
-            Err(clash) if clash.error.kind() == io::ErrorKind::AlreadyExists => file = clash.file,
-            Err(other) => return Err(other.error),
+        match file.publish(&path) {
+            Err(clash) if clash.kind() == io::ErrorKind::AlreadyExists => {}
+            other => return other.map(|()| path),
         }
     }
     unreachable!("there is always another number")

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{
     Home, Message, MessageState, QueueReason, Standing,
+    acceptance::IS_POSTPONED,
     database::{row, rows},
     friends,
 };
@@ -30,6 +31,9 @@ impl Home {
         {
             let obstacles = friends::load(&self.database, friend)?.map(|it| it.obstacles());
             let reason = match (standing, is_contents) {
+                (Standing::Friend, true) if self.is_postponed(message.id)? => {
+                    Some(QueueReason::NotAccepted)
+                }
                 (Standing::Friend, true) => obstacles.and_then(|it| it.files),
                 (Standing::Friend, false) => obstacles.and_then(|it| it.texts),
                 _ => Some(QueueReason::InvitationUnanswered),
@@ -42,13 +46,14 @@ impl Home {
     }
 
     /// How long a file that is on its way still takes if both sides stay online. `None` for any
-    /// other message, and until a session has told us the cluster's pace.
+    /// other message, while the file has to be accepted or offered again, and until a session has told us the cluster's pace.
     pub fn time_left(&self, message: &Message) -> Result<Option<Duration>, Error> {
         let is_under_way = message.file.is_some()
             && matches!(
                 message.state,
                 MessageState::Queued | MessageState::Receiving
-            );
+            )
+            && !self.is_postponed(message.id)?;
         let Some(session) = self.noted_status()?.session.filter(|_| is_under_way) else {
             return Ok(None);
         };
@@ -58,12 +63,14 @@ impl Home {
         };
 
         // One friend's files go one after another, and friends take turns.
-        let query = "SELECT conversation = ?3, sum(size - transferred),
+        let query = format!(
+            "SELECT conversation = ?3, sum(size - transferred),
                             sum((size - transferred) * (id <= ?1))
                      FROM files CROSS JOIN messages ON id = message
-                     WHERE state = ?2 GROUP BY conversation";
+                     WHERE state = ?2 AND NOT {IS_POSTPONED} GROUP BY conversation"
+        );
         let left: Vec<(bool, i64, i64)> =
-            rows(&self.database, query, (message.id, message.state, friend))?;
+            rows(&self.database, &query, (message.id, message.state, friend))?;
         let ours = left.iter().find(|(is_ours, ..)| *is_ours);
         let ours = ours.map_or(0, |&(.., up_to_this)| up_to_this);
         let bytes: i64 = left.iter().map(|&(_, all, _)| all.min(ours)).sum();

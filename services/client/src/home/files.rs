@@ -5,7 +5,9 @@ use std::{env, fs::File, io::Read, path::Path};
 use rusqlite::Connection;
 
 use super::{
-    Home, Message, MessageId, MessageState, contents,
+    Home, MAX_UNASKED_FILE_BYTES, Message, MessageId, MessageState,
+    acceptance::{self, IS_POSTPONED},
+    contents,
     conversations::{self, ConversationId},
     database::{execute, row, rows},
     history, sendings,
@@ -61,35 +63,27 @@ impl Home {
         if file_name.len() > 4096 {
             return Err(Error::FileNameTooLong);
         }
+        self.check_room_to_send(expected_size)?;
         let transaction = self.begin()?;
         let friend = conversations::find_friend(&transaction, name)?;
         let open = "SELECT count(*) FROM sendings WHERE recipient = ?1 AND kind = ?2 AND rank = 0";
         if row(&transaction, open, (friend, FILE_PART))? >= Some((MAX_OPEN_FILES as u32,)) {
             return Err(Error::TooManyFiles(name.into()));
         }
-        let next = "UPDATE conversations SET files_sent = files_sent + 1 WHERE id = ?1
-                    RETURNING files_sent - 1";
-        let (number,) = row(&transaction, next, [friend])?.unwrap_or_default();
-        let (tag, key) = (rand::random(), FileKey(rand::random()));
-        let (state, stream) = (MessageState::Queued, Some((number, key)));
-        let id = insert(&transaction, friend, state, tag, 0, file_name, stream)?;
-
+        let (state, tag) = (MessageState::Queued, rand::random());
+        let id = insert(&transaction, friend, state, tag, 0, file_name, None)?;
         let size = contents::copy_in(&transaction, id, source, shown)?;
-        let offer = Payload::Offer(Offer {
-            size,
-            number,
-            key,
-            name: file_name,
-        });
-        sendings::queue(&transaction, friend, Some(id), &offer.encode(tag))?;
-        let sending = (size > 0).then(|| sendings::queue_contents(&transaction, friend, id));
-        let update = "UPDATE files SET size = ?2, sending = ?3 WHERE message = ?1";
-        execute(&transaction, update, (id, size, sending.transpose()?))?;
+        let update = "UPDATE files SET size = ?2 WHERE message = ?1";
+        execute(&transaction, update, (id, size))?;
+        offer(&transaction, friend, id)?;
+        if size as usize > MAX_UNASKED_FILE_BYTES {
+            acceptance::hold_back(&transaction, friend, id)?;
+        }
         transaction.commit()?;
         Ok(id)
     }
 
-    /// Stops a file that is on its way, in either direction, and tells the friend.
+    /// Stops a file that is on its way or offered, in either direction, and tells the friend.
     pub fn cancel_file(&mut self, id: MessageId) -> Result<(), Error> {
         let transaction = self.begin()?;
         let query = "SELECT conversation, tag, state FROM files JOIN messages ON id = message
@@ -97,7 +91,7 @@ impl Home {
         let (friend, tag, state) = row(&transaction, query, [id])?.ok_or(Error::UnknownFile(id))?;
         let payload = match state {
             MessageState::Queued | MessageState::Sent => Payload::Withdrawn,
-            MessageState::Receiving => Payload::Declined,
+            MessageState::Offered | MessageState::Receiving => Payload::Declined,
             state => return Err(Error::FileState(id, "cancelled", state)),
         };
         stop(&transaction, id)?;
@@ -117,7 +111,35 @@ impl Home {
     }
 }
 
-/// Takes an offer. Returns the file's message if that is all of it.
+/// Queues the offer of a file whose bytes are on disk, under a new number and key, and the bytes.
+pub(super) fn offer(
+    database: &Connection,
+    friend: ConversationId,
+    id: MessageId,
+) -> rusqlite::Result<()> {
+    let query = "SELECT tag, size, CAST(body AS TEXT) FROM files JOIN messages ON id = message
+                 WHERE id = ?1";
+    let (tag, size, name): (Tag, u32, String) =
+        database.query_row(query, [id], |row| row.try_into())?;
+    let next = "UPDATE conversations SET files_sent = files_sent + 1 WHERE id = ?1
+                RETURNING files_sent - 1";
+    let (number,) = row(database, next, [friend])?.unwrap_or_default();
+    let key = FileKey(rand::random());
+    let offer = Payload::Offer(Offer {
+        size,
+        number,
+        key,
+        name: &name,
+    });
+    sendings::queue(database, friend, Some(id), &offer.encode(tag))?;
+    let held_back = "DELETE FROM sendings WHERE message = ?1 AND kind = ?2";
+    execute(database, held_back, (id, FILE_PART))?;
+    let sending = (size > 0).then(|| sendings::queue_contents(database, friend, id));
+    let update = "UPDATE files SET number = ?2, key = ?3, sending = ?4 WHERE message = ?1";
+    execute(database, update, (id, number, key.0, sending.transpose()?)).map(drop)
+}
+
+/// Takes an offer. Returns the file's message if that is all of it, or if it waits for the user.
 pub(super) fn offered(
     database: &Connection,
     friend: ConversationId,
@@ -126,13 +148,52 @@ pub(super) fn offered(
     name: &str,
     stream: Option<(u32, FileKey)>,
 ) -> rusqlite::Result<Option<MessageId>> {
-    let state = match size {
-        0 => MessageState::Received,
-        _ => MessageState::Receiving,
-    };
-    let name = names::file_name(name);
+    let known = "SELECT id FROM files CROSS JOIN messages ON id = message
+                 WHERE tag = ?1 AND conversation = ?2 AND is_incoming";
+    if let Some((id,)) = row(database, known, (tag, friend))? {
+        return offered_again(database, id, size, stream).map(|()| None);
+    }
+    let is_admitted = acceptance::admit(database, friend, size)?;
+    let (name, state) = (names::file_name(name), MessageState::Receiving);
     let id = insert(database, friend, state, tag, size, &name, stream)?;
-    Ok((size == 0).then_some(id))
+    match (is_admitted, size, stream) {
+        (true, 1.., _) => return Ok(None),
+        (true, 0, _) => history::set_state(database, id, MessageState::Received)?,
+        (false, 0, _) => history::set_state(database, id, MessageState::Offered)?,
+        (false, _, Some(_)) => {
+            history::set_state(database, id, MessageState::Offered)?;
+            tell_client(database)?;
+            sendings::queue(database, friend, None, &Payload::Postponed.encode(tag))?;
+        }
+        // Its parts are messages that the sender cannot hold back.
+        (false, _, None) => {
+            stop(database, id)?;
+            sendings::queue(database, friend, None, &Payload::Declined.encode(tag))?;
+            return Ok(None);
+        }
+    }
+    forget_key(database, id).map(|()| Some(id))
+}
+
+/// Only a file that the user has accepted goes on, and only at the size that they saw.
+fn offered_again(
+    database: &Connection,
+    id: MessageId,
+    size: u32,
+    stream: Option<(u32, FileKey)>,
+) -> rusqlite::Result<()> {
+    let Some((number, key)) = stream else {
+        return Ok(());
+    };
+    let update = format!(
+        "UPDATE files SET number = ?3, key = ?4
+         WHERE message = ?1 AND size = ?2 AND {IS_POSTPONED}
+           AND (SELECT state FROM messages WHERE id = ?1) = 'receiving'"
+    );
+    match execute(database, &update, (id, size, number, key.0))? {
+        0 => tell_client(database),
+        _ => Ok(()),
+    }
 }
 
 /// Takes the next bytes of a file. Returns its message if they were the last.
@@ -209,9 +270,13 @@ pub(super) fn discard(database: &Connection, id: MessageId) -> rusqlite::Result<
 pub(super) fn stop(database: &Connection, id: MessageId) -> rusqlite::Result<()> {
     execute(database, "DELETE FROM sendings WHERE message = ?1", [id])?;
     discard(database, id)?;
-    // A running client may hold its pins, its key, or the offer and with it the file's name.
-    execute(database, "UPDATE account SET revision = revision + 1", [])?;
+    tell_client(database)?;
     history::set_state(database, id, MessageState::Cancelled)
+}
+
+/// A running client may hold a file's pins, its key, or its offer and with it the file's name.
+pub(super) fn tell_client(database: &Connection) -> rusqlite::Result<()> {
+    execute(database, "UPDATE account SET revision = revision + 1", []).map(drop)
 }
 
 /// With its key, a stolen home would open the chunks of a file that is long gone from it.

@@ -2,6 +2,7 @@
 
 use std::{
     fs::{File, TryLockError},
+    io,
     os::unix::fs::OpenOptionsExt,
     path::Path,
     time::Duration,
@@ -13,6 +14,8 @@ use crate::{Error, error::file_failed};
 const RUN: &str = "run.lock";
 /// A second lock, because testing the first would make a client that starts just then give up.
 const ONLINE: &str = "online.lock";
+/// Held while the client waits for room. Taking a lock writes nothing, so it works on a full disk.
+const DISK_FULL: &str = "disk-full.lock";
 
 /// Another process may be copying a large file in from a slow disk. A client that gave up would halt.
 const CLIENT_BUSY_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
@@ -22,14 +25,58 @@ pub(crate) struct RunLock {
     files: Vec<File>,
 }
 
+/// Keeps the database from being replaced, or copies from being staged, while it is being opened.
+/// It is on the directory, so it needs no room.
+pub(super) struct ReplaceLock {
+    _directory: File,
+}
+
+impl ReplaceLock {
+    pub(super) fn shared(directory: &Path) -> Result<Self, Error> {
+        Self::take(directory, File::lock_shared)
+    }
+
+    pub(super) fn exclusive(directory: &Path) -> Result<Self, Error> {
+        Self::take(directory, File::lock)
+    }
+
+    fn take(directory: &Path, lock: fn(&File) -> io::Result<()>) -> Result<Self, Error> {
+        // With the dot, anything but a directory is an error, and an empty path is the current one.
+        match File::open(directory.join(".")).and_then(|file| lock(&file).map(|()| file)) {
+            Ok(file) => Ok(Self { _directory: file }),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+                Err(Error::NoAccount(directory.into()))
+            }
+            Err(cause) => Err(file_failed(directory)(cause)),
+        }
+    }
+}
+
 impl Home {
     /// Whether some process is keeping this account online, or trying to.
     pub fn is_running(&self) -> Result<bool, Error> {
-        let Some(directory) = self.directory() else {
+        self.is_held(ONLINE)
+    }
+
+    pub(super) fn is_waiting_for_room(&self) -> Result<bool, Error> {
+        self.is_held(DISK_FULL)
+    }
+
+    /// Tells other processes that the disk has halted the client, until the result is dropped.
+    pub(crate) fn note_disk_full(&self) -> Option<File> {
+        let file = lock_file(&self.directory()?.join(DISK_FULL)).ok()?;
+        file.lock().ok().map(|()| file)
+    }
+
+    fn is_held(&self, name: &str) -> Result<bool, Error> {
+        let Some(path) = self.directory().map(|directory| directory.join(name)) else {
             return Ok(false);
         };
-        let path = directory.join(ONLINE);
-        match lock_file(&path)?.try_lock_shared() {
+        let file = match File::open(&path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(false),
+            other => other.map_err(file_failed(&path))?,
+        };
+        match file.try_lock_shared() {
             Ok(()) => Ok(false),
             Err(TryLockError::WouldBlock) => Ok(true),
             Err(TryLockError::Error(cause)) => Err(Error::File { path, cause }),
@@ -58,6 +105,8 @@ impl Home {
         self.note_connection(crate::Connection::Connecting)?;
         self.database.busy_timeout(CLIENT_BUSY_TIMEOUT)?;
         if let Some(directory) = self.directory() {
+            // Now, since a full disk may not take even an empty file.
+            lock_file(&directory.join(DISK_FULL))?;
             let path = directory.join(ONLINE);
             let file = lock_file(&path)?;
             file.lock().map_err(file_failed(&path))?;

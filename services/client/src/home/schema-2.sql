@@ -61,6 +61,14 @@ CREATE TABLE incoming_chunks (
     PRIMARY KEY (friend, position)
 ) STRICT;
 
+-- The bytes of files that were taken from a friend without asking, by hours since 1970.
+CREATE TABLE unasked_files (
+    conversation INTEGER NOT NULL REFERENCES conversations ON DELETE CASCADE,
+    hour         INTEGER NOT NULL,
+    bytes        INTEGER NOT NULL,
+    PRIMARY KEY (conversation, hour)
+) STRICT;
+
 -- An upgraded cluster starts empty, so nothing is stored there any more. Pins are in a friend's record.
 ALTER TABLE outgoing_pieces DROP COLUMN slot;
 UPDATE files SET transferred = transferred -

@@ -11,6 +11,8 @@ impl Home {
         if !is_running {
             status.connection = Connection::Stopped;
             status.route = self.next_route()?;
+        } else if self.is_waiting_for_room()? {
+            status.connection = Connection::Halted(Error::DiskFull.to_string());
         }
         Ok(status)
     }
@@ -34,9 +36,14 @@ impl Home {
     }
 
     pub(crate) fn note_connection(&self, connection: Connection) -> Result<(), Error> {
+        let mut status = self.noted_status()?;
+        // A client that starts may take another route than the last one.
+        if connection == Connection::Connecting {
+            status.route.clear();
+        }
         self.note_status(&Status {
             connection,
-            ..self.noted_status()?
+            ..status
         })
     }
 }

@@ -1,0 +1,108 @@
+//! The system's keyring: GNOME's Secret Service, on a bus of the test's own.
+
+use std::{fs, process::Command};
+
+use anyhow::Result;
+use pingpong_process::{Daemon, wait_for};
+
+use super::{Machine, PASSPHRASE};
+use crate::assert_says;
+
+const BUS: &str = "DBUS_SESSION_BUS_ADDRESS";
+
+fn address(machine: &Machine) -> String {
+    format!("unix:path={}", machine.path("bus").display())
+}
+
+/// The bus can start no service, and the keyring has no files but those in `machine`.
+fn start(machine: &Machine) -> Result<[Daemon; 2]> {
+    let address = address(machine);
+    let configuration = format!(
+        r#"<busconfig><type>session</type><listen>{address}</listen><policy context="default">
+           <allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/>
+           </policy></busconfig>"#
+    );
+    fs::write(machine.path("bus.conf"), configuration)?;
+    fs::write(machine.path("login"), "login password")?;
+    let start = |line: &str, log| {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", line]).current_dir(&machine.0).env_clear();
+        shell.envs(["HOME", "XDG_RUNTIME_DIR"].map(|name| (name, machine.0.path())));
+        shell.envs([BUS, "DBUS_SYSTEM_BUS_ADDRESS"].map(|name| (name, &address)));
+        Daemon::start(&mut shell, machine.path(log))
+    };
+    let mut bus = start(
+        "exec dbus-daemon --config-file bus.conf --print-address >&2",
+        "bus.log",
+    )?;
+    bus.wait_to_say("unix:")?;
+    let line = "exec gnome-keyring-daemon --foreground --components secrets --unlock <login >&2";
+    Ok([start(line, "keyring.log")?, bus])
+}
+
+#[test]
+#[ignore = "needs Debian's dbus-daemon and gnome-keyring"]
+fn with_its_key_in_the_keyring_a_home_opens_unasked_also_after_a_new_passphrase() -> Result<()> {
+    let machine = Machine::new()?;
+    let (_daemons, address) = (start(&machine)?, address(&machine));
+    let bus = (BUS, &*address);
+    wait_for("the keyring", || {
+        let init = "a init --profile real.json --keyring";
+        let output = machine.output(&[], &[bus, PASSPHRASE], init)?;
+        let said = String::from_utf8(output.stderr)?;
+        assert!(
+            output.status.success() || said.contains("cannot be reached"),
+            "{said}"
+        );
+        Ok(output.status.success())
+    })?;
+    assert!(machine.is_encrypted("a"));
+    machine.says(0, &[bus], "a invite bob");
+
+    machine.says(
+        0,
+        &[bus, ("PINGPONG_NEW_PASSPHRASE", "second")],
+        "a passphrase",
+    );
+    assert_says(&machine.says(0, &[bus], "a friends"), "bob");
+    machine.says(1, &[bus, PASSPHRASE], "a friends");
+
+    let name = fs::read(machine.path("a/keyring"))?;
+    machine.says(0, &[bus], "a passphrase --no-keyring");
+    assert_says(
+        &machine.says(1, &[bus], "a friends"),
+        "needs its passphrase",
+    );
+    // The entry is gone, and not only its name.
+    fs::write(machine.path("a/keyring"), name)?;
+    assert_says(
+        &machine.says(1, &[bus], "a friends"),
+        "the keyring does not open",
+    );
+
+    machine.says(
+        0,
+        &[bus, (PASSPHRASE.0, "second")],
+        "a passphrase --keyring",
+    );
+    assert_says(&machine.says(0, &[bus], "a friends"), "bob");
+    Ok(())
+}
+
+#[test]
+fn a_keyring_that_is_not_there_is_named_and_the_passphrase_still_opens_the_home() -> Result<()> {
+    let machine = Machine::new()?;
+    let address = address(&machine);
+    let environment = [(BUS, &*address), PASSPHRASE];
+    let refusal = machine.says(1, &environment, "a init --profile real.json --keyring");
+    assert_says(&refusal, "the system's keyring cannot be reached");
+    assert!(!machine.path("a").exists());
+
+    machine.says(0, &environment, "a init --profile real.json");
+    fs::write(machine.path("a/keyring"), "v1-0\n")?;
+    let refusal = machine.says(1, &environment[..1], "a friends");
+    assert_says(&refusal, "cannot be reached");
+    assert_says(&refusal, "needs its passphrase");
+    machine.says(0, &environment, "a friends");
+    Ok(())
+}
