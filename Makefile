@@ -56,10 +56,10 @@ bench-proxies: ## Measure the CPU of real Envoys beside that of the nodes behind
 	cargo build --release --locked --workspace --bin pingpong-bench
 	e2e/bench/proxies.sh $(BENCH) $(ARGS)
 
-bench-figures: build-bench ## Take the results and plots of docs/performance.md again; set TRACE
+bench-figures: build-bench ## Take the results and plots of docs/design/performance.md again; set TRACE
 	e2e/bench/measure.sh $(BENCH) $(BENCH_AVX2) "$(TRACE)" >"$(CARGO_TARGET_DIR)/results.jsonl"
-	cp "$(CARGO_TARGET_DIR)/results.jsonl" docs/performance/
-	e2e/bench/plot.py docs/performance/results.jsonl
+	cp "$(CARGO_TARGET_DIR)/results.jsonl" docs/design/performance/
+	e2e/bench/plot.py docs/design/performance/results.jsonl
 
 oblivious: ## Check the compiled rounds for branches and addresses that depend on a secret
 	e2e/oblivious.sh

@@ -21,7 +21,7 @@ build_image = DOCKER_BUILDKIT=1 $(DOCKER) build --file images/$(1).Dockerfile --
 	--platform $(or $(4),$(IMAGE_PLATFORM)) $(base_images)
 
 images: images-plain $(if $(SIGNING_KEY),images-sgx) ## Build the container images; the SGX nodes too with SIGNING_KEY=FILE
-	@$(if $(SIGNING_KEY),:,echo "The SGX nodes were not built: set SIGNING_KEY (see docs/sgx.md)." >&2)
+	@$(if $(SIGNING_KEY),:,echo "The SGX nodes were not built: set SIGNING_KEY (see docs/operations/sgx.md)." >&2)
 
 images-plain:
 	$(call build_image,operator,operator,operator) .
@@ -31,7 +31,7 @@ images-plain:
 
 # A secret is no part of a layer's cache key, so a cached signature could be another key's.
 images-sgx:
-	@test -f "$(SIGNING_KEY)" || { echo "SIGNING_KEY must name the enclave signing key (see docs/sgx.md)." >&2; exit 1; }
+	@test -f "$(SIGNING_KEY)" || { echo "SIGNING_KEY must name the enclave signing key (see docs/operations/sgx.md)." >&2; exit 1; }
 	for size in $(ENCLAVE_SIZES); do \
 		$(call build_image,services,node-sgx,node-sgx-$${size}g,linux/amd64) --no-cache-filter sign \
 			--build-arg ENCLAVE_SIZE=$${size}G --secret "id=signing-key,src=$(SIGNING_KEY)" . || exit; \

@@ -76,8 +76,8 @@ monitoring:
     disabled: []
     # Added to every alert, for routing.
     labels: {}
-    # Where people on call can read docs/runbook.md. Each alert links to its section.
-    runbookUrl: docs/runbook.md
+    # Where people on call can read docs/operations/runbook.md. Each alert links to its section.
+    runbookUrl: docs/operations/runbook.md
   # One ConfigMap for each dashboard, for Grafana's sidecar to load.
   dashboards:
     enabled: true

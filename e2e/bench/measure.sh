@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Takes every figure of docs/performance.md, and prints a line of JSON for each run. It needs a
+# Takes every figure of docs/design/performance.md, and prints a line of JSON for each run. It needs a
 # quiet machine with 16 GB of free memory, and about an hour.
 #
 #   e2e/bench/measure.sh PLAIN AVX2 TRACE

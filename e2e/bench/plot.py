@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draws the plots of docs/performance.md from the results that measure.sh printed."""
+"""Draws the plots of docs/design/performance.md from the results that measure.sh printed."""
 
 import json
 import math

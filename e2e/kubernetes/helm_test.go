@@ -97,7 +97,7 @@ func TestAnUpgradeKeepsTheShardsThatTheClusterWasScaledTo(t *testing.T) {
 	assert.Equal(t, "4", shards())
 }
 
-// The steps are those of docs/kubernetes.md, with one copy, so that only a transfer between the two builds can save the letter.
+// The steps are those of docs/operations/kubernetes.md, with one copy, so that only a transfer between the two builds can save the letter.
 func TestALetterOutlivesAnUpgradeToAnotherBuildOnceItsPolicyIsApproved(t *testing.T) {
 	t.Parallel()
 	previousImage, previousBuild := h.PreviousNode(t)

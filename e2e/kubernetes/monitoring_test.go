@@ -87,7 +87,7 @@ func unanswered(server h.Prometheus, queries []monitoring.Query) error {
 // and against the alerts, since one that names a missing series is silent for ever.
 func assertMetricsAreKnown(t *testing.T, server h.Prometheus) {
 	t.Helper()
-	manual, err := os.ReadFile(h.Path("docs/monitoring.md"))
+	manual, err := os.ReadFile(h.Path("docs/operations/monitoring.md"))
 	require.NoError(t, err)
 	// Only an attestor with a source of collateral has these. Its own tests cover them.
 	published := []string{"pingpong_attestor_collateral_expiry_timestamp_seconds", "pingpong_attestor_evaluation_deadline_timestamp_seconds"}
@@ -95,7 +95,7 @@ func assertMetricsAreKnown(t *testing.T, server h.Prometheus) {
 		name := sample.Labels["__name__"]
 		published = append(published, name)
 		short := regexp.MustCompile(`^pingpong_(operator_|attestor_)?|_(bucket|sum|count)$`).ReplaceAllString(name, "")
-		assert.True(t, strings.Contains(string(manual), "`"+short+"`"), "docs/monitoring.md does not list %s", name)
+		assert.True(t, strings.Contains(string(manual), "`"+short+"`"), "docs/operations/monitoring.md does not list %s", name)
 	}
 	for _, alert := range monitoring.Alerts(monitoring.Rules(t, "{}")) {
 		for _, name := range regexp.MustCompile(`\bpingpong_\w+`).FindAllString(alert.Expr.String(), -1) {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Has three example users talk on a local cluster, and prints alice's real screen as SVG:
 #
-#   e2e/picture/chat.sh bin/pingpong > docs/chat.svg
+#   e2e/picture/chat.sh bin/pingpong > docs/guide/chat.svg
 set -euo pipefail
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)

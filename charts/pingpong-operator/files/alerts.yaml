@@ -1,4 +1,4 @@
-# Prometheus rules for every PingPongCluster. Each alert has a section of its name in docs/runbook.md.
+# Prometheus rules for every PingPongCluster. Each alert has a section of its name in docs/operations/runbook.md.
 # They use only labels that PodMonitors and the usual annotation jobs both give.
 groups:
   - name: pingpong.service

@@ -22,7 +22,7 @@
 {{- end }}
 {{- /* Older values may still name these alerts, which are gone. */}}
 {{- with without $unknown "PingPongRetentionCutShort" "PingPongPartitionOverflow" }}
-{{- fail (printf "monitoring.alerts.disabled names no alert: %s; docs/runbook.md lists them" (join ", " .)) }}
+{{- fail (printf "monitoring.alerts.disabled names no alert: %s; docs/operations/runbook.md lists them" (join ", " .)) }}
 {{- end }}
 
 {{- if ne $kind "none" }}

@@ -66,7 +66,7 @@ func TestTheRunbookGivesCauseCheckAndFixForEveryAlertAndNoOther(t *testing.T) {
 	for _, alert := range monitoring.Alerts(monitoring.Rules(t, "{}")) {
 		alerts = append(alerts, alert.Alert)
 	}
-	for _, match := range section.FindAllStringSubmatch(string(read(t, "docs/runbook.md")), -1) {
+	for _, match := range section.FindAllStringSubmatch(string(read(t, "docs/operations/runbook.md")), -1) {
 		explained = append(explained, match[1])
 	}
 	assert.ElementsMatch(t, alerts, explained)

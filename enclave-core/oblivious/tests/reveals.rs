@@ -47,7 +47,7 @@ fn reasons(code: &str) -> impl Iterator<Item = &str> {
 
 #[test]
 fn the_threat_model_lists_every_reveal_and_no_other() {
-    let page = fs::read_to_string(Path::new(ROOT).join("docs/threat-model.md")).unwrap();
+    let page = fs::read_to_string(Path::new(ROOT).join("docs/design/threat-model.md")).unwrap();
     let mut listed: Vec<_> = (page.lines())
         .filter_map(|line| {
             let (reason, rest) = line.strip_prefix("| `Reveal::")?.split_once("` | `")?;
@@ -61,7 +61,7 @@ fn the_threat_model_lists_every_reveal_and_no_other() {
     listed.sort_unstable();
     calls.sort_unstable();
     assert!(!calls.is_empty());
-    assert_eq!(calls, listed, "docs/threat-model.md needs one row per call");
+    assert_eq!(calls, listed, "docs/design/threat-model.md needs one row per call");
 }
 
 #[test]

@@ -72,7 +72,7 @@ pub struct Settings {
     #[arg(long, env = "PINGPONG_FILE_RING_CELLS", default_value_t = FileLane::default().ring_cells)]
     file_ring_cells: u32,
 
-    /// broadcast or padded. Padded weakens privacy; see docs/scaling.md
+    /// broadcast or padded. Padded weakens privacy; see docs/design/scaling.md
     #[arg(long, env = "PINGPONG_ROUTING", default_value_t = defaults().routing)]
     routing: Routing,
 

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::assert_says;
 
-/// The limit in docs/limits.md, on the sealed message.
+/// The limit in docs/operations/limits.md, on the sealed message.
 const MAX_MESSAGE_BYTES: usize = 72 << 10;
 
 type Misdeed = fn(&mut Peer);

@@ -60,7 +60,7 @@ fn a_stream_that_stalls_within_a_frame_holds_up_no_round() -> Result<()> {
 
 #[test]
 fn a_flood_of_stalled_handshakes_is_slowed_and_then_keeps_nobody_out() -> Result<()> {
-    /// The limit in docs/limits.md.
+    /// The limit in docs/operations/limits.md.
     const UNFINISHED: usize = 2048;
     let scene = Scene::new("")?;
     let connection = Connection::to(&scene.cluster)?;

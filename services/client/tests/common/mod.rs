@@ -1,4 +1,4 @@
-//! A friend's side of a file, written from the format in docs/files.md.
+//! A friend's side of a file, written from the format in docs/guide/files.md.
 
 use aes_gcm_siv::{
     Aes256GcmSiv,
