@@ -481,6 +481,11 @@ spec:
                   message: must be at most three quarters of enclaveSize
                   rule: '!has(self.storeMiB) || self.storeMiB <= (self.enclaveSize
                     == ''1Gi'' ? 768 : self.enclaveSize == ''4Gi'' ? 3072 : 12288)'
+                - fieldPath: .storeMiB
+                  message: must be at most 712 in a 1Gi enclave with more than 35
+                    threads, whose stacks take the rest
+                  rule: '!has(self.storeMiB) || self.enclaveSize != ''1Gi'' || self.threads
+                    <= 35 || self.storeMiB <= 712'
                 - fieldPath: .routing
                   message: 'set it when you remove partitions: Padded keeps the cluster
                     as it is, and Broadcast drops stored messages'

@@ -166,6 +166,22 @@ func TestTheLargestStoreOfEachEnclaveSizeIsTheNodes(t *testing.T) {
 	}
 }
 
+func TestTheLargestStoreBesideManyThreadsIsTheNodes(t *testing.T) {
+	backendSpec := spec(t).Properties["backend"]
+	rule := regexp.MustCompile(`self.threads <= (\d+) \|\| self.storeMiB <= (\d+)`).FindStringSubmatch(fmt.Sprint(backendSpec.Rules))
+	require.NotNil(t, rule)
+	fewThreads, _ := strconv.ParseInt(rule[1], 10, 64)
+	lesserStore, _ := strconv.ParseInt(rule[2], 10, 64)
+	with := func(threads, storeMiB int64) error {
+		return start(t, variable("MEMORY", "%d", backend, "ENCLAVE_SIZE=1G", fmt.Sprint("PINGPONG_THREADS=", threads))(storeMiB<<20))
+	}
+	mostThreads := *backendSpec.Properties["threads"].Maximum
+	assert.NoError(t, with(fewThreads, 768))
+	assert.ErrorContains(t, with(fewThreads+1, 768), "has room for")
+	assert.NoError(t, with(mostThreads, lesserStore))
+	assert.ErrorContains(t, with(mostThreads, lesserStore+1), "has room for")
+}
+
 func TestThePlannerAllowsTheCopiesThatTheCRDDoes(t *testing.T) {
 	plan := func(copies int64) error {
 		_, err := h.Try("", h.Binary("pingpong"), "plan", "--clients", "10", "--copies", fmt.Sprint(copies))

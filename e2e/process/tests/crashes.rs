@@ -67,7 +67,7 @@ fn texts_that_were_sent_all_arrive_though_their_reader_is_killed_while_it_reads(
 fn a_text_a_file_and_a_relayed_post_that_waited_carry_their_author_s_time() -> Result<()> {
     const HOUR: Duration = Duration::from_secs(3600);
     let cluster = cluster("--round 25ms")?;
-    let ([alice, bob], [alice_online, _bob_online]) = friends(&cluster)?;
+    let ([alice, bob], [alice_online, mut bob_online]) = friends(&cluster)?;
     let carol = cluster.user("carol")?;
     bob.befriend(&carol)?;
     let _carol_online = carol.run()?;
@@ -98,6 +98,15 @@ fn a_text_a_file_and_a_relayed_post_that_waited_carry_their_author_s_time() -> R
         assert_eq!(apart, if has_waited { HOUR.as_secs() } else { 0 });
         assert!(!ours.is_late() && (theirs.is_late() || !has_waited));
     }
+    let json = bob.ok(&["history", "alice", "--json"])?;
+    let row: serde_json::Value = serde_json::from_str(json.lines().next().unwrap())?;
+    let [written, arrived] = ["written", "time"].map(|key| row[key].as_str().unwrap());
+    assert!(written < arrived && row["late"] == true, "{row}");
+    assert_says(
+        &bob.ok(&["history", "alice"])?,
+        &format!("{written}  alice (arrived late, {arrived}): in five minutes"),
+    );
+    bob_online.wait_to_say(&format!("from alice (arrived late, written {written})"))?;
     Ok(())
 }
 
@@ -140,7 +149,7 @@ fn a_database_error_is_reported_but_does_not_show_on_the_network() -> Result<()>
     let database = rusqlite::Connection::open(bob.home.join("pingpong.db"))?;
     database.execute_batch("ALTER TABLE incoming_pieces RENAME TO mislaid")?;
     alice.send(&bob, "nowhere to put it")?;
-    bob_online.wait_to_say("No messages flow now")?;
+    bob_online.wait_to_say("No messages flow")?;
     // A second client would show the moment as clearly as a hang-up.
     assert_says(
         &bob.ok(&["status"])?,

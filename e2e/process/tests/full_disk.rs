@@ -125,6 +125,7 @@ fn a_full_disk_halts_a_client_which_goes_on_by_itself_and_the_network_sees_neith
     bob.ok(&["friends", "remove", "carol"])?;
 
     disk.free()?;
+    bob_online.wait_to_say("messages flow again")?;
     assert_eq!(bob.wait_to_receive(&alice, texts.len())?, texts);
     alice.wait_until_all(bob, "delivered")?;
     assert_eq!(bob.status()?["connection"]["state"], "online");

@@ -35,7 +35,7 @@ fn the_copy_that_goes_online_second_stops_and_the_first_goes_on_across_restarts(
     let copy = copy_of(&alice, &cluster)?;
     let mut alice_online = alice.run()?;
     wait_for("the session", || {
-        Ok(alice.status()?["connection"] == "online")
+        Ok(alice.status()?["connection"]["state"] == "online")
     })?;
 
     copy.send(&bob, "from the copy")?;
@@ -71,14 +71,17 @@ fn of_two_copies_that_start_together_one_stops_and_only_the_other_is_heard() -> 
 }
 
 #[test]
-fn a_stale_copy_of_a_running_home_does_not_displace_it() -> Result<()> {
+fn a_stale_copy_of_a_running_home_neither_displaces_it_nor_revokes_its_friends() -> Result<()> {
     let cluster = cluster("--round 25ms")?;
     let ([alice, bob], _online) = friends(&cluster)?;
     let copy = copy_of(&alice, &cluster)?;
     alice.send(&bob, "after the copy")?;
     alice.wait_until_all(&bob, "delivered")?;
 
+    copy.ok(&["friends", "remove", "bob"])?;
     assert_says(&copy.refused(&["run"], &[])?, OLD_COPY);
+    bob.send(&alice, "still a friend")?;
+    assert_eq!(alice.wait_to_receive(&bob, 1)?, ["still a friend"]);
     alice.send(&bob, "still me")?;
     assert_eq!(
         bob.wait_to_receive(&alice, 2)?,

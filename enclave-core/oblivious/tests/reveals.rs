@@ -61,7 +61,10 @@ fn the_threat_model_lists_every_reveal_and_no_other() {
     listed.sort_unstable();
     calls.sort_unstable();
     assert!(!calls.is_empty());
-    assert_eq!(calls, listed, "docs/design/threat-model.md needs one row per call");
+    assert_eq!(
+        calls, listed,
+        "docs/design/threat-model.md needs one row per call"
+    );
 }
 
 #[test]

@@ -76,10 +76,12 @@ impl Mailboxes {
         let (header, rest) = Header::split(upload);
         let (key, marks) = rest.split_at(MAILBOX_KEY_WORDS);
         let mailbox = self.find_or_create(id, key, now);
-        mailbox.header.open(header);
+        // A copy of the home that is turned away must not revoke a friend of the one that is not.
+        let is_owner = mailbox.header.open(header);
+        let marks = Vec::from_iter(marks.iter().map(|&mark| is_owner.select(mark, Word::ZERO)));
         mailbox.key.copy_from_slice(key);
         mailbox.see_owner(now);
-        mailbox.join_marks(marks);
+        mailbox.join_marks(&marks);
     }
 
     /// Notes that the owner has sent a request. False if another session has the account.

@@ -67,11 +67,13 @@ impl Header {
         [self.counter, self.claim, self.bookmark]
     }
 
-    /// Takes the claim of a new session, unless another came first or its counter is behind.
+    /// Takes the claim of a new session. False if another came first or its counter is behind.
     ///
     /// Leaks: nothing.
-    pub fn open(&mut self, session: Self) {
+    pub fn open(&mut self, session: Self) -> Flag {
         self.take_claim(session.claim, !session.counter.less_than(self.counter));
+        let confirmed = Word::new(CONFIRMED);
+        (self.claim | confirmed).equals(session.claim | confirmed)
     }
 
     /// Takes a request's header. False if another session has the account, and then nothing changes.
@@ -119,7 +121,9 @@ mod tests {
 
     fn opened(sessions: &[Header]) -> Header {
         let mut header = Header::EMPTY;
-        sessions.iter().for_each(|&it| header.open(it));
+        for &session in sessions {
+            header.open(session);
+        }
         header
     }
 

@@ -149,6 +149,7 @@ type SecretKey struct {
 // Backend configures the enclaves that hold mailboxes and messages.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.storeMiB) || self.storeMiB <= (self.enclaveSize == '1Gi' ? 768 : self.enclaveSize == '4Gi' ? 3072 : 12288)",fieldPath=".storeMiB",message="must be at most three quarters of enclaveSize"
+// +kubebuilder:validation:XValidation:rule="!has(self.storeMiB) || self.enclaveSize != '1Gi' || self.threads <= 35 || self.storeMiB <= 712",fieldPath=".storeMiB",message="must be at most 712 in a 1Gi enclave with more than 35 threads, whose stacks take the rest"
 // +kubebuilder:validation:XValidation:rule="has(self.routing) || has(self.partitions) || !has(oldSelf.partitions) || oldSelf.partitions == 1",fieldPath=".routing",reason=FieldValueRequired,message="set it when you remove partitions: Padded keeps the cluster as it is, and Broadcast drops stored messages"
 type Backend struct {
 	Node `json:",inline"`

@@ -38,15 +38,17 @@ impl Passphrase {
         } else if self.remove {
             home.set_passphrase(None)?;
             unencrypted::allow(directory)?;
-            uses_keyring
-                .then(|| keyring::forget(directory))
-                .unwrap_or(Ok(()))
+            if uses_keyring {
+                keyring::forget(directory)?;
+            }
+            Ok(())
         } else {
             let new = passphrase::choose(passphrase::NEW)?;
             let home = unencrypted::encrypt(home, directory, &new)?;
-            uses_keyring
-                .then(|| keyring::remember(&home, directory))
-                .unwrap_or(Ok(()))
+            if uses_keyring {
+                keyring::remember(&home, directory)?;
+            }
+            Ok(())
         }
     }
 }

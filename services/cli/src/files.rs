@@ -70,8 +70,7 @@ impl Files {
             }
             Some(Command::Cancel { id, consent }) => {
                 // For any other, the refusal comes without a question.
-                let can_stop = |state| is_under_way(state) || state == MessageState::Offered;
-                let message = home.message(*id)?.filter(|it| can_stop(it.state));
+                let message = home.message(*id)?.filter(|it| can_cancel(it.state));
                 if let Some(file) = message.and_then(|message| message.file) {
                     consent.ask(format_args!("Cancel {:?}?", file.name))?;
                 }
@@ -147,6 +146,10 @@ fn row(home: &Home, friend: &str, message: &Message) -> anyhow::Result<String> {
 pub(crate) fn is_under_way(state: MessageState) -> bool {
     use MessageState::{Queued, Receiving, Sent};
     matches!(state, Queued | Sent | Receiving)
+}
+
+pub(crate) fn can_cancel(state: MessageState) -> bool {
+    is_under_way(state) || state == MessageState::Offered
 }
 
 fn size(bytes: u64) -> String {

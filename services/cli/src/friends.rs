@@ -11,10 +11,6 @@ use crate::{
     terminal::{harmless, json_line, note},
 };
 
-/// Every other name is the user's secret, so this one comes as a surprise.
-pub(crate) const OWN_GROUP_RENAMED: &str =
-    "Members keep the old name, but whoever you add from now on learns this one.";
-
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
 pub(crate) struct Friends {
@@ -63,12 +59,7 @@ impl Friends {
     pub(crate) fn run(self, mut home: Home) -> anyhow::Result<()> {
         match self.command.unwrap_or(Command::List { json: self.json }) {
             Command::List { json } => list(&home, |contact| !contact.is_group, json)?,
-            Command::Rename { name, new_name } => {
-                home.rename(&name, &new_name)?;
-                if home.owns_group(&new_name)? {
-                    note(OWN_GROUP_RENAMED);
-                }
-            }
+            Command::Rename { name, new_name } => home.rename(&name, &new_name)?,
             Command::Remove {
                 name,
                 keep_history,

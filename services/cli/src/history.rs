@@ -103,9 +103,13 @@ impl History {
         if self.json {
             return Ok(writeln!(out, "{}", json_line(&line)?)?);
         }
+        let author = line.author.unwrap_or(with);
         let who = match message.direction {
             _ if message.is_notice => "*".into(),
-            Direction::In => format!("{}:", line.author.unwrap_or(with)),
+            Direction::In if line.late => {
+                format!("{author} (arrived late, {}):", line.time)
+            }
+            Direction::In => format!("{author}:"),
             Direction::Out => format!("you ({}):", queue::describe_state(home, message)?),
         };
         let said = match message.file {
@@ -119,7 +123,7 @@ impl History {
         };
         // Indented, so that no line of a message can pass for the start of another.
         let said = harmless(&said).replace('\n', "\n    ");
-        Ok(writeln!(out, "{}  {said}", line.time)?)
+        Ok(writeln!(out, "{}  {said}", line.written)?)
     }
 }
 
@@ -153,6 +157,9 @@ pub(crate) struct Line<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<QueueReason>,
     time: String,
+    written: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    late: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     author: Option<&'a str>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -190,6 +197,8 @@ impl<'a> Line<'a> {
             state: message.state,
             reason: home.queue_reason(message)?,
             time: timestamp(message.time),
+            written: timestamp(message.written),
+            late: message.is_late(),
             author: message.author.as_deref(),
             notice: message.is_notice,
             file,

@@ -68,7 +68,7 @@ enum Command {
     Send(send::Send),
     /// Show a conversation, or follow all of them
     History(history::History),
-    /// Show how far files are, save one, or cancel one
+    /// Show how far files are, or accept, save or cancel one
     Files(files::Files),
     /// Show the connection, what was attested, and the traffic per day
     Status(status::Status),

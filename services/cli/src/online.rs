@@ -6,7 +6,7 @@ use crate::{
     friends::explain,
     profile::warn_if_simulated,
     signals::stop_requested,
-    terminal::{note, start_log},
+    terminal::{note, start_log, timestamp},
 };
 
 pub(crate) fn run(open: impl FnOnce() -> anyhow::Result<Home>) -> anyhow::Result<()> {
@@ -31,13 +31,20 @@ pub(crate) fn run(open: impl FnOnce() -> anyhow::Result<Home>) -> anyhow::Result
                 last_trouble = trouble;
             }
         }
-        Event::Halted(cause) => note(format_args!(
-            "error: {cause}. No messages flow now. Cover traffic goes on, so that the moment does not \
-             show; stop this when it suits you, mend the cause and run it again."
+        Event::Halted(cause) => note(format_args!("error: {}", explain_halt(&cause))),
+        Event::Resumed => note("messages flow again"),
+        Event::Offered { friend, message } => note(format_args!(
+            "{friend} offers a file; `pingpong files accept {}` takes it",
+            message.id
         )),
         Event::Received { friend, message } => {
-            let what = message.file.map_or("message", |_| "file");
-            note(format_args!("a {what} from {friend}"));
+            let what = message.file.as_ref().map_or("message", |_| "file");
+            let late = (message.is_late())
+                .then(|| format!(" (arrived late, written {})", timestamp(message.written)));
+            note(format_args!(
+                "a {what} from {friend}{}",
+                late.unwrap_or_default()
+            ));
         }
         Event::NotSaved { id, cause } => note(format_args!(
             "error: {cause}. The file is kept; `pingpong files save {id} --to DIR` writes it out."
@@ -54,4 +61,12 @@ pub(crate) fn run(open: impl FnOnce() -> anyhow::Result<Home>) -> anyhow::Result
         _ => {}
     };
     Ok(pingpong_client::run(home, stop_requested(), tell)?)
+}
+
+pub(crate) fn explain_halt(cause: &str) -> String {
+    format!(
+        "No messages flow: {cause}. Cover traffic goes on, so that the moment does not show. \
+         After a full disk they go on by themselves; mend any other cause, and restart when it \
+         suits you."
+    )
 }

@@ -25,6 +25,6 @@ fn explain(reason: QueueReason) -> Option<&'static str> {
         QueueReason::RingFull => "your ring is full of what waits for friends",
         QueueReason::Expired => "it expired unread, and goes again when you next talk",
         QueueReason::NotAccepted => "the friend has not accepted the file yet",
-        QueueReason::OutOfStep => "another copy of this home has written; see `pingpong recover`",
+        QueueReason::OutOfStep => "another copy of this home has written; invite this friend again",
     })
 }

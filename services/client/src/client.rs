@@ -185,7 +185,7 @@ impl Client {
         now_ms: u64,
     ) -> Result<(Supply, Vec<Event>), Error> {
         self.engine.set_time(now_ms);
-        reports.into_iter().for_each(|report| self.apply(report));
+        self.take_in(reports);
         if !self.revoked.is_empty() {
             self.home.free_places(&self.revoked)?;
             self.revoked.clear();
@@ -213,6 +213,11 @@ impl Client {
         Ok((supply, mem::take(&mut self.events)))
     }
 
+    /// Takes in reports, and leaves it to the next step or the stop to save the outcome.
+    pub(crate) fn take_in(&mut self, reports: Vec<Report>) {
+        reports.into_iter().for_each(|report| self.apply(report));
+    }
+
     /// Notes why there is no session, for [`Home::status`]. The next step saves it.
     pub(crate) fn note_offline(&mut self, cause: &ConnectionError) {
         self.status.connection = Connection::Offline(cause.to_string());
@@ -233,7 +238,14 @@ impl Client {
     /// Stops in good order, once the reports of [`Line::finish`](crate::Line::finish) have been
     /// stepped through. Reads that never left, or had no reply, are kept for the next run.
     pub fn stop(mut self) -> Result<Home, Error> {
-        self.save()?;
+        match self.save() {
+            // The next run would not repeat the reads whose results have waited for room.
+            Err(Error::DiskFull) => {
+                let _room = self.home.borrow_room();
+                self.save()?;
+            }
+            saved => saved?,
+        }
         Ok(self.home)
     }
 

@@ -28,7 +28,7 @@ mod transmissions;
 
 use std::{collections::BTreeMap, iter, mem};
 
-use pingpong_protocol::{CATCH_UP_PER_REQUEST, Lane, Lanes, Mark, PerLane};
+use pingpong_protocol::{Lane, Lanes, Mark, PerLane};
 
 pub(crate) use self::{
     account::Account,
@@ -80,9 +80,7 @@ struct Session {
     opened_ms: u64,
     /// The highest slot announced at each place.
     slots: PerLane<Vec<u32>>,
-    /// The catch-up reads that no frame has taken yet.
-    catch_up_unsent: u32,
-    /// Those that have had no answer yet.
+    /// The catch-up reads that have had no answer yet.
     catch_up_unanswered: u32,
     /// The welcome's text slots, until an account that has been away is up to date.
     backlog: Option<Vec<u32>>,
@@ -239,18 +237,12 @@ impl Engine {
                 self.circle.clock.retention_ms = u64::from(parameters.retention_secs) * 1000;
                 self.opened(&rings, slots, catch_up_reads);
             }
-            Report::Taken {
-                lanes,
-                catch_up_reads,
-            } => {
+            Report::Taken(lanes) => {
                 for (lane, taken) in lanes.iter() {
                     (self.circle.rings).advance(lane, taken.writes, taken.next_position);
                     let scheduler = &mut self.schedulers[lane as usize];
                     scheduler.reads.advance(taken.reads, &mut self.circle);
                     scheduler.wants_reminder = true;
-                }
-                if let Some(session) = &mut self.session {
-                    session.catch_up_unsent = catch_up_reads;
                 }
             }
             Report::Written(ticket, placement) => {
@@ -295,13 +287,11 @@ impl Engine {
         };
         if let Some(session) = &self.session {
             let (lanes, circle) = (self.circle.rings.lanes(), &mut self.circle);
-            let catch_up = session.catch_up_unsent.min(CATCH_UP_PER_REQUEST);
             let everything =
                 (circle.clock).is_within(Some(session.opened_ms), FULL_REMINDER_ROUNDS);
             for (lane, _) in lanes.iter() {
                 let scheduler = &mut self.schedulers[lane as usize];
-                let reads = lanes.reads(lane, catch_up);
-                (supply.reads).extend(iter::from_fn(|| scheduler.next_read(reads, circle)));
+                (supply.reads).extend(iter::from_fn(|| scheduler.next_read(circle)));
                 (supply.writes).extend(iter::from_fn(|| scheduler.next_write(circle, store)));
                 (supply.reminders).extend(scheduler.next_reminder(everything, circle));
             }
@@ -354,7 +344,6 @@ impl Engine {
             opened_ms: self.circle.clock.now_ms,
             backlog: (catch_up_reads > 0).then(|| slots.text.clone()),
             slots,
-            catch_up_unsent: catch_up_reads,
             catch_up_unanswered: catch_up_reads,
         });
     }

@@ -207,10 +207,8 @@ impl Line {
         let frame = session.channel.seal(&request.encode(&session.lanes));
 
         progress.positions = filled.map(|_, it| it.taken.next_position);
-        self.reports.push(Report::Taken {
-            lanes: filled.map(|_, it| it.taken),
-            catch_up_reads: progress.catch_up_reads,
-        });
+        self.reports
+            .push(Report::Taken(filled.map(|_, it| it.taken)));
         session.unanswered.push_back(Sent {
             text: filled.text.sent,
             files: filled.files.map(|it| it.sent),

@@ -3,6 +3,7 @@
 mod dial;
 pub(crate) mod doctor;
 mod pacer;
+mod pausable;
 mod retry;
 mod stream;
 
@@ -64,8 +65,16 @@ pub fn run(
         .spawn(network)
         .map_err(Error::Thread)?;
 
-    let work = AssertUnwindSafe(|| work(&mut client, &signals, &supply, &mut on_event));
+    let mut is_in_handler = false;
+    let mut handler = |event| {
+        is_in_handler = true;
+        on_event(event);
+        is_in_handler = false;
+    };
+    let work = AssertUnwindSafe(|| work(&mut client, &signals, &supply, &mut handler));
     let worked = panic::catch_unwind(work);
+    // After a panic of its own, the engine's state must not reach the disk.
+    let is_sound = worked.is_ok() || is_in_handler;
     let fault = match &worked {
         Ok(result) => result.as_ref().err().map(Error::to_string),
         Err(_) => Some("the client crashed".into()),
@@ -75,12 +84,21 @@ pub fn run(
     if let Some(cause) = fault {
         client.note_halted(&cause);
         panic::catch_unwind(AssertUnwindSafe(|| on_event(Event::Halted(cause)))).ok();
-        signals.into_iter().for_each(drop);
     }
+    // Nor may the next run differ, so even a halted client stops in good order if it can.
+    let stopped = panic::catch_unwind(AssertUnwindSafe(|| {
+        for signal in &signals {
+            if let Signal::Reports(reports) = signal {
+                client.take_in(reports);
+            }
+        }
+    }));
+    signals.into_iter().for_each(drop);
     let connected = (network.join()).unwrap_or_else(|payload| panic::resume_unwind(payload));
+    let stopped = stopped.map(|()| is_sound.then(|| client.stop()).transpose());
     worked.unwrap_or_else(|payload| panic::resume_unwind(payload))?;
-    let home = client.stop()?;
-    if matches!(connected, Err(ConnectionError::OldCopy)) {
+    let home = stopped.unwrap_or_else(|payload| panic::resume_unwind(payload))?;
+    if let (Some(home), Err(ConnectionError::OldCopy)) = (home, &connected) {
         // For good: the mailbox that knows better may be gone by the next try.
         home.retire(Some(Retirement::OldCopy))?;
     }
@@ -97,15 +115,14 @@ fn work(
     let mut halt = None;
     loop {
         let signal = signals.recv_timeout(if halt.is_some() { RETRY } else { POLL });
-        let has_ended = matches!(signal, Err(RecvTimeoutError::Disconnected));
         let (reports, offline) = match signal {
             Ok(Signal::Reports(reports)) => (reports, None),
             Ok(Signal::Offline(error)) => {
                 client.note_offline(&error);
                 (Vec::new(), Some(Event::Offline(error)))
             }
-            Err(_) if halt.is_some() => (Vec::new(), None),
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
+            Err(RecvTimeoutError::Timeout) if halt.is_some() => (Vec::new(), None),
             // A step visits every friend, so it waits for a report or a change in the home.
             Err(RecvTimeoutError::Timeout) if !client.home().has_changed()? => continue,
             Err(RecvTimeoutError::Timeout) => (Vec::new(), None),
@@ -118,7 +135,7 @@ fn work(
                 resumed.into_iter().chain(events).for_each(&mut *on_event);
             }
             // The step has lost nothing. To the line this is only a slow disk, and it sends dummies.
-            Err(Error::DiskFull) if !has_ended => {
+            Err(Error::DiskFull) => {
                 if halt.is_none() {
                     halt = Some(client.home().note_disk_full());
                     on_event(Event::Halted(Error::DiskFull.to_string()));

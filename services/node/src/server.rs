@@ -38,6 +38,9 @@ use crate::{
 /// Room for an upload from each of the 4,096 streams that Envoy puts on a connection. When the window
 /// runs out a sender cuts its frames small, and HTTP/2 takes many small frames for an attack.
 const CONNECTION_WINDOW: u32 = 32 << 20;
+/// Streams whose clients left before they were accepted. Past this HTTP/2 closes the connection, so
+/// it must be more than all the clients that share one.
+const MAX_EARLY_RESETS: usize = 2 * 4096;
 const STREAM_WINDOW: u32 = 1 << 20;
 const MAX_HEADER_BYTES: u32 = 16 << 10;
 /// A health check names a service, and that is all.
@@ -80,6 +83,9 @@ impl Server {
             .initial_window_size(STREAM_WINDOW)
             .initial_connection_window_size(CONNECTION_WINDOW)
             .max_header_list_size(MAX_HEADER_BYTES)
+            .max_pending_accept_reset_streams(MAX_EARLY_RESETS)
+            // It counts for a connection's whole life, and each is a frame for a client that has gone.
+            .max_local_error_reset_streams(None)
             .handshake(Socket::new(socket, self.frame_bytes));
         let mut stop = pin!(stopping.changed());
         let mut connection = tokio::select! {

@@ -78,7 +78,9 @@ impl Connections {
     pub(crate) fn to_gateway(address: SocketAddr, root: &str) -> anyhow::Result<Self> {
         let mut roots = RootCertStore::empty();
         roots.add(CertificateDer::from_pem_slice(root.as_bytes())?)?;
-        let mut config = ClientConfig::builder_with_provider(ring::default_provider().into())
+        #[expect(deprecated, reason = "it lacks post-quantum TLS, as real clients do")]
+        let provider = ring::default_provider();
+        let mut config = ClientConfig::builder_with_provider(provider.into())
             .with_safe_default_protocol_versions()?
             .with_root_certificates(roots)
             .with_no_client_auth();

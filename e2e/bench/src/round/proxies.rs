@@ -157,7 +157,8 @@ async fn measure(args: &Args, mesh: &Mesh, parameters: Arc<Parameters>) -> anyho
 
 /// Steps of the golden ratio spread any run of clients evenly, with neighbours far apart.
 fn round_trip(client: u32, longest: Duration) -> Duration {
-    longest.mul_f64((f64::from(client) * std::f64::consts::GOLDEN_RATIO).fract())
+    let golden_ratio = (1.0 + 5f64.sqrt()) / 2.0;
+    longest.mul_f64((f64::from(client) * golden_ratio).fract())
 }
 
 /// What each process spends between two moments.

@@ -1,7 +1,7 @@
-//! Measures whether receiving a file moves a real client's sends.
+//! Measures whether receiving a file moves a real client's sends, or its answers to HTTP/2 PINGs.
 //!
-//! Alice sends a file to Bob, then one to Carol, and so on. Each of the two is thus idle while the
-//! other receives, and the machine is as busy in one condition as in the other.
+//! Alice sends a file to Bob, then one to Carol, and so on, so the machine is as busy while Bob is
+//! idle as while he receives. Bob has one core, where his threads compete, and the rest another.
 
 mod statistics;
 mod stopwatch;
@@ -13,25 +13,27 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use anyhow::{Context, Result, ensure};
-use pingpong_process::{Cluster, Daemon, User, wait_for};
+use anyhow::{Context, Result, bail, ensure};
+use nix::{
+    sched::{CpuSet, sched_getaffinity, sched_setaffinity},
+    unistd::Pid,
+};
+use pingpong_process::{Cluster, wait_for};
 
 use self::{
     statistics::{Estimate, lateness, quantile},
-    stopwatch::Stopwatch,
+    stopwatch::{Sent, Stopwatch},
 };
 
 const USAGE: &str = "usage: pingpong-send-times PINGPONG [FILES_EACH [KIB_PER_FILE [ROUND_MS]]]";
-/// A request with a file cell is larger than this, and nothing else that a client sends each round is.
-const REQUEST_BYTES: usize = 4096;
 /// At each end of a transfer, so many rounds belong to neither condition.
 const MARGIN_ROUNDS: u32 = 8;
+/// How often in a round a client serves its socket.
+const TURNS: u32 = 4;
+const THIS_THREAD: Pid = Pid::from_raw(0);
 
-struct Subject {
-    user: User,
-    online: Daemon,
-    stopwatch: Stopwatch,
-}
+/// When something happened, and a figure for it in microseconds.
+type Samples = Vec<(SystemTime, f64)>;
 
 fn main() -> Result<()> {
     let mut arguments = env::args().skip(1);
@@ -45,65 +47,74 @@ fn main() -> Result<()> {
         "a confidence interval needs at least 2 files each"
     );
 
+    let allowed = sched_getaffinity(THIS_THREAD)?;
+    let mut cores = (0..CpuSet::count()).filter(|&core| allowed.is_set(core) == Ok(true));
+    let (Some(bobs_core), Some(shared_core)) = (cores.next(), cores.next()) else {
+        bail!("this needs two cores");
+    };
+
+    move_to(shared_core)?;
     let cluster = Cluster::start(pingpong, &format!("--round {}ms", round.as_millis()))?;
-    let alice = cluster.user("alice")?;
-    let _alice_online = alice.run()?;
-    let subjects = [
-        Subject::new(&cluster, &alice, "bob")?,
-        Subject::new(&cluster, &alice, "carol")?,
-    ];
+    let stopwatch = Stopwatch::before(cluster.nodes()?[0].address)?;
+    let address = format!("http://{}", stopwatch.address);
+    let bob = cluster.user_with("bob", |profile| profile["addresses"] = vec![address].into())?;
+    let (alice, carol) = (cluster.user("alice")?, cluster.user("carol")?);
+    alice.befriend(&bob)?;
+    alice.befriend(&carol)?;
+    let (_alice_online, carol_online) = (alice.run()?, carol.run()?);
+    move_to(bobs_core)?;
+    let mut recipients = [(&bob, bob.run()?), (&carol, carol_online)];
+    move_to(shared_core)?;
+    for (_, online) in &mut recipients {
+        online.wait_to_say("is now your friend")?;
+    }
 
     let file = cluster.path("large.bin");
     fs::write(&file, vec![0x5a; kibibytes << 10])?;
     let mut transfers = Vec::new();
     for turn in 0..2 * files {
         eprintln!("file {} of {}", turn + 1, 2 * files);
-        let to = &subjects[turn % 2];
-        alice.ok(&["send", &to.user.name, "--file", &file.to_string_lossy()])?;
+        let (to, online) = &recipients[turn % 2];
+        alice.ok(&["send", &to.name, "--file", &file.to_string_lossy()])?;
         let start = SystemTime::now() + round * MARGIN_ROUNDS;
         wait_for("the file to arrive", || {
-            Ok(to.online.log().matches("a file from alice").count() > turn / 2)
+            Ok(online.log().matches("a file from alice").count() > turn / 2)
         })?;
         transfers.push(start..SystemTime::now());
         cluster.wait_rounds(MARGIN_ROUNDS.into())?;
     }
+    let log = recipients[0].1.log();
+    ensure!(!log.contains("offline"), "a session ended: {log}");
 
-    let mut blocks = Vec::new();
-    for (side, subject) in subjects.iter().enumerate() {
-        let log = subject.online.log();
-        ensure!(!log.contains("offline"), "a session ended: {log}");
-        let sends = lateness(&subject.stopwatch.times(), round);
-        for pair in transfers.chunks_exact(2) {
-            blocks.push([
-                during(&sends, &pair[1 - side])?,
-                during(&sends, &pair[side])?,
-            ]);
+    let (mut requests, mut answers) = (Vec::new(), Vec::new());
+    for (time, sent) in stopwatch.noted() {
+        match sent {
+            Sent::Request => requests.push(time),
+            Sent::Answer => answers.push(time),
         }
     }
-    report(&blocks);
-    Ok(())
+    let (requests, answers) = (
+        lateness(&requests, round),
+        lateness(&answers, round / TURNS),
+    );
+    report("a request is after its usual time", &requests, &transfers)?;
+    report(
+        "the answer to a PING is after its usual time",
+        &answers,
+        &transfers,
+    )
 }
 
-impl Subject {
-    fn new(cluster: &Cluster, alice: &User, name: &str) -> Result<Self> {
-        let stopwatch = Stopwatch::before(cluster.nodes()?[0].address, REQUEST_BYTES)?;
-        let address = format!("http://{}", stopwatch.address);
-        let user =
-            cluster.user_with(name, |profile| profile["addresses"] = vec![address].into())?;
-        alice.befriend(&user)?;
-        let mut online = user.run()?;
-        online.wait_to_say("is now your friend")?;
-        Ok(Self {
-            user,
-            online,
-            stopwatch,
-        })
-    }
+/// Threads and processes that this thread starts afterwards stay on that core.
+fn move_to(core: usize) -> Result<()> {
+    let mut cores = CpuSet::new();
+    cores.set(core)?;
+    Ok(sched_setaffinity(THIS_THREAD, &cores)?)
 }
 
-fn during(sends: &[(SystemTime, f64)], span: &Range<SystemTime>) -> Result<Vec<f64>> {
-    let within = sends.iter().filter(|(time, _)| span.contains(time));
-    let block: Vec<_> = within.map(|&(_, late)| late).collect();
+fn during(samples: &Samples, span: &Range<SystemTime>) -> Result<Vec<f64>> {
+    let within = samples.iter().filter(|(time, _)| span.contains(time));
+    let block: Vec<_> = within.map(|&(_, micros)| micros).collect();
     ensure!(
         block.len() >= 10,
         "a file took too few rounds; use a larger one"
@@ -111,22 +122,25 @@ fn during(sends: &[(SystemTime, f64)], span: &Range<SystemTime>) -> Result<Vec<f
     Ok(block)
 }
 
-/// Each item is one client's sends during two neighbouring transfers: idle, and receiving.
-fn report(blocks: &[[Vec<f64>; 2]]) {
+/// Compares each of Bob's transfers with Carol's next one, during which he was idle.
+fn report(what: &str, samples: &Samples, transfers: &[Range<SystemTime>]) -> Result<()> {
+    let blocks = (transfers.chunks_exact(2))
+        .map(|pair| Ok([during(samples, &pair[1])?, during(samples, &pair[0])?]))
+        .collect::<Result<Vec<_>>>()?;
     let pooled = [0, 1].map(|i| {
         blocks
             .iter()
             .flat_map(|pair| pair[i].clone())
             .collect::<Vec<_>>()
     });
-    println!("Microseconds after a client's own median send time:");
+    println!("\nMicroseconds that {what}:");
     println!(
         "{:<12}{:>10}{:>12}   shift, with its 95% interval",
         "", "idle", "receiving"
     );
     println!(
         "{:<12}{:>10}{:>12}",
-        "sends",
+        "samples",
         pooled[0].len(),
         pooled[1].len()
     );
@@ -136,4 +150,5 @@ fn report(blocks: &[[Vec<f64>; 2]]) {
         let shift = Estimate::of(&blocks.iter().map(shift).collect::<Vec<_>>());
         println!("{name:<12}{idle:>10.1}{receiving:>12.1}   {shift}");
     }
+    Ok(())
 }

@@ -1,12 +1,12 @@
-//! A relay that notes when each of a client's requests reached the kernel.
+//! A relay that notes when a client's requests, and its answers to HTTP/2 PINGs, reached the kernel.
 
 use std::{
-    io::{self, IoSliceMut, Write},
+    io::{self, IoSliceMut, Read, Write},
     net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream},
     os::fd::AsRawFd,
     sync::mpsc::{self, Receiver, Sender},
     thread,
-    time::{Duration, SystemTime},
+    time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
 use nix::{
@@ -17,39 +17,54 @@ use nix::{
     },
 };
 
+/// A request or a reply with a file cell is larger than this, and nothing else in a round is.
+const FRAME_BYTES: usize = 4096;
+/// The HTTP/2 frame headers of a PING and of its answer. Each has 8 bytes of payload.
+const PING: [u8; 9] = [0, 0, 8, 6, 0, 0, 0, 0, 0];
+const PING_ACK: [u8; 9] = [0, 0, 8, 6, 1, 0, 0, 0, 0];
+/// The PINGs after each reply span the time that a client takes to decrypt and save it.
+const PINGS: usize = 8;
+const BETWEEN_PINGS: Duration = Duration::from_micros(100);
+
+/// Something that the client sent.
+pub(crate) enum Sent {
+    Request,
+    /// To one or more PINGs.
+    Answer,
+}
+
 /// Relays one connection. The times are the kernel's, so the relay's own delays are not in them.
 pub(crate) struct Stopwatch {
     /// Where the client should connect.
     pub(crate) address: SocketAddr,
-    times: Receiver<SystemTime>,
+    noted: Receiver<(SystemTime, Sent)>,
 }
 
 impl Stopwatch {
-    /// Notes what the client sends to `target` in pieces of at least `min_bytes`.
-    pub(crate) fn before(target: SocketAddr, min_bytes: usize) -> io::Result<Self> {
+    /// Stands between a client and `target`, and follows each reply with PINGs, as a host could.
+    pub(crate) fn before(target: SocketAddr) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        let (address, (noted, times)) = (listener.local_addr()?, mpsc::channel());
-        thread::spawn(move || relay(&listener.accept()?.0, target, min_bytes, &noted));
-        Ok(Self { address, times })
+        let (address, (note, noted)) = (listener.local_addr()?, mpsc::channel());
+        thread::spawn(move || relay_requests(&listener.accept()?.0, target, &note));
+        Ok(Self { address, noted })
     }
 
-    pub(crate) fn times(&self) -> Vec<SystemTime> {
-        self.times.try_iter().collect()
+    pub(crate) fn noted(&self) -> Vec<(SystemTime, Sent)> {
+        self.noted.try_iter().collect()
     }
 }
 
-fn relay(
+fn relay_requests(
     client: &TcpStream,
     target: SocketAddr,
-    min_bytes: usize,
-    noted: &Sender<SystemTime>,
+    note: &Sender<(SystemTime, Sent)>,
 ) -> io::Result<()> {
     let mut server = TcpStream::connect(target)?;
     server.set_nodelay(true)?;
     client.set_nodelay(true)?;
     setsockopt(client, ReceiveTimestampns, &true)?;
-    let (mut from, mut to) = (server.try_clone()?, client.try_clone()?);
-    thread::spawn(move || io::copy(&mut from, &mut to));
+    let (from, to) = (server.try_clone()?, client.try_clone()?);
+    thread::spawn(move || relay_replies(from, to));
 
     let (mut buffer, mut control) = (vec![0; 1 << 16], cmsg_space!(TimeSpec));
     loop {
@@ -60,13 +75,31 @@ fn relay(
         if length == 0 {
             return Ok(());
         }
-        if let Some(ControlMessageOwned::ScmTimestampns(time)) = message.cmsgs()?.next()
-            && length >= min_bytes
-        {
-            noted
-                .send(SystemTime::UNIX_EPOCH + Duration::from(time))
-                .ok();
+        if let Some(ControlMessageOwned::ScmTimestampns(time)) = message.cmsgs()?.next() {
+            let request = (length >= FRAME_BYTES).then_some(Sent::Request);
+            let mut headers = buffer[..length].windows(PING_ACK.len());
+            let answer = headers.any(|it| it == PING_ACK).then_some(Sent::Answer);
+            for sent in request.into_iter().chain(answer) {
+                note.send((UNIX_EPOCH + Duration::from(time), sent)).ok();
+            }
         }
         server.write_all(&buffer[..length])?;
+    }
+}
+
+fn relay_replies(mut server: TcpStream, mut client: TcpStream) -> io::Result<()> {
+    loop {
+        let mut frame = vec![0; PING.len()];
+        server.read_exact(&mut frame)?;
+        let length = u32::from_be_bytes([0, frame[0], frame[1], frame[2]]);
+        (&server).take(length.into()).read_to_end(&mut frame)?;
+        client.write_all(&frame)?;
+        if frame.len() < FRAME_BYTES {
+            continue;
+        }
+        for _ in 0..PINGS {
+            thread::sleep(BETWEEN_PINGS);
+            client.write_all(&[&PING[..], &[0; 8]].concat())?;
+        }
     }
 }

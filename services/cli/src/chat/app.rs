@@ -5,7 +5,7 @@ mod copying;
 mod dialogs;
 mod loading;
 
-use std::{collections::HashMap, mem};
+use std::mem;
 
 use anyhow::{bail, ensure};
 use jiff::tz::TimeZone;
@@ -18,7 +18,7 @@ use super::{
     editor::Edit,
     input::{Action, interpret},
     layout::Layout,
-    state::{Invitation, MAX_PANES, Notice, Pane, State},
+    state::{MAX_PANES, Notice, Pane, State},
 };
 
 pub(super) struct App {
@@ -27,8 +27,6 @@ pub(super) struct App {
     zone: TimeZone,
     /// The terminal, when it was last drawn.
     screen: Rect,
-    /// The home keeps no links, so these can be shown again only until the messenger ends.
-    invitations: HashMap<String, Invitation>,
     /// Whether the terminal's window is in front, as far as it tells.
     is_watched: bool,
     has_arrival: bool,
@@ -56,7 +54,6 @@ impl App {
             state: State::new(),
             zone,
             screen: Rect::ZERO,
-            invitations: HashMap::new(),
             is_watched: true,
             has_arrival: false,
             garbled: String::new(),

@@ -15,6 +15,7 @@ pub(super) enum Verb {
     Close,
     File,
     Save,
+    Take,
     Cancel,
     Safety,
     Rename,
@@ -38,7 +39,7 @@ pub(super) struct Command {
 }
 
 #[rustfmt::skip]
-pub(super) const COMMANDS: [Command; 21] = [
+pub(super) const COMMANDS: [Command; 22] = [
     command(Verb::Invite, "/invite NAME", "Make a one-time link for a new friend"),
     command(Verb::Accept, "/accept NAME LINK", "Accept a friend's link"),
     command(Verb::File, "/file PATH", "Send a file, or several; drop them here"),
@@ -46,7 +47,8 @@ pub(super) const COMMANDS: [Command; 21] = [
     command(Verb::Split, "/split [CONTACT]", "Show a conversation beside this one"),
     command(Verb::Close, "/close", "Close this side"),
     command(Verb::Save, "/save [FOLDER]", "Save the latest received file in view"),
-    command(Verb::Cancel, "/cancel", "Stop the latest file under way in view"),
+    command(Verb::Take, "/take", "Accept the latest offered file in view"),
+    command(Verb::Cancel, "/cancel", "Stop or decline the latest file in view"),
     command(Verb::Link, "/link", "Show this invitation again"),
     command(Verb::Safety, "/safety", "Show the number to compare with this friend"),
     command(Verb::Rename, "/rename NAME", "Change what you call this friend or group"),

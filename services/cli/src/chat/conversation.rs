@@ -14,8 +14,10 @@ pub(super) struct Entry {
     pub(super) id: MessageId,
     pub(super) direction: Direction,
     pub(super) state: MessageState,
-    /// In this machine's zone.
+    /// When it was written, in this machine's zone.
     pub(super) time: DateTime,
+    /// When it arrived, if that was late.
+    pub(super) late_arrival: Option<DateTime>,
     /// Who said it, in a group.
     pub(super) author: Option<String>,
     pub(super) kind: Kind,
@@ -52,6 +54,7 @@ pub(super) enum Part {
     Author,
     Line(usize),
     Progress,
+    Late,
     Obstacle(usize),
 }
 
@@ -206,9 +209,13 @@ impl Conversation {
             let next = self.bubbles.get(at + 1);
             let is_last = next.is_none_or(|next| next.entry.obstacle != entry.obstacle);
             let obstacle = (0..bubble.obstacle.len()).filter(|_| is_last);
+            let arrival = |e: &Entry| e.late_arrival.map(|at| (at.date(), at.hour(), at.minute()));
+            let is_last_late = next.is_none_or(|next| arrival(&next.entry) != arrival(entry));
+            let late = (entry.late_arrival.is_some() && is_last_late).then_some(Part::Late);
             let parts = (heading.into_iter().flatten())
                 .chain((0..lines.len()).map(Part::Line))
                 .chain(progress)
+                .chain(late)
                 .chain(obstacle.map(Part::Obstacle));
             self.rows.extend(parts.map(|part| (entry.id, part)));
             previous = Some(entry);

@@ -1,13 +1,15 @@
 //! Keeps the account online, unless another process does.
 
 use std::{
-    sync::{Arc, OnceLock},
+    sync::{Arc, Mutex},
     thread::{self, JoinHandle},
 };
 
 use anyhow::anyhow;
 use pingpong_client::{Error, Event, Home};
 use tokio::sync::oneshot;
+
+use crate::online::explain_halt;
 
 #[derive(Default)]
 pub(super) struct Presence {
@@ -21,7 +23,8 @@ struct Runner {
     thread: JoinHandle<Result<(), Error>>,
     /// Dropping it stops the runner.
     stop: oneshot::Sender<()>,
-    halted: Arc<OnceLock<String>>,
+    /// Why no messages flow, while that lasts.
+    halted: Arc<Mutex<Option<String>>>,
 }
 
 impl Presence {
@@ -43,15 +46,10 @@ impl Presence {
         self.runner.is_some()
     }
 
-    /// Why no messages flow, if waiting will not mend it.
+    /// Why no messages flow, if that needs the user.
     pub(super) fn trouble(&self) -> Option<String> {
         match &self.runner {
-            Some(runner) => runner.halted.get().map(|cause| {
-                format!(
-                    "No messages flow: {cause}. Cover traffic goes on, so that the moment does \
-                     not show; quit when it suits you, and mend the cause."
-                )
-            }),
+            Some(runner) => runner.halted.lock().ok()?.as_deref().map(explain_halt),
             None => (self.failure.as_ref())
                 .map(|cause| format!("Not connecting: {cause}. /connect tries again.")),
         }
@@ -74,13 +72,13 @@ impl Runner {
             return Ok(None);
         }
         let (home, (stop, stopped)) = (home.reopen()?, oneshot::channel());
-        let halted = Arc::new(OnceLock::new());
+        let halted = Arc::new(Mutex::new(None));
         let tell = {
             let halted = Arc::clone(&halted);
-            move |event| {
-                if let Event::Halted(cause) = event {
-                    halted.get_or_init(|| cause);
-                }
+            move |event| match (event, halted.lock()) {
+                (Event::Halted(cause), Ok(mut halted)) => *halted = Some(cause),
+                (Event::Resumed, Ok(mut halted)) => *halted = None,
+                _ => {}
             }
         };
         let run = || pingpong_client::run(home, async { stopped.await.unwrap_or(()) }, tell);

@@ -82,10 +82,10 @@ impl Report {
         let room = enclave(backends.enclave_gib).batch_room(memory_bytes);
         let entries_per_backend = room.map_or(0, |room| room.entries as u64);
         let mut warnings = warnings(demand, backends.shards);
-        if entries > entries_per_backend {
+        if entries >= entries_per_backend {
             warnings.push(format!(
-                "a backend has room for {entries_per_backend} entries, not {entries}; try a larger \
-                 --enclave, entries of 16 GiB, or several clusters"
+                "a backend has room for {entries_per_backend} entries, not {entries} and one more \
+                 during an upgrade; try a larger --enclave, entries of 16 GiB, or several clusters"
             ));
         }
         let per_day = bytes_per_day(parameters, parameters.files.is_some());

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use pingpong_protocol::{Lane, Lanes, Notification, Open, Parameters, PerLane, Place, Read, Write};
+use pingpong_protocol::{
+    CATCH_UP_PER_REQUEST, Lane, Lanes, Notification, Open, Parameters, PerLane, Place, Read, Write,
+};
 
 use super::{Bookmark, FilePosition, FriendId, Placement, slots::Sealed};
 use crate::Attested;
@@ -136,6 +138,18 @@ pub struct ReadProgress {
     pub(crate) bookmark: Bookmark,
     /// How many go again before any new one.
     pub(crate) repeats: u64,
+    /// In each frame, beside those that catch up.
+    pub(crate) per_frame: u32,
+    /// The catch-up reads that are in no frame yet.
+    pub(crate) catch_up: u32,
+}
+
+impl ReadProgress {
+    /// The first number that the next `frames` frames leave unused. Repeats take none.
+    pub(crate) fn after(&self, frames: u32) -> u64 {
+        let reads = frames * self.per_frame + self.catch_up.min(frames * CATCH_UP_PER_REQUEST);
+        self.bookmark.next + u64::from(reads).saturating_sub(self.repeats)
+    }
 }
 
 impl From<Open> for Start {
@@ -180,12 +194,7 @@ pub enum Report {
         revoked: Vec<Place>,
     },
     /// A frame has taken the oldest supplies.
-    Taken {
-        /// What it took in each lane.
-        lanes: PerLane<Taken>,
-        /// The extra reads that are left for later frames.
-        catch_up_reads: u32,
-    },
+    Taken(PerLane<Taken>),
     /// A write was stored, and the line now holds its position. Or it is not known to be.
     Written(WriteTicket, Option<Placement>),
     /// The notification of a stored write, or a reminder, has reached a mailbox or found none.

@@ -220,14 +220,11 @@ impl HostileFriend {
             self.next_reads[read.lane] = read.number + 1;
             results.push(Report::Read(read.lane, read.number, cell.into()));
         }
-        let taken = Report::Taken {
-            lanes: self.positions.map(|lane, &next_position| Taken {
-                writes: (supply.writes.iter().filter(|it| it.ticket.lane == lane)).count(),
-                reads: progress(self.next_reads[lane]),
-                next_position,
-            }),
-            catch_up_reads: 0,
-        };
+        let taken = Report::Taken(self.positions.map(|lane, &next_position| Taken {
+            writes: (supply.writes.iter().filter(|it| it.ticket.lane == lane)).count(),
+            reads: progress(self.next_reads[lane]),
+            next_position,
+        }));
         [taken].into_iter().chain(results).collect()
     }
 
@@ -259,6 +256,8 @@ fn progress(next: u64) -> ReadProgress {
         real_below: next,
     };
     ReadProgress {
+        per_frame: 1,
+        catch_up: 0,
         bookmark,
         repeats: 0,
     }

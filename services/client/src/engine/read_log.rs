@@ -14,7 +14,7 @@ use super::{
 /// public, so what is repeated shows nothing even if the host offers an old bookmark.
 const SAVE_EVERY: u64 = 512;
 /// A disk that has kept up for so many frames, and twice its lead, gets half the lead.
-const CALM_FRAMES: u64 = 16;
+const CALM_FRAMES: u32 = 16;
 const MOST_MISSES: u32 = 10;
 
 /// What the disk must learn of a lane's reads.
@@ -38,7 +38,7 @@ pub(super) struct ReadLog {
     planned_below: u64,
     /// How often reads have lately come too late for their frame.
     misses: u32,
-    calm_frames: u64,
+    calm_frames: u32,
 }
 
 impl ReadLog {
@@ -104,11 +104,10 @@ impl ReadLog {
     /// The next real read, if there is one and the frame that it is planned for has room.
     pub(super) fn plan(
         &mut self,
-        reads_per_frame: usize,
         circle: &mut Circle,
         choose: impl FnOnce(&mut Circle) -> Option<(ReadTicket, Read)>,
     ) -> Option<StagedRead> {
-        let frame = self.target_frame(reads_per_frame as u64);
+        let frame = self.target_frame();
         let number = Some(frame.start.max(self.planned_below)).filter(|it| *it < frame.end)?;
         let (ticket, read) = choose(circle)?;
         self.tickets.insert(number, ticket);
@@ -132,15 +131,13 @@ impl ReadLog {
     }
 
     /// How many frames are skipped, to give a slow disk time. One miss may be a late reply's doing.
-    fn lead(&self) -> u64 {
+    fn lead(&self) -> u32 {
         (1 << self.misses.saturating_sub(1)) - 1
     }
 
-    /// The numbers of the frame that new reads are planned for. Repeats go first, and take none.
-    fn target_frame(&self, reads: u64) -> Range<u64> {
-        let ReadProgress { bookmark, repeats } = self.progress;
-        let after = |frames: u64| bookmark.next + (frames * reads).saturating_sub(repeats);
-        after(self.lead())..after(self.lead() + 1)
+    /// The numbers of the frame that new reads are planned for.
+    fn target_frame(&self) -> Range<u64> {
+        self.progress.after(self.lead())..self.progress.after(self.lead() + 1)
     }
 
     /// If a dummy has gone in a real read's place, the line has dropped all that follow it too.

@@ -55,13 +55,9 @@ impl Scheduler {
     }
 
     /// The next read, while less than a frame's worth is planned.
-    pub(super) fn next_read(
-        &mut self,
-        per_frame: usize,
-        circle: &mut Circle,
-    ) -> Option<StagedRead> {
+    pub(super) fn next_read(&mut self, circle: &mut Circle) -> Option<StagedRead> {
         let (lane, last) = (self.lane, &mut self.last_read);
-        self.reads.plan(per_frame, circle, |circle| {
+        self.reads.plan(circle, |circle| {
             let (ticket, read) = (circle.next(last, |friend, turn| friend.next_read(lane, turn)))
                 // A spent invitation gets only the reads that nobody else wants.
                 .or_else(|| circle.next(last, |friend, turn| friend.next_hello_read(lane, turn)))?;

@@ -78,8 +78,7 @@ impl Home {
         Ok(())
     }
 
-    /// Changes what a friend or a group is called here. Whoever is added to a group of ours from
-    /// now on learns the new name.
+    /// Changes what a friend or a group is called here. Nobody else learns the new name.
     pub fn rename(&mut self, name: &str, new_name: &str) -> Result<(), Error> {
         let transaction = self.begin()?;
         let (id, _) = find(&transaction, name)?;
@@ -97,6 +96,7 @@ impl Home {
 
     /// As [`Self::disconnect`], and deletes the name and its history. Saved files stay.
     pub fn remove(&mut self, name: &str) -> Result<(), Error> {
+        let _room = self.make_room_to_end(name, false)?;
         let transaction = self.begin()?;
         let id = end(&transaction, name)?;
         // A cascade would keep a copy of every page in memory, in case it had to be undone.
@@ -119,6 +119,7 @@ impl Home {
     /// A friend's keys are deleted, what was not delivered is cancelled, and the friend is not
     /// told. The mailbox learns of the revoked token at the next connection.
     pub fn disconnect(&mut self, name: &str) -> Result<(), Error> {
+        let _room = self.make_room_to_end(name, true)?;
         let transaction = self.begin()?;
         end(&transaction, name)?;
         transaction.commit()?;

@@ -42,7 +42,7 @@ impl Room {
 }
 
 /// The ballast's room, which it takes back when this is dropped.
-pub(super) struct Loan(Option<PathBuf>);
+pub(crate) struct Loan(Option<PathBuf>);
 
 impl Drop for Loan {
     fn drop(&mut self) {
@@ -54,7 +54,7 @@ impl Drop for Loan {
 
 impl Home {
     /// Frees room for a small change that must work on a full disk.
-    pub(super) fn borrow_room(&self) -> Loan {
+    pub(crate) fn borrow_room(&self) -> Loan {
         if let Some(directory) = self.directory() {
             shrink_ballast(directory, 0).ok();
         }

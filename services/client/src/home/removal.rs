@@ -36,7 +36,6 @@ const DELETE_MESSAGES: &str =
 impl Home {
     /// As [`Self::borrow_room`], for ending a conversation. Deleting overwrites, which takes as much
     /// room in the log as it frees. So where room is short, the bulk goes first, in steps.
-    #[allow(dead_code, reason = "`remove` and `disconnect` are about to call it")]
     pub(super) fn make_room_to_end(&self, name: &str, keeps_history: bool) -> Result<Loan, Error> {
         self.check_is_live()?;
         let (id, standing) = conversations::find(&self.database, name)?;

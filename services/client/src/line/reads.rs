@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use pingpong_protocol::{CATCH_UP_PER_REQUEST, Lane, MailboxId, Read};
+use pingpong_protocol::{Lane, MailboxId, Read};
 
 use crate::{
     Report,
@@ -111,14 +111,15 @@ impl Reads {
 
     /// How things stand, if frames have `reads` each and so many catch-up reads are left.
     pub(super) fn progress(&mut self, reads: u32, catch_up: u32) -> ReadProgress {
-        let (frames, repeats) = (CRASH_FRAMES as u32, self.repeats.len() as u64);
-        let ahead = frames * reads + catch_up.min(frames * CATCH_UP_PER_REQUEST);
-        let end = self.bookmark.next + u64::from(ahead).saturating_sub(repeats);
-        self.bookmark.end = self.bookmark.end.max(end);
-        ReadProgress {
+        let mut progress = ReadProgress {
             bookmark: self.bookmark,
-            repeats,
-        }
+            repeats: self.repeats.len() as u64,
+            per_frame: reads,
+            catch_up,
+        };
+        self.bookmark.end = self.bookmark.end.max(progress.after(CRASH_FRAMES as u32));
+        progress.bookmark = self.bookmark;
+        progress
     }
 
     pub(super) fn answered(&mut self, sent: Vec<SentRead>, cells: &[u8], out: &mut Vec<Report>) {

@@ -3,10 +3,16 @@
 use std::time::{Duration, SystemTime};
 
 use pingpong_attest::{Channel, ChannelError, Credentials, Initiator, Role, Verifier};
-use tokio::{net::TcpStream, time::timeout};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    time::timeout,
+};
 use tonic::transport::{self, Certificate, ClientTlsConfig, Endpoint};
 
-use super::stream::{Stream, root_cause};
+use super::{
+    pausable::{Pausable, PauseHandle},
+    stream::{Stream, root_cause},
+};
 use crate::{
     ConnectionError, Error, Home, Profile, ProfileError, VERSIONS,
     clock::since_epoch,
@@ -94,7 +100,7 @@ impl Dialer {
         &self,
         attempt: usize,
         secret: &[u8; 32],
-    ) -> Result<(Stream, Channel), ConnectionError> {
+    ) -> Result<(Stream, Channel, PauseHandle), ConnectionError> {
         let (route, position) = self.way_in(attempt)?;
         let (address, endpoint) = (&self.profile.addresses[position], &self.endpoints[position]);
         let connected = route.connect(endpoint.uri(), route.timeout()).await;
@@ -102,12 +108,14 @@ impl Dialer {
             ConnectError::Proxy(error) => error.into(),
             direct => unreachable(address)(direct.to_string()),
         })?;
+        let (socket, pause) = Pausable::new(socket);
         let greeting = async {
             let transport = start_transport(endpoint, socket).await;
             greet(address, transport.map_err(unreachable(address))?, secret).await
         };
         let greeted = timeout(HANDSHAKE_TIMEOUT, greeting).await;
-        Ok(self.verify(greeted.map_err(|_| ConnectionError::TimedOut)??)?)
+        let (stream, channel) = self.verify(greeted.map_err(|_| ConnectionError::TimedOut)??)?;
+        Ok((stream, channel, pause))
     }
 
     /// The route, and the position of address number `attempt` among those that it can lead to.
@@ -134,7 +142,7 @@ impl Dialer {
 /// TLS if the address asks for it, and then HTTP/2.
 pub(super) async fn start_transport(
     endpoint: &Endpoint,
-    socket: TcpStream,
+    socket: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
 ) -> Result<transport::Channel, String> {
     let started = endpoint.connect_with_connector(connector(socket)).await;
     started.map_err(|error| root_cause(&error))

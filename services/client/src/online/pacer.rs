@@ -2,17 +2,22 @@
 //!
 //! Every wait here is computed from the round, from chance, and from when the network delivered
 //! something. Nothing here waits for the engine, so its work cannot move a send.
+//!
+//! The engine does compete for the processor, and only after a real read has it much to do. A host
+//! could time that with anything that HTTP/2 or TLS answers at once, such as a PING. So the socket is
+//! paused except at a few fixed turns in each round, and the engine is woken just after a turn.
 
 use std::{convert::Infallible, pin::pin, thread, time::Duration};
 
+use futures_util::FutureExt;
 use pingpong_protocol::Parameters;
 use rand::RngExt;
 use tokio::{
     sync::mpsc::UnboundedReceiver,
-    time::{Instant, sleep, sleep_until, timeout},
+    time::{Instant, sleep, sleep_until, timeout, timeout_at},
 };
 
-use super::{dial::Dialer, retry::Retry, stream::Stream};
+use super::{dial::Dialer, pausable::PauseHandle, retry::Retry, stream::Stream};
 use crate::{ConnectionError, Line, Report, Supply};
 
 /// Longer than an entry waits for a backend, on top of a few rounds.
@@ -20,6 +25,9 @@ const SILENCE: Duration = Duration::from_secs(20);
 /// Until the welcome, the round may be as long as a round can be.
 const WELCOME_TIMEOUT: Duration = Duration::from_secs(180);
 const LONGEST_LEAD: Duration = Duration::from_millis(20);
+/// How often in a round the socket is served. The send is one of these turns.
+const TURNS: u32 = 4;
+/// How long other tasks get to carry bytes to and from the socket.
 const TIME_TO_LEAVE: Duration = Duration::from_millis(1);
 const LONGEST_FAREWELL: Duration = Duration::from_secs(5);
 
@@ -50,12 +58,12 @@ pub async fn keep_connected(
 }
 
 /// How the line waits for the moment of a send.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Timer {
     /// Tokio waits a whole number of milliseconds, so the time that a frame took to build would
     /// show in the fraction.
     Shared,
-    /// Blocks the thread until the very moment.
+    /// Blocks the thread until the very moment, and pauses the socket between turns.
     Exact,
 }
 
@@ -68,6 +76,7 @@ pub(super) struct Pacer<F> {
     /// The next frame, made ahead of its time.
     sealed: Option<Vec<u8>>,
     welcomes: u64,
+    last_heard: Instant,
 }
 
 impl<F: Fn(Signal)> Pacer<F> {
@@ -85,6 +94,7 @@ impl<F: Fn(Signal)> Pacer<F> {
             stream: None,
             sealed: None,
             welcomes: 0,
+            last_heard: Instant::now(),
         }
     }
 
@@ -99,7 +109,7 @@ impl<F: Fn(Signal)> Pacer<F> {
             error = self.reconnect(dialer, secret) => Err(error),
         };
         self.collect_last_replies().await;
-        self.stream = None;
+        self.hang_up().await;
         (self.tell)(Signal::Reports(self.line.finish()));
         result
     }
@@ -115,7 +125,9 @@ impl<F: Fn(Signal)> Pacer<F> {
                 .line
                 .parameters()
                 .is_some_and(|p| started.elapsed() > 4 * p.round());
-            self.hang_up();
+            self.hang_up().await;
+            self.line.close();
+            self.report();
             distrusted = if error.is_distrust() || matches!(error, ConnectionError::SignUpToken) {
                 distrusted + 1
             } else {
@@ -141,7 +153,7 @@ impl<F: Fn(Signal)> Pacer<F> {
         attempt: usize,
         secret: &[u8; 32],
     ) -> Result<Infallible, ConnectionError> {
-        let (stream, channel) = dialer.dial(attempt, secret).await?;
+        let (stream, channel, socket) = dialer.dial(attempt, secret).await?;
         self.take_supplies();
         stream.send(self.line.open(channel, &dialer.profile)?);
         self.stream = Some(stream);
@@ -149,46 +161,86 @@ impl<F: Fn(Signal)> Pacer<F> {
             .await
             .map_err(|_| ConnectionError::TimedOut)??;
         self.welcomes += 1;
+        let welcomed = self.last_heard;
+        self.turn(&socket).await?;
 
         let round = self
             .line
             .parameters()
             .map_or(Duration::ZERO, Parameters::round);
         let lead = (round / 8).min(LONGEST_LEAD);
-        let mut last_heard = Instant::now();
         // The welcome marks the entry's tick. Sending late in its round leaves the engine time to
         // act on a reply, and the network time to deliver.
-        let mut send_at = last_heard + round.mul_f64(0.65);
+        let mut send_at = welcomed + round.mul_f64(0.65);
         loop {
-            while let Ok(received) = tokio::time::timeout_at(send_at - lead, self.receive()).await {
-                received?;
-                last_heard = Instant::now();
-            }
-            if last_heard.elapsed() > SILENCE + 8 * round {
+            self.listen(&socket, send_at, round, lead).await?;
+            if self.last_heard.elapsed() > SILENCE + 8 * round {
                 return Err(ConnectionError::TimedOut);
             }
             self.take_supplies();
             self.sealed = self.line.frame();
-            match self.timer {
-                Timer::Shared => sleep_until(send_at).await,
-                Timer::Exact => thread::sleep(send_at - Instant::now()),
-            }
+            self.wait_until(send_at).await;
             self.send_sealed();
-            // Other tasks carry the frame to the socket, and the engine must not wake before that.
-            sleep(TIME_TO_LEAVE).await;
-            self.report();
+            self.turn(&socket).await?;
             while send_at - lead <= Instant::now() {
                 send_at += round;
             }
         }
     }
 
+    /// Takes replies until `lead` before the send.
+    async fn listen(
+        &mut self,
+        socket: &PauseHandle,
+        send_at: Instant,
+        round: Duration,
+        lead: Duration,
+    ) -> Result<(), ConnectionError> {
+        if self.timer == Timer::Shared {
+            while let Ok(received) = timeout_at(send_at - lead, self.receive()).await {
+                received?;
+                self.report();
+            }
+            return Ok(());
+        }
+        for turns_left in (1..TURNS).rev() {
+            let turn_at = send_at - round * turns_left / TURNS;
+            if Instant::now() < turn_at {
+                sleep_until(turn_at - lead).await;
+                self.wait_until(turn_at).await;
+                self.turn(socket).await?;
+            }
+        }
+        sleep_until(send_at - lead).await;
+        Ok(())
+    }
+
+    /// Lets other tasks serve the socket, and wakes the engine only once it is paused again.
+    async fn turn(&mut self, socket: &PauseHandle) -> Result<(), ConnectionError> {
+        socket.resume();
+        sleep(TIME_TO_LEAVE).await;
+        if self.timer == Timer::Exact {
+            socket.pause();
+            while let Some(received) = self.receive().now_or_never() {
+                received?;
+            }
+        }
+        self.report();
+        Ok(())
+    }
+
+    async fn wait_until(&self, moment: Instant) {
+        match self.timer {
+            Timer::Shared => sleep_until(moment).await,
+            Timer::Exact => thread::sleep(moment - Instant::now()),
+        }
+    }
+
     async fn receive(&mut self) -> Result<(), ConnectionError> {
         let stream = self.stream.as_mut().ok_or(ConnectionError::TimedOut)?;
         let frame = stream.receive().await?;
-        self.line.receive(&frame)?;
-        self.report();
-        Ok(())
+        self.last_heard = Instant::now();
+        self.line.receive(&frame)
     }
 
     /// A read whose reply is not collected has to be repeated by the next run.
@@ -210,10 +262,10 @@ impl<F: Fn(Signal)> Pacer<F> {
         }
     }
 
-    fn hang_up(&mut self) {
+    /// Closes the connection before the engine hears of its last replies.
+    async fn hang_up(&mut self) {
         self.stream = None;
-        self.line.close();
-        self.report();
+        sleep(TIME_TO_LEAVE).await;
     }
 
     fn report(&mut self) {

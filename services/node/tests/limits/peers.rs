@@ -115,10 +115,8 @@ impl Client {
         secret[8..12].copy_from_slice(&number.to_le_bytes());
         let account = Credentials::Account(&secret);
         let (stream, mut channel) = Stream::dial(entry, Role::Entry, account).await?;
-        let open = Open {
-            key: MailboxKey(secret),
-            marks: lanes.map(|_, sizes| vec![Mark::default(); sizes.friends as usize]),
-        };
+        let marks = lanes.map(|_, sizes| vec![Mark::default(); sizes.friends as usize]);
+        let open = Open::new(MailboxKey(secret), marks);
         stream.send(&channel.seal(&open.encode(None)));
         Ok(Self {
             number,
@@ -158,6 +156,7 @@ impl Client {
         let request = Request {
             counter: self.sent,
             lanes: writes.map(|lane, writes| LaneRequest {
+                bookmark: 0,
                 writes,
                 reads: &reads[lane],
             }),

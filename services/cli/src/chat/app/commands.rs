@@ -1,7 +1,7 @@
 //! What each command does.
 
 use anyhow::{Context, bail};
-use pingpong_client::{MessageId, MessageState, Standing};
+use pingpong_client::{MessageId, MessageState};
 
 use super::{App, Effect, Outcome};
 use crate::{
@@ -12,7 +12,6 @@ use crate::{
         state::{Dialog, Invitation, Link},
     },
     files,
-    friends::OWN_GROUP_RENAMED,
     invitations::qr_code,
 };
 
@@ -31,8 +30,13 @@ impl App {
                 self.state.pane_mut().conversation.follow();
             }
             Verb::Save => self.save_file_in_view(argument)?,
+            Verb::Take => {
+                let file = self.file_in_view(|entry| entry.state == MessageState::Offered);
+                self.home
+                    .accept_file(file.context("no file in view waits to be accepted")?)?;
+            }
             Verb::Cancel => {
-                let file = self.file_in_view(|entry| files::is_under_way(entry.state));
+                let file = self.file_in_view(|entry| files::can_cancel(entry.state));
                 self.home
                     .cancel_file(file.context("no file in view is under way")?)?;
             }
@@ -104,7 +108,17 @@ impl App {
     }
 
     fn invite(&mut self, name: &str) -> anyhow::Result<()> {
-        let link = self.home.invite(name)?;
+        if self.home.invitation(name)?.is_none() {
+            self.home.invite(name)?;
+        }
+        let name = self.home.resolve_name(name)?;
+        self.open_new(&name)?;
+        self.show_invitation(&name)
+    }
+
+    fn show_invitation(&mut self, name: &str) -> anyhow::Result<()> {
+        let link = self.home.invitation(name)?;
+        let link = link.context("this conversation has no unanswered invitation")?;
         let invitation = Invitation {
             name: name.into(),
             code: match self.state.is_ascii {
@@ -113,20 +127,8 @@ impl App {
             },
             link,
         };
-        self.invitations.insert(name.into(), invitation);
-        self.open_new(name)?;
-        self.show_invitation(name)
-    }
-
-    fn show_invitation(&mut self, name: &str) -> anyhow::Result<()> {
-        let is_open =
-            |_: &_| (self.state.contact(name)).is_some_and(|c| c.standing == Standing::Invited);
-        let invitation = self.invitations.get(name).filter(is_open).context(
-            "only an open invitation made since chat started can be shown; for a lost link, \
-             /remove this one and /invite again",
-        )?;
         self.state.dialog = Some(Dialog::Invitation {
-            invitation: invitation.clone(),
+            invitation,
             code_only: false,
         });
         Ok(())
@@ -154,13 +156,6 @@ impl App {
         let old = self.name()?;
         self.home.rename(&old, new)?;
         self.state.pane_mut().name = Some(new.into());
-        if let Some(mut invitation) = self.invitations.remove(&old) {
-            invitation.name = new.into();
-            self.invitations.insert(new.into(), invitation);
-        }
-        if self.home.owns_group(new)? {
-            self.state.inform(OWN_GROUP_RENAMED);
-        }
         Ok(())
     }
 

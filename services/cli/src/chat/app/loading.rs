@@ -14,7 +14,9 @@ use crate::{
         layout::Layout,
         state::{Dialog, Link, Status, Trust},
     },
-    files, queue,
+    files,
+    online::explain_halt,
+    queue,
 };
 
 /// How many messages are loaded at a time.
@@ -47,10 +49,7 @@ impl App {
             (Some(trouble), _) => Link::Stopped(trouble),
             (None, Connection::Online) => Link::Online,
             (None, Connection::Offline(cause)) => Link::Offline(cause),
-            (None, Connection::Halted(cause)) => Link::Stopped(format!(
-                "No messages flow: {cause}. Cover traffic goes on, so that the moment does not \
-                 show; stop `pingpong run` when it suits you, and mend the cause."
-            )),
+            (None, Connection::Halted(cause)) => Link::Stopped(explain_halt(&cause)),
             (None, _) => Link::Connecting,
         };
         let is_catching_up = session.as_ref().is_some_and(|s| s.is_catching_up);
@@ -203,7 +202,6 @@ impl App {
     }
 
     fn welcome(&mut self, friend: &str) {
-        self.invitations.remove(friend);
         self.state.dialog.take_if(
             |dialog| matches!(dialog, Dialog::Invitation { invitation, .. } if invitation.name == friend),
         );
@@ -221,8 +219,10 @@ impl App {
     fn describe_file(&self, message: &Message) -> anyhow::Result<String> {
         let description = files::describe(&self.home, message)?;
         let facts = description.strip_prefix(&format!("{}, ", message.text));
-        let command = format!("`pingpong files save {}`", message.id);
-        let facts = facts.unwrap_or(&description).replace(&command, "/save");
+        let command = |verb| format!("`pingpong files {verb} {}`", message.id);
+        let facts = (facts.unwrap_or(&description))
+            .replace(&command("save"), "/save")
+            .replace(&command("accept"), "/take");
         Ok(format!("{}\n{facts}", message.text))
     }
 
@@ -236,6 +236,8 @@ impl App {
     fn entry(&self, message: Message) -> anyhow::Result<Entry> {
         use MessageState::{Queued, Receiving};
         let obstacle = queue::obstacle(&self.home, &message)?;
+        let local = |time| (self.zone).to_datetime(Timestamp::try_from(time).unwrap_or_default());
+        let late_arrival = message.is_late().then(|| local(message.time));
         let (kind, text) = match &message.file {
             Some(file) => {
                 let is_under_way = matches!(message.state, Queued | Receiving);
@@ -252,9 +254,8 @@ impl App {
             id: message.id,
             direction: message.direction,
             state: message.state,
-            time: self
-                .zone
-                .to_datetime(Timestamp::try_from(message.time).unwrap_or_default()),
+            time: local(message.written),
+            late_arrival,
             author: message.author,
             kind,
             text,

@@ -52,6 +52,11 @@ fn row<'a>(bubble: &'a Bubble, part: Part, name: &str, width: usize) -> Line<'a>
             let indent = if margins.with_time { 6 } else { 0 };
             return Line::styled(format!("{:indent$}{author}", ""), speaker.bold());
         }
+        (Part::Late, _) => {
+            let arrival = entry.late_arrival.unwrap_or(entry.time);
+            let mark = arrival.strftime("arrived late, %a %-d %b %H:%M");
+            return Line::styled(mark.to_string(), CAUTION);
+        }
         (Part::Obstacle(line), _) => {
             return Line::styled(&bubble.obstacle[line], CAUTION).right_aligned();
         }
@@ -69,7 +74,7 @@ fn row<'a>(bubble: &'a Bubble, part: Part, name: &str, width: usize) -> Line<'a>
         (true, false) => " ".repeat(6),
         (false, _) => String::new(),
     };
-    let time = Span::styled(time, FAINT);
+    let time = Span::styled(time, entry.late_arrival.map_or(FAINT, |_| CAUTION));
     // A file has a bar of its own, which no text can have.
     let bar = if entry.kind == Kind::Text {
         "│"

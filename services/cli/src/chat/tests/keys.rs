@@ -100,10 +100,23 @@ fn an_invitation_shows_its_whole_link_and_its_code_on_80_by_24() {
 }
 
 #[test]
+fn an_invitation_from_before_chat_started_is_shown_again_and_not_replaced() {
+    let home = home(&["bob"]);
+    let link = home.invitation("bob").unwrap().unwrap();
+    let mut seat = Seat::new(home, 80, 24);
+    for command in ["/invite Bob\n", "/link\n"] {
+        seat.write(command);
+        assert_eq!(seat.key(Char('c')), Some(Effect::Copy(link.clone())));
+        seat.key(Esc);
+    }
+}
+
+#[test]
 fn what_is_refused_says_why_and_stays_in_the_draft() {
     let mut seat = Seat::new(home(&["bob"]), 120, 24);
     for (draft, cause) in [
-        ("/invite bob", "already have"),
+        ("/group bob", "already have"),
+        ("/take", "no file in view waits"),
         ("/open nobody", "nobody"),
         ("/file /no/such/file", "/no/such/file"),
         ("/usr/bin is a folder", "no such command"),
@@ -142,7 +155,6 @@ fn removing_a_friend_takes_a_yes() {
 fn the_owner_of_a_group_is_told_what_the_members_will_notice() {
     let mut seat = Seat::new(home(&["bob"]), 100, 24);
     seat.write("/group club\n/add bob\n/rename bores\n");
-    seat.assert_shows("whoever you add from now on learns this one");
     seat.write("/remove\n");
     seat.assert_shows("Remove bores? It ends for everyone");
     seat.write("n/leave\n");

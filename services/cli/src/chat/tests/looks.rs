@@ -24,6 +24,7 @@ fn entry(id: i64, state: MessageState, text: &str) -> Entry {
         direction: if is_in { Direction::In } else { Direction::Out },
         state,
         time: date(2026, 3, 2).at(9, 41, 0, 0),
+        late_arrival: None,
         author: None,
         kind: Kind::Text,
         text: text.into(),
@@ -114,6 +115,21 @@ fn what_holds_messages_up_is_said_once_under_the_last_of_them() {
     assert!(at("second") < at("queued: no more can wait for this friend"));
     assert_eq!(wide.matches("queued:").count(), 1, "{wide}");
     assert!(screen(&mut state, 30, 14).contains("this friend"));
+}
+
+#[test]
+fn messages_that_waited_show_when_they_were_written_and_once_when_they_came() {
+    let late = |id, text| Entry {
+        late_arrival: Some(date(2026, 3, 3).at(17, 5, id as i8, 0)),
+        ..entry(id, MessageState::Received, text)
+    };
+    let prompt = entry(3, MessageState::Received, "still there?");
+    let mut state = talking(vec![late(1, "in five minutes"), late(2, "here"), prompt]);
+    let screen = screen(&mut state, 80, 14);
+    let at = |text| screen.find(text).unwrap();
+    let mark = at("arrived late, Tue 3 Mar 17:05");
+    assert!(at("09:41 │ here") < mark && mark < at("still there?"));
+    assert_eq!(screen.matches("arrived late").count(), 1, "{screen}");
 }
 
 #[test]
