@@ -110,7 +110,10 @@ impl Cluster {
         let path = self.path(&format!("{name}.profile.json"));
         fs::write(&path, profile.to_string())?;
         let user = User::new(&self.binary, name, self.path(name));
-        user.ok(&["init", "--profile", &path.to_string_lossy()])?;
+        let path = path.to_string_lossy();
+        let mut init = vec!["init", "--profile", &path];
+        init.extend((profile["attestation"]["platform"] == "SGX").then_some("--unencrypted"));
+        user.ok(&init)?;
         Ok(user)
     }
 

@@ -32,10 +32,10 @@ fn an_oversized_profile_quote_text_or_link_is_refused_without_being_read() -> Re
             "larger than 1048576 bytes",
         ),
         ("--home alice send bob -", "the limit is 262144 bytes"),
-        ("--home alice accept carol -", "not an invitation"),
+        ("--home alice accept carol -", "the limit is 1 MiB"),
         (
             "attest verify --quote /dev/stdin --collateral collateral",
-            "over 8 KiB",
+            "the quote is over 1 MiB",
         ),
         (
             "attest verify --quote quote --collateral /dev/stdin",

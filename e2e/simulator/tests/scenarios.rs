@@ -97,7 +97,7 @@ fn an_observer_counts_the_same_frames_whether_or_not_anyone_talks() -> Result<()
 fn a_friend_who_floods_delays_another_by_at_most_a_turn() -> Result<()> {
     let blueprint = blueprint(|parameters| parameters.files = None);
     let mut world = star(&blueprint, 2, 1)?;
-    world.kill(Party::Client(0));
+    world.stop(0)?;
     world.send(1, 0, 50_000)?;
     world.run(250)?;
     world.send(2, 0, 10)?;

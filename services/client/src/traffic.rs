@@ -22,6 +22,6 @@ mod tests {
     fn the_file_lane_is_nine_tenths_of_the_default_traffic() {
         let defaults = Parameters::new("test");
         let megabytes = |file_lane| bytes_per_day(&defaults, file_lane) / 1_000_000;
-        assert_eq!([megabytes(false), megabytes(true)], [66, 788]);
+        assert_eq!([megabytes(false), megabytes(true)], [66, 789]);
     }
 }

@@ -47,8 +47,10 @@ fn a_large_file_is_never_whole_in_memory_at_either_end() -> Result<(), Error> {
     file.set_len(MAX_FILE_BYTES as u64).unwrap();
     let id = home.send_file("bob", &path)?;
     bob.listen()?;
-    let tag = &bob.heard.last().unwrap()[1..9];
+    // After the offer's kind and its author's time.
+    let tag = &bob.heard.last().unwrap()[5..13];
     bob.send_message(&[&[ACCEPTED], tag].concat())?;
+    bob.listen()?;
     let sending = bob.client.home().message(id)?.unwrap().file.unwrap();
     assert_eq!(sending.size, MAX_FILE_BYTES as u64);
     assert!(sending.transferred > 0);

@@ -66,7 +66,7 @@ fn talk_does_not_show_when_replies_are_dropped_and_clients_restart() {
         ..Plot::default()
     });
     assert!(story.of_kind(Kind::RepeatedRead).count() > 20);
-    story.assert_shows(Kind::Metric, "pingpong_rounds_failed_total 1");
+    story.assert_shows(Kind::Metric, "pingpong_rounds_failed_total 2");
     story.assert_shows(Kind::Log, "closing a link");
 }
 

@@ -5,7 +5,7 @@ use pingpong_attest::{Channel, Credentials, Identity, Initiator, Role, Simulated
 use pingpong_oblivious::{Reveal, Word, all_equal, all_zero};
 use pingpong_proto::v1::Frame;
 use pingpong_protocol::{
-    Answer, Batch, Form, KEY_WORDS, Lane, LaneSizes, Lanes, MailboxId, NOTIFICATION_WORDS,
+    Answer, Batch, Form, Header, KEY_WORDS, Lane, LaneSizes, Lanes, MailboxId, NOTIFICATION_WORDS,
     NotifyBatch, Outcome, Parameters, PerLane, Stamp, StoreAnswer, StoreBatch, Uploads,
     WatchAnswer, Watcher, Work, Writer,
 };
@@ -86,7 +86,11 @@ impl Link {
                     catch_up: 0,
                 });
                 let key = key(mailbox, position);
-                batch.deposits.push(Word::new(u64::from(position) + 1));
+                let header = Header {
+                    counter: Word::new(u64::from(position) + 1),
+                    ..Header::EMPTY
+                };
+                batch.deposits.extend(header.words());
                 batch.deposits.extend(key);
                 batch.deposits.extend(cell(&self.lanes[lane], key));
                 batch.reads.extend([key[0], !key[1]]);
@@ -94,7 +98,7 @@ impl Link {
             batch
         });
         for (_, StoreAnswer { stored, cells }) in self.store(batches).await?.iter() {
-            let is_stored = |word: &Word| word.reveal(Reveal::Test) == 1;
+            let is_stored = |word: &Word| word.reveal(Reveal::Test) & 1 == 1;
             ensure!(stored.iter().all(is_stored), "the backend refused a cell");
             let missed = all_zero(cells).reveal(Reveal::Test);
             ensure!(missed, "a key that nobody wrote found a cell");

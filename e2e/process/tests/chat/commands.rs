@@ -45,8 +45,10 @@ fn either_side_cancels_a_file_and_a_member_is_kicked_or_leaves() -> Result<()> {
         fs::write(&path, vec![0; mebibytes << 20])?;
         hers.enter(&format!("/file {}", path.display()))?;
         hers.enter(&format!("while {mebibytes} is copied"))?;
-        his.wait_for_row(&[&size, "%"])?;
+        his.wait_for_row(&[&size, "/take takes it"])?;
         his.wait_for_row(&[&format!("│ while {mebibytes} is copied")])?;
+        his.enter("/take")?;
+        his.wait_for_row(&[&size, "%"])?;
         canceller.enter("/cancel")?;
         for window in [&hers, &his] {
             window.wait_for_row(&[&size, "cancelled"])?;

@@ -106,6 +106,7 @@ impl Dialer {
         let connected = route.connect(endpoint.uri(), route.timeout()).await;
         let socket = connected.map_err(|error| match error {
             ConnectError::Proxy(error) => error.into(),
+            ConnectError::Socket { cause, .. } => unreachable(address)(cause),
             direct => unreachable(address)(direct.to_string()),
         })?;
         let (socket, pause) = Pausable::new(socket);

@@ -101,10 +101,20 @@ impl People {
         (self.everyone).insert(number, Person::start(client.into_home(), rng));
     }
 
+    /// As Ctrl-C and a new start.
+    pub(super) fn stop_and_start(&mut self, number: usize, host: &mut Host) {
+        host.kill(Party::Client(number));
+        self.keys.disconnected(number);
+        let mut person = self.everyone.remove(number);
+        (person.client.step(person.line.finish(), now_ms(host))).unwrap();
+        let home = person.client.stop().unwrap();
+        (self.everyone).insert(number, Person::start(home, person.rng));
+    }
+
     /// Lets a client's engine catch up, and then its line connect or send.
     pub(super) fn act(&mut self, number: usize, host: &mut Host) {
         let (party, person) = (Party::Client(number), &mut self.everyone[number]);
-        let now = START_MS + host.ticks * u64::from(host.parameters.round_ms);
+        let now = now_ms(host);
         person.client.load_new().unwrap();
         let (supply, events) = person.client.step(person.line.take_reports(), now).unwrap();
         person.line.supply(supply);
@@ -191,6 +201,10 @@ impl People {
             catch_up: VecDeque::new(),
         });
     }
+}
+
+fn now_ms(host: &Host) -> u64 {
+    START_MS + host.ticks * u64::from(host.parameters.round_ms)
 }
 
 /// Each lane's part of a request ends with its reads.

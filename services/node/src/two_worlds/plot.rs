@@ -99,13 +99,14 @@ impl Plot {
             }
             people.deliver(&mut host);
             if round == NIGHT.0 {
-                sleep(&mut host, &mut people, everybody);
+                (0..everybody).for_each(|number| self.leave(number, &mut host, &mut people));
+                sleep(&mut host, &mut people);
             }
             talk.speak(round, &mut people);
             for number in 0..everybody {
                 let absence = ABSENCES.iter().find(|(absent, _)| *absent == number);
                 match absence.map_or(&(0..0), |(_, rounds)| rounds) {
-                    rounds if rounds.start == round => people.restart(number, &mut host),
+                    rounds if rounds.start == round => self.leave(number, &mut host, &mut people),
                     rounds if rounds.contains(&round) => {}
                     // One more client comes online each round.
                     _ if round > 3 + (number % CLIENTS) as u64 => people.act(number, &mut host),
@@ -121,6 +122,13 @@ impl Plot {
             seen: host.seen,
             received: people.received,
             reused_keys: people.keys.reused,
+        }
+    }
+
+    fn leave(self, number: usize, host: &mut Host, people: &mut People) {
+        match self.has_faults {
+            true => people.restart(number, host),
+            false => people.stop_and_start(number, host),
         }
     }
 
@@ -153,8 +161,7 @@ fn port(shard: u32, copy: u32) -> u32 {
     1000 + 100 * shard + copy
 }
 
-fn sleep(host: &mut Host, people: &mut People, everybody: usize) {
-    (0..everybody).for_each(|number| people.restart(number, host));
+fn sleep(host: &mut Host, people: &mut People) {
     for _ in 0..NIGHT.1 {
         people.deliver(host);
         host.tick();

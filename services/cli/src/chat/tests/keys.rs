@@ -249,7 +249,11 @@ fn no_keys_on_a_terminal_of_any_size_make_it_fail() {
         }
     }
     seat.resize(80, 24);
+    // A dialog may be open over a draft.
+    seat.key(Esc);
     seat.control('c');
-    seat.write("/open bob\nstill here\n");
-    assert!(seat.history("bob").last().unwrap().ends_with("still here"));
+    seat.write("/open bob\n");
+    seat.control('c');
+    seat.write("still here\n");
+    assert_eq!(seat.history("bob").last().unwrap(), "still here");
 }
