@@ -41,8 +41,8 @@ for cells in 100000 1000000 10000000; do
   sleep 60
   record store "$avx2" store --cells "$cells"
 done
-for _ in 1 2 3; do
-  record proxies "$root/e2e/bench/proxies.sh" "$plain" --json
+for clients in 10000 10000 4000; do
+  record proxies "$root/e2e/bench/proxies.sh" "$plain" --json --clients "$clients"
 done
 record replay "$plain" replay --json "$trace"
 record dialing "$plain" dialing --json "$trace"

@@ -25,9 +25,7 @@ use crate::{
     Client, ConnectionError, Error, Event, Home, Line, Retirement, Supply, clock::since_epoch,
 };
 
-/// How soon a message that another process has queued is noticed.
-const POLL: Duration = Duration::from_millis(100);
-/// How soon room on a full disk is noticed, if the line has nothing to report.
+/// How often the home is looked at while the line has no session, and so takes no turns.
 const RETRY: Duration = Duration::from_secs(1);
 
 /// Keeps the account online until `stop` completes, and tells `on_event` what happens.
@@ -114,7 +112,7 @@ fn work(
 ) -> Result<(), Error> {
     let mut halt = None;
     loop {
-        let signal = signals.recv_timeout(if halt.is_some() { RETRY } else { POLL });
+        let signal = signals.recv_timeout(RETRY);
         let (reports, offline) = match signal {
             Ok(Signal::Reports(reports)) => (reports, None),
             Ok(Signal::Offline(error)) => {
@@ -122,11 +120,13 @@ fn work(
                 (Vec::new(), Some(Event::Offline(error)))
             }
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
-            Err(RecvTimeoutError::Timeout) if halt.is_some() => (Vec::new(), None),
-            // A step visits every friend, so it waits for a report or a change in the home.
-            Err(RecvTimeoutError::Timeout) if !client.home().has_changed()? => continue,
             Err(RecvTimeoutError::Timeout) => (Vec::new(), None),
         };
+        // A step visits every friend, so it waits for a report or a change in the home.
+        let is_quiet = reports.is_empty() && offline.is_none() && halt.is_none();
+        if is_quiet && !client.home().has_changed()? {
+            continue;
+        }
         client.load_new()?;
         match client.step(reports, since_epoch().as_millis() as u64) {
             Ok((supply, events)) => {
