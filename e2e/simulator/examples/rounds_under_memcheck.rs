@@ -10,9 +10,11 @@ use anyhow::{Context, Result, bail, ensure};
 use pingpong_oblivious::{Word, conceal, on_portable_path, vector_path};
 use pingpong_ping::Mailboxes;
 use pingpong_protocol::{
-    Cursor, FileLane, Form, FromClient, Gift, Lane, MailboxId, MailboxKey, Mark,
-    NOTIFICATION_WORDS, Open, Parameters, PerLane, RingPage, RingRun, Routing, SignUpTokens,
-    Watcher,
+    FileLane, Lane, MailboxId, MailboxKey, Mark, NOTIFICATION_WORDS, Open, Parameters, PerLane,
+    Routing,
+};
+use pingpong_replication::{
+    Cursor, Form, FromClient, Gift, RingPage, RingRun, SignUpTokens, Watcher,
 };
 use pingpong_roles::{BackendStats, Capacity};
 use pingpong_simulator::{Blueprint, Heard, Intent, Note, Party, Served, Shape, World};

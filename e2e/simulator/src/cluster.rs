@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, btree_map};
 
 use anyhow::ensure;
-use pingpong_protocol::{Layout, Parameters};
+use pingpong_protocol::Parameters;
+use pingpong_replication::Layout;
 use pingpong_roles::{Action, Backend, BackendStats, ConnectionId, Entry, Merge, Peer};
 use rand::{RngExt, SeedableRng, rngs::ChaCha20Rng};
 

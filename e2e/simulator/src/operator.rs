@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pingpong_protocol::{Layout, Shard, Stage};
+use pingpong_replication::{Layout, Shard, Stage};
 use pingpong_roles::BackendStats;
 
 pub(crate) struct Operator {

@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Context, bail};
 use pingpong_client::{ConnectionError, Event, Home};
-use pingpong_protocol::Layout;
+use pingpong_replication::Layout;
 use pingpong_roles::{Backend, BackendStats, EntryStats};
 use rand::{RngExt, SeedableRng, rngs::ChaCha20Rng};
 

@@ -1,6 +1,7 @@
 //! One entry and two copies, with each exchange between them passed on by hand.
 
-use pingpong_protocol::{Layout, Parameters, Shard};
+use pingpong_protocol::Parameters;
+use pingpong_replication::{Layout, Shard};
 use pingpong_roles::{Action, Backend, ConnectionId, Entry, Peer};
 use pingpong_simulator::{Blueprint, Heard, Intent, RawClient};
 use rand::{SeedableRng, rngs::ChaCha20Rng};

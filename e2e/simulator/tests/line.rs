@@ -5,10 +5,8 @@ use std::collections::BTreeSet;
 use pingpong_attest::Channel;
 use pingpong_client::{Client, ConnectionError, Event, Home, Line};
 use pingpong_oblivious::{Word, conceal};
-use pingpong_protocol::{
-    Header, Lane, Lanes, OWNER_BIT, Parameters, PerLane, SecretLaneReply, SecretReply, WINDOW,
-    pack_view,
-};
+use pingpong_protocol::{Lane, Lanes, OWNER_BIT, Parameters, PerLane, WINDOW};
+use pingpong_replication::{Header, SecretLaneReply, SecretReply, pack_view};
 use pingpong_simulator::Blueprint;
 use rand::{SeedableRng, rngs::ChaCha20Rng};
 

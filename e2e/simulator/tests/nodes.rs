@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use pingpong_protocol::{
-    FileLane, Layout, Parameters, Refusal, Shard, SignUpTokens, WINDOW, Welcome,
-};
+use pingpong_protocol::{FileLane, Parameters, Refusal, WINDOW, Welcome};
+use pingpong_replication::{Layout, Shard, SignUpTokens};
 use pingpong_roles::{Action, Backend, ConnectionId, Entry, Peer};
 use pingpong_simulator::{Blueprint, Heard, Intent, Note, RawClient, Served};
 use rand::{SeedableRng, rngs::ChaCha20Rng};

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use pingpong_client::MessageState;
-use pingpong_protocol::{Parameters, Stage};
+use pingpong_protocol::Parameters;
+use pingpong_replication::Stage;
 use pingpong_roles::BackendStats;
 use pingpong_simulator::{Blueprint, Faults, Party, Shape, World};
 

@@ -1,6 +1,7 @@
 //! A client times its frames by its welcome, so a welcome must come close to a tick.
 
-use pingpong_protocol::{FromEntry, Layout, MailboxKey, Mark, Open, Parameters, PerLane, Shard};
+use pingpong_protocol::{FromEntry, MailboxKey, Mark, Open, Parameters, PerLane};
+use pingpong_replication::{Layout, Shard};
 use pingpong_roles::{Action, Backend, ConnectionId, Entry, Peer};
 use pingpong_simulator::Blueprint;
 use rand::{SeedableRng, rngs::ChaCha20Rng};

@@ -1,7 +1,8 @@
 //! Sort, scan and compact: gathers each mailbox's notifications onto its carrier (paper, Figure 4).
 
 use pingpong_oblivious::{Rows, Scatter, Update, Word, all_equal, copy_if, sort};
-use pingpong_protocol::{MAILBOX_KEY_WORDS, MailboxId, NOTIFICATION_WORDS, SecretNotification};
+use pingpong_protocol::{MAILBOX_KEY_WORDS, MailboxId, NOTIFICATION_WORDS};
+use pingpong_replication::SecretNotification;
 
 /// A packet is a notification, or a mailbox id followed by that mailbox's key.
 const PACKET_WORDS: usize = NOTIFICATION_WORDS.next_multiple_of(4);
@@ -71,7 +72,7 @@ impl Aggregator {
         let mut marks = Vec::with_capacity(carriers.len());
         let mut packets = self.packets.iter_mut();
         for (carrier, packet) in carriers.zip(&mut packets) {
-            packet[..ID_WORDS].copy_from_slice(&carrier.id.words());
+            packet[..ID_WORDS].copy_from_slice(&carrier.id.words().map(Word::new));
             packet[ID_WORDS..][..MAILBOX_KEY_WORDS].copy_from_slice(carrier.key);
             packet[ARRIVAL] = Word::new(count as u64);
             packet[WILL_LAST] = Word::new(carrier.will_last.into());

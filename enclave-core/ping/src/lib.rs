@@ -11,9 +11,9 @@ use std::{collections::BTreeMap, time::Duration};
 
 use pingpong_oblivious::{Flag, Word, max_each};
 use pingpong_protocol::{
-    Cursor, Header, LaneSizes, MAILBOX_KEY_WORDS, MailboxId, NOTIFICATION_WORDS, Writer,
-    catch_up_reads,
+    LaneSizes, MAILBOX_KEY_WORDS, MailboxId, NOTIFICATION_WORDS, catch_up_reads,
 };
+use pingpong_replication::{Cursor, Header, Writer};
 
 use crate::{
     aggregate::{Aggregator, Carrier},

@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use pingpong_oblivious::Word;
-use pingpong_protocol::{
-    Cursor, Header, MAILBOX_KEY_WORDS, MailboxId, MailboxLabel, MailboxPage, catch_up_reads,
-};
+use pingpong_protocol::{MAILBOX_KEY_WORDS, MailboxId, catch_up_reads};
+use pingpong_replication::{Cursor, Header, MailboxLabel, MailboxPage};
 
 use crate::Mailboxes;
 

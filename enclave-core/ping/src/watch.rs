@@ -1,7 +1,7 @@
 //! Shows connected owners their mailboxes: whole at first, and then by what has changed.
 
 use pingpong_oblivious::Word;
-use pingpong_protocol::{Form, Watcher, pack_view, take_digest};
+use pingpong_replication::{Form, Watcher, pack_view, take_digest};
 
 use crate::Mailboxes;
 

@@ -8,10 +8,8 @@ use std::{
 
 use pingpong_oblivious::{Reveal, Word, conceal};
 use pingpong_ping::Mailboxes;
-use pingpong_protocol::{
-    Cursor, Form, Header, LaneSizes, MailboxId, MailboxKey, Mark, Notification, Place, Token,
-    Watcher, Writer, follow_digest,
-};
+use pingpong_protocol::{LaneSizes, MailboxId, MailboxKey, Mark, Notification, Place, Token};
+use pingpong_replication::{Cursor, Form, Header, Watcher, Writer, follow_digest};
 use proptest::{
     prelude::*,
     test_runner::{Config, RngSeed},

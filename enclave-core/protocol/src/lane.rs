@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use crate::{Header, KEY_WORDS, MAILBOX_KEY_WORDS, NOTIFICATION_WORDS, READ_WORDS};
+use crate::{HEADER_WORDS, KEY_WORDS, MAILBOX_KEY_WORDS, NOTIFICATION_WORDS, READ_WORDS};
 
 /// Which instance a cell travels through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -126,12 +126,12 @@ impl LaneSizes {
 
     /// Words in an upload: a header, the mailbox key and a mark per place. A mailbox that moves has the same.
     pub fn upload_words(&self) -> usize {
-        Header::WORDS + MAILBOX_KEY_WORDS + self.friends as usize
+        HEADER_WORDS + MAILBOX_KEY_WORDS + self.friends as usize
     }
 
     /// Words in the part of a request that goes to the home shard: a header, then the writes.
     pub fn deposit_words(&self) -> usize {
-        Header::WORDS + self.writes as usize * self.write_words()
+        HEADER_WORDS + self.writes as usize * self.write_words()
     }
 
     /// Words in this lane's part of a request with so many reads, and its bookmark.
@@ -146,7 +146,7 @@ impl LaneSizes {
 
     /// Words in the view of a mailbox: its header, then the slots, two to a word.
     pub fn view_words(&self) -> usize {
-        Header::WORDS + self.friends as usize / 2
+        HEADER_WORDS + self.friends as usize / 2
     }
 
     /// Bits per place in a digest: enough to keep up with a friend who uses every write.

@@ -1,46 +1,32 @@
-//! What clients, entries and backends agree on: parameters, layouts, tokens and frames.
+//! What a client and a server share: parameters, tokens, and frames as plain bytes.
 //!
-//! The secret part of every message is a run of 64-bit little-endian words whose length follows
+//! The secret part of every frame is a run of 64-bit little-endian words whose length follows
 //! from public values. An enclave therefore never parses a secret: it slices at fixed offsets.
+//! Its side of each frame is in `pingpong-replication`, which a client does not compile.
 
-mod answer;
-mod batch;
+#![forbid(unsafe_code)]
+
 mod catch_up;
+mod claim;
 mod digest;
-mod header;
+pub mod kind;
 mod lane;
-mod layout;
 mod parameters;
 mod reply;
 mod request;
 mod sign_up;
-mod standing;
 mod token;
-mod transfer;
 mod wire;
 
-pub use answer::{Answer, Cursor, Form, Outcome, StoreAnswer, WatchAnswer};
-pub use batch::{Batch, NotifyBatch, Stamp, StoreBatch, Uploads, Watcher, Work, Writer};
 pub use catch_up::{CATCH_UP_PER_REQUEST, MAX_CATCH_UP_READS, catch_up_reads};
-pub use digest::{apply_digest, follow_digest, merge_view, pack_view, take_digest};
-pub use header::{Claim, Header};
+pub use claim::Claim;
+pub use digest::apply_digest;
 pub use lane::{Lane, LaneSizes, Lanes, PerLane};
-pub use layout::{Homes, Layout, LayoutError, Shard, Stage};
 pub use parameters::{FileLane, ParameterError, Parameters, Routing};
-pub use reply::{
-    FromEntry, LaneReply, LaneWelcome, OWNER_BIT, Refusal, Reply, SecretLaneReply, SecretReply,
-    Welcome,
-};
-pub use request::{
-    CellKey, FromClient, LaneRequest, Open, Read, Request, SecretLaneRequest, SecretRequest,
-    WINDOW, Write,
-};
-pub use sign_up::{SignUpError, SignUpTokens};
-pub use standing::{EntryId, Milestone, Standing};
-pub use token::{MailboxId, MailboxKey, Mark, Notification, Place, SecretNotification, Token};
-pub use transfer::{
-    Ask, Gift, MailboxLabel, MailboxPage, PageRequest, Positions, Report, RingPage, RingRun,
-};
+pub use reply::{FromEntry, LaneReply, LaneWelcome, OWNER_BIT, Refusal, Reply, Welcome};
+pub use request::{CellKey, LaneRequest, Open, Read, Request, WINDOW, Write};
+pub use sign_up::{SIGN_UP_WORDS, sign_up_hash};
+pub use token::{MailboxId, MailboxKey, Mark, Notification, Place, TOKEN_DOMAIN, Token};
 pub use wire::{Malformed, Reader};
 
 /// The protocol versions that this build speaks. A handshake settles on the highest shared one.
@@ -57,3 +43,6 @@ pub const MAILBOX_KEY_WORDS: usize = 4;
 
 /// Words in a notification.
 pub const NOTIFICATION_WORDS: usize = 6;
+
+/// Words in the header of a mailbox: the counter, the claim and the bookmark.
+pub const HEADER_WORDS: usize = 3;

@@ -1,19 +1,9 @@
 //! What an entry says to a client inside their Noise channel: a welcome, then a reply per request.
 
-use pingpong_oblivious::Word;
-
-use crate::{
-    Claim, Lanes, MAX_CATCH_UP_READS, Malformed, PerLane, Reader,
-    wire::{UNKNOWN_KIND, put_secret, put_u32},
-};
+use crate::{Claim, Lanes, MAX_CATCH_UP_READS, Malformed, PerLane, Reader, kind};
 
 /// Among a request's `stored` bits, the one that says that its session still has the account.
 pub const OWNER_BIT: u32 = 31;
-
-const WELCOME: u8 = 1;
-const REPLY: u8 = 2;
-const FAILED: u8 = 3;
-const REFUSAL: u8 = 4;
 
 /// Why an entry ends a session. Each cause is public.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -58,75 +48,6 @@ impl Refusal {
         Self::SignUpTokenRefused,
         Self::NoRoomForAccount,
     ];
-}
-
-/// An entry's frame, before it is sealed.
-pub enum SecretReply<'a> {
-    /// The session is open.
-    Welcome {
-        /// As in [`Welcome`].
-        catch_up_reads: u32,
-        /// The first position that the session writes, and the view of the mailbox.
-        lanes: PerLane<(u32, &'a [Word])>,
-    },
-    /// The answer to a request.
-    Reply(PerLane<SecretLaneReply<'a>>),
-    /// The round failed. It is as long as the reply would have been, so the stream keeps its rate.
-    Failed {
-        /// That length.
-        bytes: usize,
-    },
-    /// The last frame of a session.
-    Refusal(Refusal),
-}
-
-/// One lane of a reply, before it is sealed.
-pub struct SecretLaneReply<'a> {
-    /// As in [`LaneReply`], with [`OWNER_BIT`].
-    pub stored: Word,
-    /// As in [`LaneReply`].
-    pub announced: Word,
-    /// From [`crate::take_digest`].
-    pub digest: Vec<Word>,
-    /// One per read; zeros for a miss.
-    pub cells: &'a [Word],
-}
-
-impl SecretReply<'_> {
-    /// The frame's plaintext.
-    pub fn encode(&self) -> Vec<u8> {
-        let mut out = Vec::new();
-        match self {
-            Self::Welcome {
-                catch_up_reads,
-                lanes,
-            } => {
-                out.push(WELCOME);
-                put_u32(catch_up_reads, &mut out);
-                for (_, (position, view)) in lanes.iter() {
-                    put_u32(position, &mut out);
-                    put_secret(view, &mut out);
-                }
-            }
-            Self::Reply(lanes) => {
-                let words =
-                    (lanes.iter()).map(|(_, lane)| 1 + lane.digest.len() + lane.cells.len());
-                out.reserve_exact(1 + 8 * words.sum::<usize>());
-                out.push(REPLY);
-                for (_, lane) in lanes.iter() {
-                    put_secret(&[lane.stored | lane.announced << 32], &mut out);
-                    put_secret(&lane.digest, &mut out);
-                    put_secret(lane.cells, &mut out);
-                }
-            }
-            Self::Failed { bytes } => {
-                out.push(FAILED);
-                out.resize(*bytes, 0);
-            }
-            Self::Refusal(refusal) => out.extend([REFUSAL, *refusal as u8]),
-        }
-        out
-    }
 }
 
 /// The first frame from the entry.
@@ -185,12 +106,12 @@ pub enum FromEntry<'a> {
 }
 
 impl<'a> FromEntry<'a> {
-    /// Reads what [`SecretReply::encode`] wrote, in a session with these lanes whose oldest
+    /// Reads an entry's frame, in a session with these lanes whose oldest
     /// unanswered request made `catch_up` extra reads.
     pub fn decode(lanes: &Lanes, catch_up: u32, bytes: &'a [u8]) -> Result<Self, Malformed> {
         let mut reader = Reader::new(bytes);
         let frame = match reader.u8()? {
-            WELCOME => Self::Welcome(Welcome {
+            kind::WELCOME => Self::Welcome(Welcome {
                 catch_up_reads: reader.u32()?.min(MAX_CATCH_UP_READS),
                 lanes: lanes.try_map(|_, sizes| {
                     Ok(LaneWelcome {
@@ -204,7 +125,7 @@ impl<'a> FromEntry<'a> {
                     })
                 })?,
             }),
-            REPLY => Self::Reply(lanes.try_map(|lane, sizes| {
+            kind::REPLY => Self::Reply(lanes.try_map(|lane, sizes| {
                 let stored = reader.u32()?;
                 Ok(LaneReply {
                     is_owner: stored >> OWNER_BIT == 1,
@@ -214,15 +135,15 @@ impl<'a> FromEntry<'a> {
                     cells: reader.bytes(lanes.reads(lane, catch_up) * sizes.cell_bytes as usize)?,
                 })
             })?),
-            FAILED => reader
+            kind::FAILED => reader
                 .bytes(lanes.reply_bytes(catch_up) - 1)
                 .map(|_| Self::Failed)?,
-            REFUSAL => {
+            kind::REFUSAL => {
                 let code = reader.u8()?;
                 let refusal = Refusal::ALL.into_iter().find(|&known| known as u8 == code);
-                Self::Refusal(refusal.ok_or(UNKNOWN_KIND)?)
+                Self::Refusal(refusal.ok_or(Malformed::UNKNOWN_KIND)?)
             }
-            _ => return Err(UNKNOWN_KIND),
+            _ => return Err(Malformed::UNKNOWN_KIND),
         };
         reader.finish().map(|()| frame)
     }

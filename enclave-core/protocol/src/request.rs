@@ -1,19 +1,11 @@
 //! What a client says to an entry inside their Noise channel: one [`Open`], then a [`Request`] per round.
 
-use pingpong_oblivious::Word;
-
 use crate::{
-    CATCH_UP_PER_REQUEST, Claim, KEY_WORDS, Lane, Lanes, MailboxId, MailboxKey, Malformed, Mark,
-    NOTIFICATION_WORDS, Notification, PerLane, Reader,
-    sign_up::{self, SIGN_UP_WORDS},
-    wire::UNKNOWN_KIND,
+    Claim, KEY_WORDS, Lanes, MailboxId, MailboxKey, Mark, Notification, PerLane, kind, sign_up_hash,
 };
 
 /// The most requests that a client may have unanswered.
 pub const WINDOW: usize = 4;
-
-const OPEN: u8 = 1;
-const REQUEST: u8 = 2;
 
 /// Where a cell is stored.
 pub type CellKey = [u8; KEY_WORDS * 8];
@@ -44,8 +36,8 @@ impl Open {
 
     /// The frame's plaintext, which is as long with a token as without.
     pub fn encode(&self, sign_up_token: Option<&str>) -> Vec<u8> {
-        let mut out = vec![OPEN, self.marks.files.is_some().into()];
-        out.extend(sign_up::digest(sign_up_token));
+        let mut out = vec![kind::OPEN, self.marks.files.is_some().into()];
+        out.extend(sign_up_hash(sign_up_token));
         for (_, marks) in self.marks.iter() {
             let header = [self.counter.into(), self.claim.to_u64(), 0];
             out.extend(header.map(u64::to_le_bytes).as_flattened());
@@ -99,7 +91,7 @@ impl Request<'_> {
     pub fn encode(&self, lanes: &Lanes) -> Vec<u8> {
         let catch_up = (self.lanes.text.reads.len() as u32).saturating_sub(lanes.text.reads);
         let mut out = Vec::with_capacity(lanes.request_bytes(catch_up));
-        out.extend([REQUEST, catch_up as u8]);
+        out.extend([kind::REQUEST, catch_up as u8]);
         out.extend(u64::from(self.counter).to_le_bytes());
         for (lane, request) in self.lanes.iter() {
             out.extend(request.bookmark.to_le_bytes());
@@ -120,96 +112,5 @@ impl Request<'_> {
             }
         }
         out
-    }
-}
-
-/// A client's frame as an entry sees it.
-pub enum FromClient {
-    /// The start of a session.
-    Open {
-        /// For [`crate::SignUpTokens::admit`].
-        sign_up: Vec<Word>,
-        /// For each of the session's lanes, [`crate::LaneSizes::upload_words`].
-        uploads: PerLane<Vec<Word>>,
-    },
-    /// A round's request.
-    Request(SecretRequest),
-}
-
-impl FromClient {
-    /// Checks the kind and the length, which are public, and conceals the rest. `lanes` are the
-    /// session's, or the cluster's until it has opened.
-    pub fn decode(lanes: &Lanes, bytes: &[u8]) -> Result<Self, Malformed> {
-        let mut reader = Reader::new(bytes);
-        let frame = match reader.u8()? {
-            OPEN => {
-                let wants_files = reader.bool()?;
-                if wants_files && lanes.files.is_none() {
-                    return Err(Malformed("it asks for a file lane, and there is none"));
-                }
-                Self::Open {
-                    sign_up: reader.secret(1, SIGN_UP_WORDS)?,
-                    uploads: (lanes.for_account(wants_files))
-                        .try_map(|_, sizes| reader.secret(1, sizes.upload_words()))?,
-                }
-            }
-            REQUEST => {
-                let catch_up = reader.u8()?.into();
-                if catch_up > CATCH_UP_PER_REQUEST {
-                    return Err(Malformed("it has too many reads"));
-                }
-                let words = reader.secret(1, lanes.request_bytes(catch_up) / 8)?;
-                Self::Request(SecretRequest { catch_up, words })
-            }
-            _ => return Err(UNKNOWN_KIND),
-        };
-        reader.finish().map(|()| frame)
-    }
-}
-
-/// The words of a [`Request`].
-pub struct SecretRequest {
-    catch_up: u32,
-    words: Vec<Word>,
-}
-
-/// The words of a [`LaneRequest`].
-pub struct SecretLaneRequest<'a> {
-    /// For the mailbox's header.
-    pub bookmark: Word,
-    /// A key and a cell each.
-    pub writes: &'a [Word],
-    /// In the order of the writes.
-    pub notifications: &'a [Word],
-    /// [`crate::READ_WORDS`] each.
-    pub reads: &'a [Word],
-}
-
-impl SecretRequest {
-    /// How many extra reads it makes, which is public.
-    pub fn catch_up(&self) -> u32 {
-        self.catch_up
-    }
-
-    /// The client's counter.
-    pub fn counter(&self) -> Word {
-        self.words[0] & Word::new(u32::MAX.into())
-    }
-
-    /// One lane of a request that was decoded with `lanes`.
-    pub fn lane(&self, lanes: &Lanes, lane: Lane) -> SecretLaneRequest<'_> {
-        let text_words = lanes
-            .text
-            .request_words(lanes.reads(Lane::Text, self.catch_up));
-        let (text, files) = self.words[1..].split_at(text_words);
-        let (words, sizes) = (if lane == Lane::Text { text } else { files }, &lanes[lane]);
-        let (writes, rest) = words[1..].split_at(sizes.writes as usize * sizes.write_words());
-        let (notifications, reads) = rest.split_at(sizes.writes as usize * NOTIFICATION_WORDS);
-        SecretLaneRequest {
-            bookmark: words[0],
-            writes,
-            notifications,
-            reads,
-        }
     }
 }

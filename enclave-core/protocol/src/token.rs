@@ -1,12 +1,11 @@
 //! Mailboxes, the tokens that let a friend write to one, and notifications.
 
-use pingpong_oblivious::{Flag, Reveal, Word, all_equal, conceal, keyed_hash, reveal_into};
 use serde::{Deserialize, Serialize};
 
 use crate::{Malformed, NOTIFICATION_WORDS, Reader};
 
 /// Separates a token's MAC from any other use of a mailbox key.
-const TOKEN_DOMAIN: Word = Word::new(u64::from_le_bytes(*b"pptoken1"));
+pub const TOKEN_DOMAIN: u64 = u64::from_le_bytes(*b"pptoken1");
 
 /// Names a mailbox. Derived from the account key, so only that key's holder can open it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -31,8 +30,8 @@ impl MailboxId {
     }
 
     /// The id as sort keys, which order as ids do.
-    pub fn words(self) -> [Word; 2] {
-        self.0.map(Word::new)
+    pub fn words(self) -> [u64; 2] {
+        self.0
     }
 }
 
@@ -43,18 +42,12 @@ pub struct MailboxKey(pub [u8; 32]);
 impl MailboxKey {
     /// The token for one place in `mailbox`.
     pub fn token(&self, mailbox: MailboxId, place: Place) -> Token {
-        let key = conceal(&self.0);
-        let mac = token_mac(
-            &std::array::from_fn(|i| key[i]),
-            Word::new(place.index.into()),
-            Word::new(place.generation.into()),
-        );
-        let mut bytes = Vec::new();
-        reveal_into(&mac, Reveal::Sealed, &mut bytes);
+        let input = [TOKEN_DOMAIN, place.index.into(), place.generation.into()];
+        let hash = blake3::keyed_hash(&self.0, input.map(u64::to_le_bytes).as_flattened());
         Token {
             mailbox,
             place,
-            mac: std::array::from_fn(|i| bytes[i]),
+            mac: std::array::from_fn(|i| hash.as_bytes()[i]),
         }
     }
 }
@@ -139,43 +132,4 @@ impl Notification {
         out.extend(u64::from(token.place.index).to_le_bytes());
         out.extend(Mark { generation, slot }.to_u64().to_le_bytes());
     }
-}
-
-/// A notification as an enclave sees it.
-#[derive(Clone, Copy)]
-pub struct SecretNotification<'a>(pub &'a [Word]);
-
-impl<'a> SecretNotification<'a> {
-    /// The word that holds [`Self::index`].
-    pub const INDEX: usize = 4;
-
-    /// The mailbox that it claims to be for.
-    pub fn mailbox(self) -> &'a [Word] {
-        &self.0[..2]
-    }
-
-    /// The place that it claims.
-    pub fn index(self) -> Word {
-        self.0[Self::INDEX]
-    }
-
-    /// The mark that it asks for.
-    pub fn mark(self) -> Word {
-        self.0[5]
-    }
-
-    /// Whether the holder of `key` issued its token.
-    ///
-    /// Leaks: nothing.
-    pub fn is_authentic(self, key: &[Word; 4]) -> Flag {
-        all_equal(
-            &self.0[2..4],
-            &token_mac(key, self.index(), self.mark() >> 32),
-        )
-    }
-}
-
-fn token_mac(key: &[Word; 4], index: Word, generation: Word) -> [Word; 2] {
-    let hash = keyed_hash(key, &[TOKEN_DOMAIN, index, generation]);
-    [hash[0], hash[1]]
 }

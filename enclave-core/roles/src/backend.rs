@@ -11,9 +11,9 @@ use std::{collections::BTreeMap, mem};
 
 use pingpong_attest::Channel;
 use pingpong_pong::{Merge, Merged, Stats};
-use pingpong_protocol::{
-    Answer, Ask, Batch, Gift, Layout, Outcome, Parameters, Report, Stamp, Standing, StoreAnswer,
-    Work,
+use pingpong_protocol::Parameters;
+use pingpong_replication::{
+    Answer, Ask, Batch, Gift, Layout, Outcome, Report, Stamp, Standing, StoreAnswer, Work,
 };
 use rand::rngs::ChaCha20Rng;
 

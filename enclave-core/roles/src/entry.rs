@@ -13,9 +13,8 @@ mod split;
 use std::{collections::BTreeMap, mem, sync::Arc, time::Duration};
 
 use pingpong_attest::Channel;
-use pingpong_protocol::{
-    Batch, KEY_WORDS, Layout, Milestone, Outcome, Parameters, Refusal, SignUpTokens, Stamp, Work,
-};
+use pingpong_protocol::{KEY_WORDS, Parameters, Refusal};
+use pingpong_replication::{Batch, Layout, Milestone, Outcome, SignUpTokens, Stamp, Work};
 use rand::{RngExt, rngs::ChaCha20Rng};
 
 pub use self::round::Phase;

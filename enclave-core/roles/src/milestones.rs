@@ -5,7 +5,8 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use pingpong_protocol::{EntryId, Milestone, Parameters, Positions};
+use pingpong_protocol::Parameters;
+use pingpong_replication::{EntryId, Milestone, Positions};
 
 /// Where nodes start to count rounds, so that what others saw earlier has a round here too.
 pub(crate) const FIRST_ROUND: u64 = 1 << 32;

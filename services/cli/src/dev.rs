@@ -15,7 +15,8 @@ use anyhow::{bail, ensure};
 use pingpong_attest::{Policy, Role};
 use pingpong_client::Profile;
 use pingpong_node::DEFAULT_MEMORY;
-use pingpong_protocol::{Layout, Parameters, Shard};
+use pingpong_protocol::Parameters;
+use pingpong_replication::{Layout, Shard};
 use pingpong_roles::Capacity;
 use tokio::time::sleep;
 

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use pingpong_protocol::Layout;
+use pingpong_replication::Layout;
 
 use crate::enclave::{BatchRoom, Enclave};
 
@@ -46,7 +46,7 @@ impl BatchLimit {
 
 #[cfg(test)]
 mod tests {
-    use pingpong_protocol::Shard;
+    use pingpong_replication::Shard;
 
     use super::*;
 

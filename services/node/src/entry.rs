@@ -2,7 +2,8 @@
 
 use std::{sync::Arc, time::Instant};
 
-use pingpong_protocol::{Parameters, SignUpTokens};
+use pingpong_protocol::Parameters;
+use pingpong_replication::SignUpTokens;
 use pingpong_roles::{Action, Entry, Phase};
 use rand::{SeedableRng, rngs::ChaCha20Rng};
 

@@ -12,7 +12,7 @@ use std::{
 
 use anyhow::Context;
 use pingpong_attest::Channel;
-use pingpong_protocol::Layout;
+use pingpong_replication::Layout;
 use pingpong_roles::{Action, ConnectionId, Merged};
 use tokio::{
     sync::mpsc,

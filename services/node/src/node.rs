@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pingpong_attest::{Identity, Platform, Role};
-use pingpong_protocol::Layout;
+use pingpong_replication::Layout;
 use tokio::sync::watch;
 
 use crate::{limits::Limits, machine::Handle, status::Status};

@@ -5,8 +5,10 @@ use pingpong_attest::{Channel, Credentials, Identity, Initiator, Role, Simulated
 use pingpong_oblivious::{Reveal, Word, all_equal, all_zero};
 use pingpong_proto::v1::Frame;
 use pingpong_protocol::{
-    Answer, Batch, Form, Header, KEY_WORDS, Lane, LaneSizes, Lanes, MailboxId, NOTIFICATION_WORDS,
-    NotifyBatch, Outcome, Parameters, PerLane, Stamp, StoreAnswer, StoreBatch, Uploads,
+    KEY_WORDS, Lane, LaneSizes, Lanes, MailboxId, NOTIFICATION_WORDS, Parameters, PerLane,
+};
+use pingpong_replication::{
+    Answer, Batch, Form, Header, NotifyBatch, Outcome, Stamp, StoreAnswer, StoreBatch, Uploads,
     WatchAnswer, Watcher, Work, Writer,
 };
 use pingpong_roles::VERSIONS;
@@ -172,7 +174,7 @@ impl Link {
 }
 
 fn key(account: MailboxId, position: u32) -> [Word; KEY_WORDS] {
-    [account.words()[0], Word::new(position.into())]
+    [Word::new(account.words()[0]), Word::new(position.into())]
 }
 
 /// Every word depends on the whole key, and on its own place.

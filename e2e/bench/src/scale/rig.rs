@@ -5,9 +5,10 @@ use std::time::Duration;
 use anyhow::{bail, ensure};
 use pingpong_attest::{Channel, account_public_key};
 use pingpong_protocol::{
-    CellKey, FromEntry, LaneRequest, Lanes, Layout, MailboxId, MailboxKey, Mark, Open, Parameters,
-    PerLane, Read, Request, Shard, Write,
+    CellKey, FromEntry, LaneRequest, Lanes, MailboxId, MailboxKey, Mark, Open, Parameters, PerLane,
+    Read, Request, Write,
 };
+use pingpong_replication::{Layout, Shard};
 use pingpong_roles::{Action, Backend, ConnectionId, Entry, Peer, Phase};
 use pingpong_simulator::Blueprint;
 use rand::{RngExt, SeedableRng, rngs::ChaCha20Rng};

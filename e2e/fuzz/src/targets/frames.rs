@@ -1,9 +1,10 @@
 //! What a client and an entry say to each other.
 
 use pingpong_protocol::{
-    CATCH_UP_PER_REQUEST, FromClient, FromEntry, LaneRequest, Lanes, MAX_CATCH_UP_READS,
-    MailboxKey, Mark, Open, READ_WORDS, Read, Request, apply_digest,
+    CATCH_UP_PER_REQUEST, FromEntry, LaneRequest, Lanes, MAX_CATCH_UP_READS, MailboxKey, Mark,
+    Open, READ_WORDS, Read, Request, apply_digest,
 };
+use pingpong_replication::FromClient;
 
 use super::{all_lanes, refuse};
 use crate::Target;

@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 
 use pingpong_attest::Channel;
-use pingpong_protocol::{Answer, Ask, Batch, Gift, Lanes, Layout, Malformed, Shard};
+use pingpong_protocol::{Lanes, Malformed};
+use pingpong_replication::{Answer, Ask, Batch, Gift, Layout, Shard};
 use pingpong_roles::{Action, Backend, ConnectionId, Entry, Peer};
 use pingpong_simulator::Blueprint;
 use rand::{SeedableRng, rngs::ChaCha20Rng};

@@ -4,9 +4,8 @@
 #[path = "../../../bench/src/trace.rs"]
 mod trace;
 
-use pingpong_protocol::{
-    CATCH_UP_PER_REQUEST, FileLane, Layout, MailboxId, Parameters, Routing, SignUpTokens,
-};
+use pingpong_protocol::{CATCH_UP_PER_REQUEST, FileLane, MailboxId, Parameters, Routing};
+use pingpong_replication::{Layout, SignUpTokens};
 
 use self::trace::Trace;
 use super::{frames, refuse};

@@ -1,6 +1,7 @@
 //! Rings on their way between backends.
 
-use pingpong_protocol::{MailboxId, RingPage, RingRun};
+use pingpong_protocol::MailboxId;
+use pingpong_replication::{RingPage, RingRun};
 
 use super::Store;
 use crate::{index::SegmentId, ring};

@@ -6,9 +6,9 @@ use pingpong_oblivious::Word;
 use pingpong_ping::Mailboxes;
 use pingpong_pong::{Merge, Merged, Store};
 use pingpong_protocol::{
-    Header, Lane, LaneSizes, MailboxId, MailboxPage, NOTIFICATION_WORDS, NotifyBatch, OWNER_BIT,
-    Parameters, PerLane, StoreBatch, WatchAnswer,
+    Lane, LaneSizes, MailboxId, NOTIFICATION_WORDS, OWNER_BIT, Parameters, PerLane,
 };
+use pingpong_replication::{Header, MailboxPage, NotifyBatch, StoreBatch, WatchAnswer};
 use rand::CryptoRng;
 
 use super::BackendStats;

@@ -1,6 +1,6 @@
 //! Answers another backend's asks, each in a small page so that no round waits long.
 
-use pingpong_protocol::{Ask, Gift, Report};
+use pingpong_replication::{Ask, Gift, Report};
 
 use super::holdings::Holdings;
 

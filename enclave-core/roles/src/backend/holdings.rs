@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use pingpong_protocol::{Lanes, Milestone, Parameters};
+use pingpong_protocol::{Lanes, Parameters};
+use pingpong_replication::Milestone;
 use rand::CryptoRng;
 
 use super::{BackendStats, accounts::Accounts, progress::Progress};

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use pingpong_protocol::{EntryId, Parameters, Positions, Stamp};
+use pingpong_protocol::Parameters;
+use pingpong_replication::{EntryId, Positions, Stamp};
 
 use crate::{ConnectionId, Patience, milestones::HORIZON};
 
@@ -139,7 +140,7 @@ impl Held {
 
 #[cfg(test)]
 mod tests {
-    use pingpong_protocol::Milestone;
+    use pingpong_replication::Milestone;
 
     use super::*;
 

@@ -4,7 +4,8 @@
 //! notifications from then on; the second brings those that it missed until then. Rings come once,
 //! since a write creates its account wherever it arrives.
 
-use pingpong_protocol::{Ask, Gift, Homes, Lane, Lanes, MailboxId, PageRequest};
+use pingpong_protocol::{Lane, Lanes, MailboxId};
+use pingpong_replication::{Ask, Gift, Homes, PageRequest};
 
 use super::{holdings::Holdings, progress::Bookmark};
 use crate::{LinkError, Patience};

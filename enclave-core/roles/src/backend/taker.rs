@@ -4,7 +4,7 @@ mod needs;
 
 use std::{collections::BTreeMap, mem};
 
-use pingpong_protocol::{Ask, Gift, Layout, Report};
+use pingpong_replication::{Ask, Gift, Layout, Report};
 
 use self::needs::{Needs, Purpose};
 use super::{

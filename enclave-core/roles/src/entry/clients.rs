@@ -8,9 +8,9 @@ use std::{
 
 use pingpong_attest::Channel;
 use pingpong_oblivious::Word;
-use pingpong_protocol::{
-    Lane, Lanes, Layout, Parameters, PerLane, Refusal, SecretLaneReply, SecretReply, SignUpTokens,
-    WatchAnswer, Watcher,
+use pingpong_protocol::{Lane, Lanes, Parameters, PerLane, Refusal};
+use pingpong_replication::{
+    Layout, SecretLaneReply, SecretReply, SignUpTokens, WatchAnswer, Watcher,
 };
 
 use super::{

@@ -2,7 +2,8 @@
 
 use std::{collections::BTreeMap, ops::Range, time::Duration};
 
-use pingpong_protocol::{Answer, Lane, Outcome, Parameters, PerLane, Stage, Watcher};
+use pingpong_protocol::{Lane, Parameters, PerLane};
+use pingpong_replication::{Answer, Outcome, Stage, Watcher};
 
 use super::round::Round;
 use crate::{ConnectionId, LinkError, Patience};

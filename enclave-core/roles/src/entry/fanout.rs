@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use pingpong_oblivious::{Word, all_zero, copy_if};
-use pingpong_protocol::Homes;
+use pingpong_replication::Homes;
 use rand::CryptoRng;
 
 use super::routing::{Kind, Overflow, Routed};

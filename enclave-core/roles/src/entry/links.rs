@@ -3,7 +3,8 @@
 use std::{collections::BTreeMap, ops::Range};
 
 use pingpong_attest::Channel;
-use pingpong_protocol::{Answer, Lanes, Layout, Shard, Stage};
+use pingpong_protocol::Lanes;
+use pingpong_replication::{Answer, Layout, Shard, Stage};
 
 use crate::{ConnectionId, LinkError};
 

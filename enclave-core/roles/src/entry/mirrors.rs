@@ -1,7 +1,8 @@
 //! What each copy has shown of one session's mailbox in one lane.
 
 use pingpong_oblivious::Word;
-use pingpong_protocol::{Cursor, Form, LaneSizes, follow_digest, merge_view, take_digest};
+use pingpong_protocol::LaneSizes;
+use pingpong_replication::{Cursor, Form, follow_digest, merge_view, take_digest};
 
 use crate::{ConnectionId, LinkError};
 

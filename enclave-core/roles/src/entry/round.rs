@@ -5,9 +5,8 @@ mod home;
 use std::{borrow::Cow, collections::BTreeMap, ops::Range, sync::Arc};
 
 use pingpong_oblivious::Word;
-use pingpong_protocol::{
-    Homes, Lanes, Layout, NotifyBatch, Outcome, Parameters, PerLane, Routing, Stage, Standing, Work,
-};
+use pingpong_protocol::{Lanes, Parameters, PerLane, Routing};
+use pingpong_replication::{Homes, Layout, NotifyBatch, Outcome, Stage, Standing, Work};
 use rand::CryptoRng;
 
 pub(super) use self::home::{Home, Member, Submission};

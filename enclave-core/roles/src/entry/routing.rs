@@ -3,7 +3,8 @@
 mod padding;
 
 use pingpong_oblivious::{Bins, Reveal, Rows, Word, all_zero, conceal_into, copy_if, place, sort};
-use pingpong_protocol::{Homes, KEY_WORDS, NOTIFICATION_WORDS, READ_WORDS};
+use pingpong_protocol::{KEY_WORDS, NOTIFICATION_WORDS, READ_WORDS};
+use pingpong_replication::Homes;
 use rand::{CryptoRng, RngExt};
 
 // A row is its bin, its place in the batch counted from 1, and then the request.
@@ -189,7 +190,7 @@ mod tests {
         let read = |(owner, key): (&Option<MailboxId>, u64)| {
             [
                 [Word::new(key); 2],
-                owner.map_or([Word::ZERO; 2], MailboxId::words),
+                owner.map_or([Word::ZERO; 2], |id| id.words().map(Word::new)),
             ]
             .concat()
         };

@@ -4,10 +4,8 @@ use std::{collections::VecDeque, sync::Arc};
 
 use pingpong_attest::Channel;
 use pingpong_oblivious::Word;
-use pingpong_protocol::{
-    FromClient, Header, Lanes, Layout, MailboxId, PerLane, Refusal, SecretReply, SecretRequest,
-    SignUpTokens, WINDOW,
-};
+use pingpong_protocol::{Lanes, MailboxId, PerLane, Refusal, WINDOW};
+use pingpong_replication::{FromClient, Header, Layout, SecretReply, SecretRequest, SignUpTokens};
 
 use super::{
     mirrors::Mirrors,

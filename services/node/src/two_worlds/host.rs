@@ -7,7 +7,8 @@ use std::{
 };
 
 use pingpong_attest::Channel;
-use pingpong_protocol::{Layout, Parameters, SignUpTokens};
+use pingpong_protocol::Parameters;
+use pingpong_replication::{Layout, SignUpTokens};
 use pingpong_roles::ConnectionId;
 use pingpong_simulator::Blueprint;
 

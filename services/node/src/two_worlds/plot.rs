@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use pingpong_protocol::{
-    FileLane, Layout, Parameters, Routing, Shard,
+use pingpong_protocol::{FileLane, Parameters, Routing};
+use pingpong_replication::{
+    Layout, Shard,
     Stage::{self, Draining, Filling, Joining, Serving},
 };
 use rand::{RngExt, SeedableRng, rngs::ChaCha20Rng};

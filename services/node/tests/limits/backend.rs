@@ -5,9 +5,8 @@ use std::net::SocketAddr;
 use anyhow::{Result, bail, ensure};
 use pingpong_attest::{Channel, Credentials, Role};
 use pingpong_oblivious::Word;
-use pingpong_protocol::{
-    Answer, Batch, KEY_WORDS, Lanes, Outcome, Parameters, Refusal, Stamp, StoreBatch, Work,
-};
+use pingpong_protocol::{KEY_WORDS, Lanes, Parameters, Refusal};
+use pingpong_replication::{Answer, Batch, Outcome, Stamp, StoreBatch, Work};
 use pingpong_roles::Capacity;
 
 use crate::{

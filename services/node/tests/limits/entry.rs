@@ -15,9 +15,11 @@ use pingpong_attest::{Identity, Responder, Role};
 use pingpong_oblivious::Word;
 use pingpong_proto::v1::{Frame, backend_server};
 use pingpong_protocol::{
-    Answer, Batch, CATCH_UP_PER_REQUEST, Cursor, Form, KEY_WORDS, Lanes, MAX_CATCH_UP_READS,
-    NOTIFICATION_WORDS, Outcome, Parameters, Refusal, Standing, StoreAnswer, WINDOW, WatchAnswer,
-    Work,
+    CATCH_UP_PER_REQUEST, KEY_WORDS, Lanes, MAX_CATCH_UP_READS, NOTIFICATION_WORDS, Parameters,
+    Refusal, WINDOW,
+};
+use pingpong_replication::{
+    Answer, Batch, Cursor, Form, Outcome, Standing, StoreAnswer, WatchAnswer, Work,
 };
 use pingpong_roles::VERSIONS;
 use tokio::sync::mpsc;

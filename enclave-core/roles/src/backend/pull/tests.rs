@@ -1,6 +1,7 @@
 //! What a taker and a giver tell each other of exchanges that one of them has missed.
 
-use pingpong_protocol::{MailboxPage, Milestone, Parameters, Report};
+use pingpong_protocol::Parameters;
+use pingpong_replication::{MailboxPage, Milestone, Report};
 use rand::{SeedableRng, rngs::ChaCha20Rng};
 
 use super::*;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pingpong_protocol::{Homes, Layout, Positions, Report, Shard};
+use pingpong_replication::{Homes, Layout, Positions, Report, Shard};
 
 use crate::backend::{holdings::Holdings, pull::Order};
 

@@ -3,10 +3,8 @@
 use std::sync::Arc;
 
 use pingpong_oblivious::{Word, clear_if};
-use pingpong_protocol::{
-    Form, Header, Lane, Lanes, MailboxId, NOTIFICATION_WORDS, PerLane, SecretRequest, StoreBatch,
-    Uploads, Watcher, Writer,
-};
+use pingpong_protocol::{Lane, Lanes, MailboxId, NOTIFICATION_WORDS, PerLane};
+use pingpong_replication::{Form, Header, SecretRequest, StoreBatch, Uploads, Watcher, Writer};
 
 use crate::{ConnectionId, LinkError};
 

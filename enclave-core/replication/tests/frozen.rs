@@ -5,12 +5,14 @@ use std::{collections::BTreeMap, time::Duration};
 
 use pingpong_oblivious::Word;
 use pingpong_protocol::{
-    Answer, Ask, Batch, Cursor, FileLane, Form, FromClient, FromEntry, Gift, Homes, Lane,
-    LaneRequest, Lanes, Layout, LayoutError, MailboxId, MailboxKey, MailboxLabel, MailboxPage,
-    Mark, Milestone, Notification, NotifyBatch, Open, Outcome, PageRequest, ParameterError,
-    Parameters, Place, Read, Refusal, Report, Request, RingPage, RingRun, Routing, SecretLaneReply,
-    SecretReply, Shard, Stage, Stamp, Standing, StoreAnswer, StoreBatch, Uploads, WatchAnswer,
-    Watcher, Work, Write, Writer,
+    FileLane, FromEntry, Lane, LaneRequest, Lanes, MailboxId, MailboxKey, Mark, Notification, Open,
+    ParameterError, Parameters, Place, Read, Refusal, Request, Routing, Write,
+};
+use pingpong_replication::{
+    Answer, Ask, Batch, Cursor, Form, FromClient, Gift, Homes, Layout, LayoutError, MailboxLabel,
+    MailboxPage, Milestone, NotifyBatch, Outcome, PageRequest, Report, RingPage, RingRun,
+    SecretLaneReply, SecretReply, Shard, Stage, Stamp, Standing, StoreAnswer, StoreBatch, Uploads,
+    WatchAnswer, Watcher, Work, Writer,
 };
 
 const CURSOR: Cursor = Cursor {

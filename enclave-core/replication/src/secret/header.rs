@@ -4,31 +4,10 @@
 //! session whose claim it does not hold. That stops a second copy of a home before it uses a slot.
 
 use pingpong_oblivious::{Flag, Word};
+use pingpong_protocol::HEADER_WORDS;
 
 /// Set by a session's first request, so that no rival claim of the same generation can outrank it.
 const CONFIRMED: u64 = 1 << 32;
-
-/// A session's bid for its account.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Claim {
-    /// One above the last that this home knows of. The first claim of a generation wins.
-    pub generation: u32,
-    /// Drawn for each run of a client, so that two copies of a home differ.
-    pub run: u32,
-}
-
-impl Claim {
-    pub(crate) fn to_u64(self) -> u64 {
-        u64::from(self.generation) << 33 | u64::from(self.run)
-    }
-
-    pub(crate) fn from_u64(word: u64) -> Self {
-        Self {
-            generation: (word >> 33) as u32,
-            run: word as u32,
-        }
-    }
-}
 
 /// The head of a mailbox, and what each request brings for it.
 #[derive(Clone, Copy)]
@@ -43,7 +22,7 @@ pub struct Header {
 
 impl Header {
     /// Its length.
-    pub const WORDS: usize = 3;
+    pub const WORDS: usize = HEADER_WORDS;
 
     /// That of a new mailbox.
     pub const EMPTY: Self = Self {
@@ -108,6 +87,7 @@ impl Header {
 #[cfg(test)]
 mod tests {
     use pingpong_oblivious::Reveal;
+    use pingpong_protocol::Claim;
 
     use super::*;
 

@@ -4,11 +4,13 @@
 //! stored, so a notification never outruns its write.
 
 use pingpong_oblivious::Word;
+use pingpong_protocol::{
+    KEY_WORDS, LaneSizes, Lanes, MailboxId, Malformed, NOTIFICATION_WORDS, PerLane, Reader,
+};
 
 use crate::{
-    EntryId, KEY_WORDS, LaneSizes, Lanes, MailboxId, Malformed, Milestone, NOTIFICATION_WORDS,
-    PerLane, Reader,
-    wire::{UNKNOWN_KIND, put_list, put_mailboxes, put_records, put_secret, put_u64},
+    EntryId, Milestone,
+    wire::{ReaderExt, put_list, put_mailboxes, put_records, put_secret, put_u64},
 };
 
 const STORE: u8 = 1;
@@ -136,7 +138,7 @@ impl Batch {
                     notifications: reader.records(NOTIFICATION_WORDS)?,
                 })
             })?),
-            _ => return Err(UNKNOWN_KIND),
+            _ => return Err(Malformed::UNKNOWN_KIND),
         };
         reader.finish().map(|()| Self { stamp, work })
     }

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use crate::{
-    Malformed, Reader,
-    wire::{put_duration, put_list, put_u64},
-};
+use pingpong_protocol::{Malformed, Reader};
+
+use crate::wire::{ReaderExt, put_duration, put_list, put_u64};
 
 /// Names one run of one entry. It is drawn at random.
 pub type EntryId = u64;

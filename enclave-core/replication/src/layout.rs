@@ -3,10 +3,10 @@
 mod check;
 
 use pingpong_oblivious::{Word, keyed_hash};
+use pingpong_protocol::MailboxId;
 use serde::{Deserialize, Serialize};
 
 pub use self::check::LayoutError;
-use crate::MailboxId;
 
 const FORMAT: u32 = 1;
 /// Public. It only sets this use of the hash apart from others.
@@ -214,7 +214,7 @@ mod tests {
         let homes = Homes(vec![4, 0, 9, 2]);
         for account in 0..200 {
             let mailbox = MailboxId::of_account(&[account; 32]);
-            let index = homes.index_of(mailbox.words());
+            let index = homes.index_of(mailbox.words().map(Word::new));
             let index = index.reveal(pingpong_oblivious::Reveal::Test) as usize;
             assert_eq!(homes.0[index], homes.of(mailbox));
         }

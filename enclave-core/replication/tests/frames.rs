@@ -4,11 +4,14 @@ use std::time::Duration;
 
 use pingpong_oblivious::{Reveal, Word, reveal_into};
 use pingpong_protocol::{
-    Answer, Ask, Batch, CATCH_UP_PER_REQUEST, Claim, FromClient, FromEntry, Gift, Header, Homes,
-    Lane, LaneReply, LaneRequest, LaneWelcome, Lanes, MAX_CATCH_UP_READS, MailboxId, MailboxKey,
-    Mark, Milestone, Notification, OWNER_BIT, Open, PageRequest, Parameters, PerLane, Place, Read,
-    Refusal, Request, RingPage, RingRun, SecretLaneReply, SecretReply, Stamp, StoreBatch, Uploads,
-    Welcome, Work, Write, Writer, apply_digest, merge_view, pack_view, take_digest,
+    CATCH_UP_PER_REQUEST, Claim, FromEntry, Lane, LaneReply, LaneRequest, LaneWelcome, Lanes,
+    MAX_CATCH_UP_READS, MailboxId, MailboxKey, Mark, Notification, OWNER_BIT, Open, Parameters,
+    PerLane, Place, Read, Refusal, Request, Welcome, Write, apply_digest,
+};
+use pingpong_replication::{
+    Answer, Ask, Batch, FromClient, Gift, Header, Homes, Milestone, PageRequest, RingPage, RingRun,
+    SecretLaneReply, SecretReply, Stamp, StoreBatch, Uploads, Work, Writer, merge_view, pack_view,
+    take_digest,
 };
 use proptest::{
     prelude::*,

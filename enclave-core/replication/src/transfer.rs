@@ -5,10 +5,11 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use pingpong_oblivious::Word;
+use pingpong_protocol::{Lane, Lanes, MailboxId, Malformed, Reader};
 
 use crate::{
-    Cursor, EntryId, Homes, Lane, Lanes, MailboxId, Malformed, Milestone, Reader, Standing,
-    wire::{UNKNOWN_KIND, put_duration, put_list, put_secret, put_u32, put_u64},
+    Cursor, EntryId, Homes, Milestone, Standing,
+    wire::{ReaderExt, put_duration, put_list, put_secret, put_u32, put_u64},
 };
 
 const REPORT: u8 = 1;
@@ -68,7 +69,7 @@ pub struct Report {
 pub struct MailboxPage {
     /// What is public about each.
     pub mailboxes: Vec<MailboxLabel>,
-    /// [`crate::LaneSizes::upload_words`] each.
+    /// [`pingpong_protocol::LaneSizes::upload_words`] each.
     pub words: Vec<Word>,
     /// Where the next page starts, if there is one.
     pub next: Option<MailboxId>,
@@ -90,7 +91,7 @@ pub struct MailboxLabel {
 pub struct RingPage {
     /// They leave out the positions that no request has reached.
     pub runs: Vec<RingRun>,
-    /// [`crate::LaneSizes::position_words`] for each position of each run.
+    /// [`pingpong_protocol::LaneSizes::position_words`] for each position of each run.
     pub words: Vec<Word>,
     /// The ring and the position at which the next page starts, if there is one.
     pub next: Option<(MailboxId, u32)>,
@@ -159,7 +160,7 @@ impl Ask {
             REPORT => Self::Report(reader.list(Milestone::read)?),
             MAILBOXES => Self::Mailboxes(PageRequest::read(lanes, &mut reader)?),
             RINGS => Self::Rings(PageRequest::read(lanes, &mut reader)?, reader.u32()?),
-            _ => return Err(UNKNOWN_KIND),
+            _ => return Err(Malformed::UNKNOWN_KIND),
         };
         reader.finish().map(|()| ask)
     }
@@ -226,7 +227,7 @@ impl Gift {
                 let words = reader.secret(cells, lanes[lane].position_words())?;
                 Self::Rings(lane, RingPage { runs, words, next })
             }
-            _ => return Err(UNKNOWN_KIND),
+            _ => return Err(Malformed::UNKNOWN_KIND),
         };
         reader.finish().map(|()| gift)
     }

@@ -1,10 +1,11 @@
 //! What a backend answers to an entry's batch.
 
 use pingpong_oblivious::Word;
+use pingpong_protocol::{LaneSizes, Lanes, Malformed, PerLane, Reader};
 
 use crate::{
-    LaneSizes, Lanes, Malformed, PerLane, Reader, Standing,
-    wire::{UNKNOWN_KIND, put_list, put_records, put_secret, put_u32, put_u64},
+    Standing,
+    wire::{ReaderExt, put_list, put_records, put_secret, put_u32, put_u64},
 };
 
 const STORE: u8 = 1;
@@ -36,7 +37,7 @@ pub enum Outcome {
 /// What was stored, and what was found.
 pub struct StoreAnswer {
     /// Per writer, a bit for each of its writes: set unless a real cell was turned away. And
-    /// [`crate::OWNER_BIT`].
+    /// [`pingpong_protocol::OWNER_BIT`].
     pub stored: Vec<Word>,
     /// A cell per read; zeros for a miss. None at all from a copy that is not current.
     pub cells: Vec<Word>,
@@ -120,7 +121,7 @@ impl Form {
             ABSENT => Ok(Self::Absent),
             WHOLE => Cursor::read(reader).map(Self::Whole),
             CHANGE => Ok(Self::Change),
-            _ => Err(UNKNOWN_KIND),
+            _ => Err(Malformed::UNKNOWN_KIND),
         }
     }
 }
@@ -183,7 +184,7 @@ impl Answer {
                 })
             })?),
             OUTDATED => Outcome::Outdated,
-            _ => return Err(UNKNOWN_KIND),
+            _ => return Err(Malformed::UNKNOWN_KIND),
         };
         reader.finish().map(|()| Self { standing, outcome })
     }

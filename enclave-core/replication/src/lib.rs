@@ -1,0 +1,31 @@
+//! What only nodes need: layouts, an entry's batches and their answers, commit watermarks, and
+//! transfers between backends.
+//!
+//! Batches are cut from clients' frames, so the enclave's view of those frames is here too. Every
+//! secret in this crate is a [`pingpong_oblivious::Word`].
+
+#![forbid(unsafe_code)]
+
+mod answer;
+mod batch;
+mod layout;
+mod secret;
+mod standing;
+mod transfer;
+mod wire;
+
+pub use answer::{Answer, Cursor, Form, Outcome, StoreAnswer, WatchAnswer};
+pub use batch::{Batch, NotifyBatch, Stamp, StoreBatch, Uploads, Watcher, Work, Writer};
+pub use layout::{Homes, Layout, LayoutError, Shard, Stage};
+pub use secret::{
+    digest::{follow_digest, merge_view, pack_view, take_digest},
+    header::Header,
+    notification::SecretNotification,
+    reply::{SecretLaneReply, SecretReply},
+    request::{FromClient, SecretLaneRequest, SecretRequest},
+    sign_up::{SignUpError, SignUpTokens},
+};
+pub use standing::{EntryId, Milestone, Standing};
+pub use transfer::{
+    Ask, Gift, MailboxLabel, MailboxPage, PageRequest, Positions, Report, RingPage, RingRun,
+};
