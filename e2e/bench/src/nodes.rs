@@ -9,7 +9,7 @@ pub(crate) mod servers;
 
 use std::time::SystemTime;
 
-use pingpong_attest::account_public_key;
+use pingpong_channel::account_public_key;
 use pingpong_protocol::MailboxId;
 
 /// The secret key of the account with this number.

@@ -13,7 +13,7 @@ pub(crate) mod proxies;
 use std::{fmt, sync::Arc, time::Duration};
 
 use anyhow::ensure;
-use pingpong_attest::Channel;
+use pingpong_channel::Channel;
 use pingpong_protocol::Parameters;
 use serde::Serialize;
 use tokio::time::{Instant, sleep_until};

@@ -13,7 +13,8 @@ use std::{
 
 use anyhow::Result;
 use nix::sys::signal::Signal;
-use pingpong_attest::{SimulatedPlatform, Versions};
+use pingpong_attest::SimulatedPlatform;
+use pingpong_channel::Versions;
 use pingpong_client::VERSIONS;
 use pingpong_process::{Cluster, User};
 use serde_json::{Value, json};

@@ -1,8 +1,9 @@
 //! The parameters and quotes of a simulated cluster, and handshakes with them.
 
 use pingpong_attest::{
-    Channel, Credentials, Identity, Initiator, Policy, Responder, Role, SimulatedPlatform, Verifier,
+    Credentials, Identity, Initiator, Policy, Responder, Role, SimulatedPlatform, Verifier,
 };
+use pingpong_channel::Channel;
 use pingpong_client::Profile;
 use pingpong_protocol::Parameters;
 use pingpong_roles::VERSIONS;

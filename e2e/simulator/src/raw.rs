@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 
 use anyhow::{Context, ensure};
-use pingpong_attest::{Channel, account_public_key};
+use pingpong_channel::{Channel, account_public_key};
 use pingpong_protocol::{
     CellKey, FromEntry, Lane, LaneRequest, Lanes, MailboxId, MailboxKey, Mark, Notification, Open,
     PerLane, Place, Read, Refusal, Reply, Request, Welcome, Write, apply_digest,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use pingpong_attest::Channel;
+use pingpong_channel::Channel;
 use pingpong_client::{Client, ConnectionError, Event, Home, Line};
 use pingpong_oblivious::{Word, conceal};
 use pingpong_protocol::{Lane, Lanes, OWNER_BIT, Parameters, PerLane, WINDOW};

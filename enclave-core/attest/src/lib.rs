@@ -1,16 +1,16 @@
-//! Quote verification, policy and the attested channel.
+//! Quote verification, policy and the handshake that asks for a quote.
 //!
 //! A node makes an [`Identity`] on a [`Platform`]. Whoever connects to it runs an [`Initiator`]
-//! against its [`Responder`], and gets a [`Channel`] only if a [`Verifier`] admits the node's
+//! against its [`Responder`], and gets a channel only if a [`Verifier`] admits the node's
 //! evidence under a [`Policy`]. Nothing here does I/O or reads a clock: `now` is Unix seconds.
 
 #![forbid(unsafe_code)]
 
 mod approval;
-mod channel;
 mod collateral;
 mod dcap;
 mod evidence;
+mod handshake;
 mod identity;
 mod peers;
 mod pki;
@@ -25,11 +25,9 @@ mod verifier;
 mod wire;
 
 pub use approval::{Approval, ApprovalKey, Approver};
-pub use channel::{
-    Channel, ChannelError, Credentials, Initiator, Responder, Versions, account_public_key,
-};
 pub use collateral::{Collateral, CollateralSummary, root_crl_url};
 pub use evidence::{Challenge, Evidence, Floors, Role, UnknownRole};
+pub use handshake::{Credentials, HandshakeError, Initiator, Responder, peer_enclave};
 pub use identity::{Identity, IdentityError};
 pub use platform::{Platform, PlatformError, PlatformKind};
 pub use policy::{Measurement, PlatformId, Policy, PolicyError};

@@ -7,7 +7,6 @@ mod peers;
 mod policy;
 mod quotes;
 mod real_cases;
-mod sealing;
 
 use crate::{
     Collateral, Identity, Platform, Policy, Reason, Role, SimulatedPlatform, Verdict, Verifier,

@@ -9,7 +9,7 @@ mod taker;
 
 use std::{collections::BTreeMap, mem};
 
-use pingpong_attest::Channel;
+use pingpong_channel::Channel;
 use pingpong_pong::{Merge, Merged, Stats};
 use pingpong_protocol::Parameters;
 use pingpong_replication::{

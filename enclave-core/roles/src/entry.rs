@@ -12,7 +12,7 @@ mod split;
 
 use std::{collections::BTreeMap, mem, sync::Arc, time::Duration};
 
-use pingpong_attest::Channel;
+use pingpong_channel::Channel;
 use pingpong_protocol::{KEY_WORDS, Parameters, Refusal};
 use pingpong_replication::{Batch, Layout, Milestone, Outcome, SignUpTokens, Stamp, Work};
 use rand::{RngExt, rngs::ChaCha20Rng};

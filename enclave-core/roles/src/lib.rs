@@ -11,7 +11,7 @@ mod milestones;
 
 use std::time::Duration;
 
-use pingpong_attest::{ChannelError, Versions};
+use pingpong_channel::{ChannelError, Versions};
 use pingpong_protocol::{Malformed, Parameters, Refusal};
 
 pub use backend::{Backend, BackendStats, Peer};

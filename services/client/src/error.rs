@@ -5,7 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use pingpong_attest::ChannelError;
+use pingpong_attest::HandshakeError;
+use pingpong_channel::ChannelError;
 use pingpong_protocol::{Malformed, ParameterError, Refusal};
 use rusqlite::ffi;
 
@@ -196,6 +197,8 @@ pub enum ConnectionError {
     #[error(transparent)]
     Channel(#[from] ChannelError),
     #[error(transparent)]
+    Handshake(#[from] HandshakeError),
+    #[error(transparent)]
     Malformed(#[from] Malformed),
     #[error("the entry's parameters are refused: {0}")]
     Parameters(ParameterError),
@@ -221,6 +224,7 @@ impl ConnectionError {
     pub(crate) fn is_distrust(&self) -> bool {
         match self {
             Self::Channel(error) => error.is_refusal(),
+            Self::Handshake(error) => error.is_refusal(),
             Self::Parameters(_) | Self::WrongCluster(_) => true,
             _ => false,
         }

@@ -5,7 +5,7 @@ mod reads;
 
 use std::{collections::VecDeque, mem};
 
-use pingpong_attest::{Channel, Versions};
+use pingpong_channel::{Channel, Versions};
 use pingpong_protocol::{
     CATCH_UP_PER_REQUEST, Claim, FromEntry, Lane, LaneRequest, Lanes, Malformed, Parameters,
     PerLane, Refusal, Reply, Request, WINDOW, Welcome, apply_digest,

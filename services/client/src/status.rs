@@ -1,6 +1,7 @@
 //! How a client is doing, in a form that other processes can read.
 
-use pingpong_attest::Channel;
+use pingpong_attest::peer_enclave;
+use pingpong_channel::Channel;
 use pingpong_protocol::{Parameters, PerLane};
 use serde::{Deserialize, Serialize};
 
@@ -117,7 +118,7 @@ pub struct Attested {
 
 impl Attested {
     pub(crate) fn of(channel: &Channel, profile: &Profile) -> Option<Self> {
-        let (report, tcb_status) = channel.peer_enclave()?;
+        let (report, tcb_status) = peer_enclave(channel)?;
         Some(Self {
             simulated: profile.attestation.is_simulated(),
             mr_enclave: report.mr_enclave.to_string(),

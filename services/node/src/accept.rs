@@ -3,7 +3,8 @@
 use std::{future::pending, sync::Arc, time::Duration};
 
 use anyhow::Context;
-use pingpong_attest::{Channel, Responder, Role, Verifier};
+use pingpong_attest::{Responder, Role, Verifier};
+use pingpong_channel::Channel;
 use pingpong_proto::v1::{backend_server, entry_server};
 use pingpong_roles::VERSIONS;
 use tokio::{

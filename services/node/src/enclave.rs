@@ -1,6 +1,6 @@
 //! How a node shares out an enclave, which cannot grow or overcommit: every address counts, used or not.
 
-use pingpong_attest::Channel;
+use pingpong_channel::Channel;
 use pingpong_protocol::{CATCH_UP_PER_REQUEST, Lanes, Parameters, WINDOW};
 
 const MIB: u64 = 1 << 20;

@@ -7,7 +7,8 @@ use std::{
 };
 
 use anyhow::Context;
-use pingpong_attest::{Channel, Credentials, Initiator, Role};
+use pingpong_attest::{Credentials, Initiator, Role};
+use pingpong_channel::Channel;
 use pingpong_proto::v1::backend_client::BackendClient;
 use pingpong_roles::VERSIONS;
 use rand::RngExt;

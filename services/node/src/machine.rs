@@ -11,7 +11,7 @@ use std::{
 };
 
 use anyhow::Context;
-use pingpong_attest::Channel;
+use pingpong_channel::Channel;
 use pingpong_replication::Layout;
 use pingpong_roles::{Action, ConnectionId, Merged};
 use tokio::{

@@ -6,7 +6,8 @@ use std::{
     time::Duration,
 };
 
-use pingpong_attest::ChannelError;
+use pingpong_attest::HandshakeError;
+use pingpong_channel::ChannelError;
 use pingpong_protocol::{Parameters, Refusal};
 use pingpong_roles::{BackendStats, EntryStats, Phase};
 use prometheus_client::{
@@ -68,12 +69,14 @@ impl Metrics {
     }
 
     /// Counts the end of a handshake with another node. One that merely broke is no verdict.
-    pub(crate) fn count_attestation(&self, refusal: Option<&ChannelError>) {
+    pub(crate) fn count_attestation(&self, refusal: Option<&HandshakeError>) {
         let (result, reason) = match refusal {
             None => ("admitted", "Admitted".into()),
-            Some(ChannelError::Refused(refusal)) => ("refused", refusal.reason().to_string()),
-            Some(ChannelError::ParametersDiffer { .. }) => ("refused", "ParametersDiffer".into()),
-            Some(ChannelError::NoCommonVersion { .. }) => ("refused", "NoCommonVersion".into()),
+            Some(HandshakeError::Refused(refusal)) => ("refused", refusal.reason().to_string()),
+            Some(HandshakeError::ParametersDiffer { .. }) => ("refused", "ParametersDiffer".into()),
+            Some(HandshakeError::Channel(ChannelError::NoCommonVersion { .. })) => {
+                ("refused", "NoCommonVersion".into())
+            }
             Some(error) if error.is_refusal() => ("refused", "Other".into()),
             Some(_) => return,
         };

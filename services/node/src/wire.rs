@@ -7,7 +7,8 @@ use std::{
 
 use anyhow::{Context as _, ensure};
 use h2::RecvStream;
-use pingpong_attest::{Channel, Role};
+use pingpong_attest::Role;
+use pingpong_channel::Channel;
 use pingpong_proto::v1::Frame;
 use pingpong_protocol::Parameters;
 use prost::{

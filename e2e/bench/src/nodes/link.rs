@@ -1,7 +1,8 @@
 //! Drives a backend as an attested entry that does not wait for ticks.
 
 use anyhow::{bail, ensure};
-use pingpong_attest::{Channel, Credentials, Identity, Initiator, Role, SimulatedPlatform};
+use pingpong_attest::{Credentials, Identity, Initiator, Role, SimulatedPlatform};
+use pingpong_channel::Channel;
 use pingpong_oblivious::{Reveal, Word, all_equal, all_zero};
 use pingpong_proto::v1::Frame;
 use pingpong_protocol::{

@@ -3,7 +3,8 @@
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use anyhow::{bail, ensure};
-use pingpong_attest::{Channel, Credentials, Initiator, Policy, Role, Verifier};
+use pingpong_attest::{Credentials, Initiator, Policy, Role, Verifier};
+use pingpong_channel::Channel;
 use pingpong_protocol::{
     CellKey, FromEntry, LaneRequest, LaneSizes, Lanes, MailboxKey, Mark, Notification, Open,
     Parameters, Place, Read, Request, Token, Write,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
-use pingpong_attest::{Channel, account_public_key};
+use pingpong_channel::{Channel, account_public_key};
 use pingpong_protocol::{
     CellKey, FromEntry, LaneRequest, Lanes, MailboxId, MailboxKey, Mark, Open, Parameters, PerLane,
     Read, Request, Write,

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use pingpong_attest::Channel;
+use pingpong_channel::Channel;
 use pingpong_protocol::{Lanes, Malformed};
 use pingpong_replication::{Answer, Ask, Batch, Gift, Layout, Shard};
 use pingpong_roles::{Action, Backend, ConnectionId, Entry, Peer};

@@ -8,7 +8,8 @@ use std::{
 };
 
 use anyhow::Result;
-use pingpong_attest::{Identity, Responder, Role, SimulatedPlatform, Versions};
+use pingpong_attest::{Identity, Responder, Role, SimulatedPlatform};
+use pingpong_channel::Versions;
 use pingpong_proto::v1::{
     Frame,
     entry_client::EntryClient,

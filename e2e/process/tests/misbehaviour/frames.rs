@@ -1,7 +1,7 @@
 //! Frames that no client sends. Each is wrong in a way that the host can see, and ends the session.
 
 use anyhow::Result;
-use pingpong_attest::Versions;
+use pingpong_channel::Versions;
 use pingpong_protocol::{Refusal, WINDOW};
 use tonic::Code;
 

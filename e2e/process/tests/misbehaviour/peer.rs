@@ -6,9 +6,8 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use pingpong_attest::{
-    Channel, Credentials, Initiator, Policy, Role, Verifier, Versions, account_public_key,
-};
+use pingpong_attest::{Credentials, Initiator, Policy, Role, Verifier};
+use pingpong_channel::{Channel, Versions, account_public_key};
 use pingpong_client::VERSIONS;
 use pingpong_process::Cluster;
 use pingpong_proto::v1::{Frame, entry_client::EntryClient};

@@ -1,9 +1,10 @@
 //! Handshakes.
 
+use pingpong_channel::{Channel, ChannelError, Versions, account_public_key};
+
 use super::*;
 use crate::{
-    Channel, ChannelError, Credentials, Evidence, Floors, Initiator, PlatformKind, Responder,
-    TcbStatus, Versions, account_public_key,
+    Credentials, Evidence, Floors, HandshakeError, Initiator, PlatformKind, Responder, TcbStatus,
 };
 
 const V1: Versions = Versions { min: 1, max: 1 };
@@ -25,7 +26,7 @@ pub(super) fn connect(
     entry: &Identity,
     verifier: &Verifier,
     now: u64,
-) -> Result<(Channel, Channel), ChannelError> {
+) -> Result<(Channel, Channel), HandshakeError> {
     let (initiator, responder, second) = begin(ACCOUNT, entry);
     let (client, third) = initiator.finish(&second, Role::Entry, verifier, now)?;
     Ok((client, responder.finish_with_account(&third)?))
@@ -36,7 +37,7 @@ fn link(
     entry: &Identity,
     verifier: &Verifier,
     backend: &Identity,
-) -> Result<(Channel, Channel), ChannelError> {
+) -> Result<(Channel, Channel), HandshakeError> {
     let (initiator, responder, second) = begin(Credentials::Node(entry), backend);
     let (near, third) = initiator.finish(&second, Role::Backend, verifier, NOW)?;
     Ok((
@@ -46,11 +47,11 @@ fn link(
 }
 
 #[track_caller]
-fn refusal<T: std::fmt::Debug>(result: Result<T, ChannelError>) -> Reason {
+fn refusal<T: std::fmt::Debug>(result: Result<T, HandshakeError>) -> Reason {
     let error = result.unwrap_err();
     assert!(error.is_refusal());
     match error {
-        ChannelError::Refused(refusal) => refusal.reason(),
+        HandshakeError::Refused(refusal) => refusal.reason(),
         other => panic!("{other}"),
     }
 }
@@ -270,7 +271,7 @@ fn the_compiled_in_policy_holds_in_both_directions() {
 fn nodes_with_unequal_parameters_refuse_each_other() {
     let backend =
         Identity::new(&SimulatedPlatform::default(), Role::Backend, b"other", NOW).unwrap();
-    let differ = |ours: &[u8], theirs: &[u8]| ChannelError::ParametersDiffer {
+    let differ = |ours: &[u8], theirs: &[u8]| HandshakeError::ParametersDiffer {
         ours: ours.into(),
         theirs: theirs.into(),
     };
@@ -300,11 +301,11 @@ fn clients_and_nodes_cannot_use_each_others_doors() {
     let error = responder
         .finish_with_node(&third, Role::Entry, &verifier, NOW)
         .unwrap_err();
-    assert_eq!(error, ChannelError::NotANode(Role::Entry));
+    assert_eq!(error, HandshakeError::NotANode(Role::Entry));
     let (responder, third) = third_from(Credentials::Node(&entry));
     assert_eq!(
         responder.finish_with_account(&third).unwrap_err(),
-        ChannelError::NotAnAccount
+        HandshakeError::NotAnAccount
     );
 }
 
@@ -312,7 +313,7 @@ fn negotiate(
     ours: [u16; 2],
     theirs: [u16; 2],
     on_the_way: fn(&mut [u8]),
-) -> Result<[u16; 2], ChannelError> {
+) -> Result<[u16; 2], HandshakeError> {
     let versions = |[min, max]: [u16; 2]| Versions { min, max };
     let (initiator, mut first) = Initiator::start(ACCOUNT, versions(ours))?;
     on_the_way(&mut first);
@@ -351,7 +352,7 @@ fn lowering_the_offered_version_on_the_way_breaks_the_handshake() {
     let lower_max = |first: &mut [u8]| first[first.len() - 2] = 1;
     assert_eq!(
         negotiate([1, 3], [1, 3], lower_max),
-        Err(ChannelError::Garbled)
+        Err(ChannelError::Garbled.into())
     );
 }
 
@@ -359,7 +360,7 @@ fn lowering_the_offered_version_on_the_way_breaks_the_handshake() {
 fn a_later_handshake_format_is_named_as_such() {
     assert_eq!(
         negotiate([1, 1], [1, 1], |first| first[2] = 2),
-        Err(ChannelError::UnknownFormat(2))
+        Err(ChannelError::UnknownFormat(2).into())
     );
 }
 
@@ -367,7 +368,7 @@ fn a_later_handshake_format_is_named_as_such() {
 fn a_key_of_low_order_is_refused() {
     assert_eq!(
         negotiate([1, 1], [1, 1], |first| first[3..35].fill(0)),
-        Err(ChannelError::Garbled)
+        Err(ChannelError::Garbled.into())
     );
 }
 
@@ -409,7 +410,7 @@ fn cut_oversized_and_replayed_handshake_messages_are_garbled() {
         let error = initiator
             .finish(&second, Role::Entry, &verifier, NOW)
             .unwrap_err();
-        assert!(error == ChannelError::Garbled && !error.is_refusal());
+        assert!(error == ChannelError::Garbled.into() && !error.is_refusal());
 
         let (initiator, responder, second) = begin(ACCOUNT, &entry);
         let (_, mut third) = initiator
@@ -418,12 +419,12 @@ fn cut_oversized_and_replayed_handshake_messages_are_garbled() {
         let (_, another, _) = begin(ACCOUNT, &entry);
         assert_eq!(
             another.finish_with_account(&third).unwrap_err(),
-            ChannelError::Garbled
+            ChannelError::Garbled.into()
         );
         third.resize(length, 0);
         assert_eq!(
             responder.finish_with_account(&third).unwrap_err(),
-            ChannelError::Garbled
+            ChannelError::Garbled.into()
         );
     }
 }

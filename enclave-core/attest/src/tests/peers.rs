@@ -1,9 +1,11 @@
 //! What a client demands of its entry holds for every enclave that its metadata can reach.
 
+use pingpong_channel::Versions;
+
 use super::{channel::connect, *};
 use crate::{
-    Approver, Challenge, ChannelError, Credentials, Evidence, IdentityError, Initiator, Responder,
-    TcbStatus, Versions,
+    Approver, Challenge, Credentials, Evidence, HandshakeError, IdentityError, Initiator,
+    Responder, TcbStatus,
 };
 
 const V1: Versions = Versions { min: 1, max: 1 };
@@ -27,9 +29,9 @@ fn start((platform, policy): Node<'_>, role: Role) -> Identity {
     Identity::with_policy(platform, role, b"", policy, NOW).unwrap()
 }
 
-fn cause<T>(result: Result<T, ChannelError>) -> Option<Reason> {
+fn cause<T>(result: Result<T, HandshakeError>) -> Option<Reason> {
     result.err().map(|error| match error {
-        ChannelError::Refused(refusal) => refusal.reason(),
+        HandshakeError::Refused(refusal) => refusal.reason(),
         other => panic!("{other}"),
     })
 }

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use pingpong_attest::Channel;
+use pingpong_channel::Channel;
 use pingpong_oblivious::Word;
 use pingpong_protocol::{Lane, Lanes, Parameters, PerLane, Refusal};
 use pingpong_replication::{

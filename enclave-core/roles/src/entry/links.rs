@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use pingpong_attest::Channel;
+use pingpong_channel::Channel;
 use pingpong_protocol::Lanes;
 use pingpong_replication::{Answer, Layout, Shard, Stage};
 

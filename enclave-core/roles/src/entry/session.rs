@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, sync::Arc};
 
-use pingpong_attest::Channel;
+use pingpong_channel::Channel;
 use pingpong_oblivious::Word;
 use pingpong_protocol::{Lanes, MailboxId, PerLane, Refusal, WINDOW};
 use pingpong_replication::{FromClient, Header, Layout, SecretReply, SecretRequest, SignUpTokens};

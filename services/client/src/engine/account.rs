@@ -1,6 +1,6 @@
 //! The keys that make an account.
 
-use pingpong_attest::account_public_key;
+use pingpong_channel::account_public_key;
 use pingpong_protocol::{MailboxId, MailboxKey, Place, Token};
 
 #[derive(Clone)]

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
-use pingpong_attest::{Channel, ChannelError, Credentials, Initiator, Role, Verifier};
+use pingpong_attest::{Credentials, HandshakeError, Initiator, Role, Verifier};
+use pingpong_channel::Channel;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     time::timeout,
@@ -131,7 +132,7 @@ impl Dialer {
     }
 
     /// Finishes the handshake, and so names the account, only if the profile admits the enclave.
-    pub(super) fn verify(&self, greeted: Greeted) -> Result<(Stream, Channel), ChannelError> {
+    pub(super) fn verify(&self, greeted: Greeted) -> Result<(Stream, Channel), HandshakeError> {
         let (stream, initiator, now) = (greeted.stream, greeted.initiator, since_epoch().as_secs());
         let (channel, last) =
             initiator.finish(&greeted.answer, Role::Entry, &self.verifier, now)?;

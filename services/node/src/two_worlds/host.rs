@@ -6,7 +6,7 @@ use std::{
     task::{Context, Poll, Waker},
 };
 
-use pingpong_attest::Channel;
+use pingpong_channel::Channel;
 use pingpong_protocol::Parameters;
 use pingpong_replication::{Layout, SignUpTokens};
 use pingpong_roles::ConnectionId;

@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, ops::Range};
 
-use pingpong_attest::Channel;
+use pingpong_channel::Channel;
 use pingpong_client::{Client, Event, Home, Line};
 use pingpong_protocol::{CellKey, FromEntry, LaneSizes, Lanes, READ_WORDS};
 use pingpong_roles::ConnectionId;

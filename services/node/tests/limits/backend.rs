@@ -3,7 +3,8 @@
 use std::net::SocketAddr;
 
 use anyhow::{Result, bail, ensure};
-use pingpong_attest::{Channel, Credentials, Role};
+use pingpong_attest::{Credentials, Role};
+use pingpong_channel::Channel;
 use pingpong_oblivious::Word;
 use pingpong_protocol::{KEY_WORDS, Lanes, Parameters, Refusal};
 use pingpong_replication::{Answer, Batch, Outcome, Stamp, StoreBatch, Work};

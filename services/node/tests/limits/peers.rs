@@ -4,8 +4,9 @@ use std::{net::SocketAddr, time::SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
 use pingpong_attest::{
-    Channel, Credentials, Identity, Initiator, Policy, Role, SimulatedPlatform, Verifier,
+    Credentials, Identity, Initiator, Policy, Role, SimulatedPlatform, Verifier,
 };
+use pingpong_channel::Channel;
 use pingpong_proto::v1::{Frame, backend_client::BackendClient, entry_client::EntryClient};
 use pingpong_protocol::{
     CellKey, FromEntry, Lane, LaneRequest, Lanes, MailboxKey, Mark, Open, Parameters, PerLane,

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
-use pingpong_attest::{ChannelError, Reason};
+use pingpong_attest::{HandshakeError, Reason};
+use pingpong_channel::ChannelError;
 use pingpong_protocol::Parameters;
 use tonic::transport::Channel;
 
@@ -32,13 +33,13 @@ impl Visit {
         let answered = Check::Entry.passed("answers the handshake");
         let (stream, channel) = match self.doctor.dialer.verify(greeted) {
             Ok(verified) => verified,
-            Err(ChannelError::Refused(refusal)) => {
+            Err(HandshakeError::Refused(refusal)) => {
                 self.note(answered);
                 return Err(Check::Quote.failed(refusal.message(), quote_advice(refusal.reason())));
             }
-            Err(
+            Err(HandshakeError::Channel(
                 error @ (ChannelError::NoCommonVersion { .. } | ChannelError::UnknownFormat(_)),
-            ) => {
+            )) => {
                 self.note(answered);
                 return Err(Check::Versions.failed(&error, version_advice(&error)));
             }

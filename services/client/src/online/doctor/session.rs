@@ -2,7 +2,7 @@
 
 use std::{iter, time::Duration};
 
-use pingpong_attest::Channel;
+use pingpong_channel::Channel;
 use pingpong_protocol::{
     FromEntry, LaneRequest, Lanes, MailboxId, MailboxKey, Mark, Open, Parameters, Read, Refusal,
     Request,

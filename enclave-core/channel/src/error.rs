@@ -1,32 +1,14 @@
 //! Why a channel did not open, or broke.
 
-use crate::{Refusal, Role, Versions};
+use crate::Versions;
 
 /// A handshake or a message failed. The connection is then of no further use.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ChannelError {
-    /// The peer's evidence was refused.
-    #[error(transparent)]
-    Refused(#[from] Refusal),
-    /// The peer should be a node and showed no evidence.
-    #[error(
-        "the peer showed no quote, and only an attested {0} may connect here; give clients an entry's address"
-    )]
-    NotANode(Role),
-    /// The peer should be a client and showed evidence.
-    #[error("the peer is a node, and only clients connect here; check the addresses in the layout")]
-    NotAnAccount,
-    /// Two nodes were started with different parameters.
-    #[error(
-        "the peer runs with other parameters; give every node the same cluster id, sizes, rings, file lane and routing"
-    )]
-    ParametersDiffer {
-        /// This node's.
-        ours: Vec<u8>,
-        /// Those in the peer's quote.
-        theirs: Vec<u8>,
-    },
+    /// The peer proved another key than the [`crate::PinnedKey`].
+    #[error("the server's key is not the pinned one; check the address and the key")]
+    WrongKey,
     /// There is no protocol version that both sides speak.
     #[error(
         "the peer speaks protocol {theirs} and this side speaks {ours}; upgrade {}",

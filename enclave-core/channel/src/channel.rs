@@ -1,17 +1,11 @@
-//! An encrypted channel that ends inside a verified enclave.
+//! Sealed messages, once the handshake is done.
 
-mod error;
-mod handshake;
-mod noise;
+use std::fmt;
 
-use std::{fmt, sync::Arc};
-
-pub use error::ChannelError;
-pub use handshake::{Credentials, Initiator, Responder, Versions};
-pub use noise::account_public_key;
-
-use crate::{Report, TcbStatus, verifier::Peer};
-use noise::{MAX_MESSAGE_BYTES, TAG_BYTES};
+use crate::{
+    ChannelError, Peer,
+    noise::{MAX_MESSAGE_BYTES, TAG_BYTES},
+};
 
 const FULL_CHUNK_BYTES: usize = MAX_MESSAGE_BYTES - TAG_BYTES;
 
@@ -23,12 +17,26 @@ pub struct Channel {
     noise: snow::TransportState,
     version: u16,
     peer_key: [u8; 32],
-    /// `None` for an account.
-    peer: Option<Arc<Peer>>,
+    peer: Peer,
     broken: bool,
 }
 
 impl Channel {
+    pub(crate) fn new(
+        noise: snow::TransportState,
+        version: u16,
+        peer_key: [u8; 32],
+        peer: Peer,
+    ) -> Self {
+        Self {
+            noise,
+            version,
+            peer_key,
+            peer,
+            broken: false,
+        }
+    }
+
     /// The length of the sealed form of `plain_bytes` bytes.
     pub const fn sealed_len(plain_bytes: usize) -> usize {
         plain_bytes + (plain_bytes / FULL_CHUNK_BYTES + 1) * TAG_BYTES
@@ -71,7 +79,7 @@ impl Channel {
         Ok(plain)
     }
 
-    /// The static key that the peer proved: its account key, or the key in its quote.
+    /// The static key that the peer proved: an account key, a pinned key, or the key in a quote.
     pub fn peer_key(&self) -> [u8; 32] {
         self.peer_key
     }
@@ -81,17 +89,14 @@ impl Channel {
         self.version
     }
 
-    /// The runtime parameters in the peer's quote. Empty for an account.
+    /// The runtime parameters that the peer stated. Empty for an account.
     pub fn peer_parameters(&self) -> &[u8] {
-        self.peer
-            .as_ref()
-            .map_or(&[], |peer| &peer.statement.parameters)
+        &self.peer.parameters
     }
 
-    /// The enclave that was verified, and the state of its processor. `None` for an account.
-    pub fn peer_enclave(&self) -> Option<(&Report, TcbStatus)> {
-        let peer = self.peer.as_ref()?;
-        Some((&peer.report, peer.tcb.status))
+    /// What else the verifier learnt of the peer, if that is a `T`.
+    pub fn peer_details<T: 'static>(&self) -> Option<&T> {
+        self.peer.details.as_deref()?.downcast_ref()
     }
 }
 

@@ -15,8 +15,8 @@ use snow::{
 };
 use x25519_dalek::{PublicKey, StaticSecret};
 
-pub(super) const MAX_MESSAGE_BYTES: usize = 65_535;
-pub(super) const TAG_BYTES: usize = 16;
+pub(crate) const MAX_MESSAGE_BYTES: usize = 65_535;
+pub(crate) const TAG_BYTES: usize = 16;
 
 const PROTOCOL: &str = "Noise_XXhfs_25519+MLKEM768_AESGCM_SHA256";
 const PROLOGUE: &[u8] = b"pingpong channel v1";
@@ -26,11 +26,11 @@ pub fn account_public_key(secret: &[u8; 32]) -> [u8; 32] {
     PublicKey::from(&StaticSecret::from(*secret)).to_bytes()
 }
 
-pub(super) fn initiator(secret: &[u8; 32]) -> Result<HandshakeState, Error> {
+pub(crate) fn initiator(secret: &[u8; 32]) -> Result<HandshakeState, Error> {
     builder(secret)?.build_initiator()
 }
 
-pub(super) fn responder(secret: &[u8; 32]) -> Result<HandshakeState, Error> {
+pub(crate) fn responder(secret: &[u8; 32]) -> Result<HandshakeState, Error> {
     builder(secret)?.build_responder()
 }
 
@@ -70,6 +70,7 @@ impl CryptoResolver for Resolver {
     }
 }
 
+/// snow's own X25519 accepts keys of low order, and leaves its secret in memory when dropped.
 struct X25519 {
     secret: StaticSecret,
     public: PublicKey,

@@ -1,14 +1,10 @@
 //! Sealed messages on an open channel.
 
-use super::{channel::connect, *};
-use crate::{Channel, ChannelError};
+use pingpong_channel::ChannelError;
+
+use crate::channels;
 
 const FULL: usize = 65_535;
-
-fn channels() -> (Channel, Channel) {
-    let entry = node(&SimulatedPlatform::default(), Role::Entry);
-    connect(&entry, &verifier(|_| ()), NOW).unwrap()
-}
 
 #[test]
 fn messages_of_any_length_arrive_with_one_tag_per_noise_message() {
