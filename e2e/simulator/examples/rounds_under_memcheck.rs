@@ -4,7 +4,10 @@
 //! Memcheck follows where a value goes, whatever it is. So what has to be covered is every public
 //! path, and each scenario checks by public figures that it took the ones that it is for.
 
-use std::{env, hint::black_box, ops::Range, time::Duration};
+#[path = "../../../enclave-core/oblivious/tests/models/threads.rs"]
+mod threads;
+
+use std::{env, hint::black_box, ops::Range, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
 use pingpong_oblivious::{Word, conceal, on_portable_path, vector_path};
@@ -89,7 +92,7 @@ fn many_mailboxes() {
             .map(|number| MailboxId::from_bytes(number.to_le_bytes()))
             .collect();
         let mut mailboxes = Mailboxes::new(sizes);
-        mailboxes.use_threads(2);
+        mailboxes.use_threads(Arc::new(threads::Spawned(2)));
         for &id in &ids {
             mailboxes.open(id, &secrets(sizes.upload_words()), now);
         }

@@ -34,7 +34,6 @@ mod word;
 
 pub use compact::compact;
 pub use cpu::allocator::HugePages;
-pub use cpu::priority::lower_thread_priority;
 pub use cpu::vector::{on_portable_path, vector_path};
 pub use halves::{follow_steps, step_towards};
 pub use hash::keyed_hash;
@@ -45,4 +44,5 @@ pub use scatter::{Scatter, Update};
 pub use slices::{all_equal, all_zero, clear_if, copy_if, max_each, swap_if};
 pub use sort::sort;
 pub use table::{Shape, Table, Tier, spill_bound};
+pub use threads::{OneThread, Threads};
 pub use word::{Flag, Word};

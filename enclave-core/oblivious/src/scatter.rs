@@ -7,7 +7,7 @@
 use crate::cpu::memory::prefetch;
 use crate::cpu::vector::{Block, Lanes, vectorised};
 use crate::expand::spread;
-use crate::threads::{parts_for, share};
+use crate::threads::{Threads, parts_for, share};
 use crate::{Flag, Rows, Word, compact};
 
 const BAND_BLOCKS: usize = 8;
@@ -57,23 +57,31 @@ impl Default for Scatter {
 }
 
 impl Scatter {
-    /// The working memory for each update, with up to `threads` threads.
-    pub const fn bytes_per_update(threads: usize) -> usize {
+    /// Each has working memory of its own, which is reserved whether it runs or not.
+    const MAX_THREADS: usize = 3;
+
+    /// The working memory for each update.
+    pub const fn bytes_per_update() -> usize {
         const FLAG_AND_COUNT: usize = 2;
-        let stretches = threads * PILE_WORDS / PILES_PER_BAND;
+        let stretches = Self::MAX_THREADS * PILE_WORDS / PILES_PER_BAND;
         (RAISE_WORDS + FLAG_AND_COUNT + PILE_WORDS + stretches) * size_of::<Word>()
     }
 
     /// Applies the updates between the k-th head and the next to the k-th vector: each raises a word
     /// to its value, if that is larger (unsigned). Updates before the first head do nothing. There
     /// must be exactly one head for each vector, and its updates must be in ascending order of index,
-    /// but for those whose value is zero. A large job takes up to `threads` threads.
+    /// but for those whose value is zero. A large job is shared among `threads`.
     ///
     /// Leaks: the numbers of updates and vectors, and the vectors' length.
     ///
     /// # Panics
     /// Unless the vectors have one length, which is a multiple of 32.
-    pub fn raise(&mut self, vectors: &mut [&mut [Word]], updates: &[Update], threads: usize) {
+    pub fn raise(
+        &mut self,
+        vectors: &mut [&mut [Word]],
+        updates: &[Update],
+        threads: &dyn Threads,
+    ) {
         let places = vectors.first().map_or(0, |vector| vector.len());
         assert!(
             places.is_multiple_of(BAND_WORDS) && vectors.iter().all(|v| v.len() == places),
@@ -90,11 +98,12 @@ impl Scatter {
         }
 
         let length = 1 << (self.piles.len() / PILES_PER_BAND).max(1).ilog2();
-        let each = vectors.len().div_ceil(parts_for(vectors.len(), threads));
+        let count = threads.count().min(Self::MAX_THREADS);
+        let each = vectors.len().div_ceil(parts_for(vectors.len(), count));
         let parts = vectors.chunks_mut(each).enumerate();
         (self.stretches).resize_with(parts.len(), || Rows::new(PILE_WORDS, 0));
         let parts = parts.zip(&mut self.stretches);
-        share(parts, |((number, vectors), stretch)| {
+        share(threads, parts, |((number, vectors), stretch)| {
             stretch.reset(PILE_WORDS, length);
             let own = number * each * bands..(number * each + vectors.len()) * bands;
             for start in own.clone().step_by(length) {

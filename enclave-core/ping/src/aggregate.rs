@@ -1,6 +1,10 @@
 //! Sort, scan and compact: gathers each mailbox's notifications onto its carrier (paper, Figure 4).
 
-use pingpong_oblivious::{Rows, Scatter, Update, Word, all_equal, copy_if, sort};
+use std::sync::Arc;
+
+use pingpong_oblivious::{
+    OneThread, Rows, Scatter, Threads, Update, Word, all_equal, copy_if, sort,
+};
 use pingpong_protocol::{MAILBOX_KEY_WORDS, MailboxId, NOTIFICATION_WORDS};
 use pingpong_replication::SecretNotification;
 
@@ -17,8 +21,6 @@ const WILL_LAST: usize = ARRIVAL + 1;
 const RESULT_WORDS: usize = 4;
 /// Set in a notification's id, so that it sorts just after its carrier.
 const NOTIFICATION_TAG: Word = Word::new(1);
-/// Each has working memory of its own, which is reserved whether it runs or not.
-const MAX_THREADS: usize = 3;
 
 /// A mailbox, as far as notifications concern it.
 pub(crate) struct Carrier<'a> {
@@ -33,7 +35,7 @@ pub(crate) struct Aggregator {
     packets: Rows,
     results: Rows,
     scatter: Scatter,
-    threads: usize,
+    threads: Arc<dyn Threads>,
 }
 
 impl Aggregator {
@@ -41,19 +43,19 @@ impl Aggregator {
     pub(crate) const BYTES_PER_PACKET: usize = (PACKET_WORDS + RESULT_WORDS) * size_of::<Word>()
         + size_of::<Update>()
         + size_of::<&[Word]>()
-        + Scatter::bytes_per_update(MAX_THREADS);
+        + Scatter::bytes_per_update();
 
     pub(crate) fn new() -> Self {
         Self {
             packets: Rows::new(PACKET_WORDS, 0),
             results: Rows::new(RESULT_WORDS, 0),
             scatter: Scatter::default(),
-            threads: 1,
+            threads: Arc::new(OneThread),
         }
     }
 
-    pub(crate) fn use_threads(&mut self, threads: usize) {
-        self.threads = threads.min(MAX_THREADS);
+    pub(crate) fn use_threads(&mut self, threads: Arc<dyn Threads>) {
+        self.threads = threads;
     }
 
     /// Raises the mark that each authentic notification names, and appends for each whether it
@@ -86,7 +88,7 @@ impl Aggregator {
         sort_by_mailbox_and_index(&mut self.packets);
         self.results.reset(RESULT_WORDS, self.packets.len());
         let updates = authenticate(&self.packets, &mut self.results);
-        self.scatter.raise(&mut marks, &updates, self.threads);
+        self.scatter.raise(&mut marks, &updates, &*self.threads);
         sort(&mut self.results, 1);
         announced.extend(
             self.results

@@ -7,9 +7,9 @@ mod aggregate;
 mod transfer;
 mod watch;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use pingpong_oblivious::{Flag, Word, max_each};
+use pingpong_oblivious::{Flag, Threads, Word, max_each};
 use pingpong_protocol::{
     LaneSizes, MAILBOX_KEY_WORDS, MailboxId, NOTIFICATION_WORDS, catch_up_reads,
 };
@@ -63,8 +63,8 @@ impl Mailboxes {
         }
     }
 
-    /// Lets a large batch of notifications take up to this many threads.
-    pub fn use_threads(&mut self, threads: usize) {
+    /// Lets a large batch of notifications run on these threads.
+    pub fn use_threads(&mut self, threads: Arc<dyn Threads>) {
         self.aggregator.use_threads(threads);
     }
 

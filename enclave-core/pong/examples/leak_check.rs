@@ -6,7 +6,10 @@
 //! valgrind -q --error-exitcode=1 target/release/examples/leak_check control    # must fail
 //! ```
 
-use std::hint::black_box;
+#[path = "../../oblivious/tests/models/threads.rs"]
+mod threads;
+
+use std::{hint::black_box, sync::Arc};
 
 use pingpong_oblivious::*;
 use pingpong_pong::Store;
@@ -81,7 +84,11 @@ fn networks(rng: &mut ChaCha8Rng) {
         };
         let updates: Vec<_> = rows.iter().map(update).collect();
         let mut marks = secrets(rng, 64, len / 2);
-        Scatter::default().raise(&mut marks.iter_mut().collect::<Vec<_>>(), &updates, 2);
+        Scatter::default().raise(
+            &mut marks.iter_mut().collect::<Vec<_>>(),
+            &updates,
+            &threads::Spawned(2),
+        );
         black_box(marks);
         black_box(rows);
     }
@@ -104,7 +111,7 @@ fn store(rng: &mut ChaCha8Rng, (cell_words, rings): (u32, usize)) -> Rows {
     };
     let [mut giver, mut taker] = [(); 2].map(|()| Store::new(sizes, rng));
     for store in [&mut giver, &mut taker] {
-        store.use_threads(2);
+        store.use_threads(Arc::new(threads::Spawned(2)));
         (0..rings).for_each(|account| store.add_ring(id(account)));
     }
     let (_, merges) = lap(&mut giver, (&sizes, rings), true, rng);

@@ -3,9 +3,9 @@
 mod tables;
 mod transfer;
 
-use std::{collections::BTreeMap, sync::Weak};
+use std::{collections::BTreeMap, sync::Arc, sync::Weak};
 
-use pingpong_oblivious::{Flag, Rows, Table, Word, all_zero};
+use pingpong_oblivious::{Flag, OneThread, Rows, Table, Threads, Word, all_zero};
 use pingpong_protocol::{KEY_WORDS, LaneSizes, MailboxId};
 use rand::{CryptoRng, SeedableRng, rngs::ChaCha20Rng};
 
@@ -32,7 +32,7 @@ pub struct Store {
     spares: Spares,
     lent_bytes: u64,
     urgent_rebuilds: u64,
-    threads: usize,
+    threads: Arc<dyn Threads>,
     rng: ChaCha20Rng,
 }
 
@@ -65,13 +65,13 @@ impl Store {
             spares: Spares::default(),
             lent_bytes: 0,
             urgent_rebuilds: 0,
-            threads: 1,
+            threads: Arc::new(OneThread),
             rng: ChaCha20Rng::from_rng(rng),
         }
     }
 
-    /// Lets a large batch of reads take up to this many threads.
-    pub fn use_threads(&mut self, threads: usize) {
+    /// Lets a large batch of reads run on these threads.
+    pub fn use_threads(&mut self, threads: Arc<dyn Threads>) {
         self.threads = threads;
     }
 
@@ -150,7 +150,7 @@ impl Store {
         self.commit();
         let mut cells = Rows::new(self.sizes.cell_words(), keys.len() / KEY_WORDS);
         let tables: Vec<_> = self.index.tables().collect();
-        Table::look_up_in_turn(&tables, keys, &mut cells, self.threads);
+        Table::look_up_in_turn(&tables, keys, &mut cells, &*self.threads);
         cells
     }
 

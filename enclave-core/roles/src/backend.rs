@@ -7,9 +7,10 @@ mod progress;
 mod pull;
 mod taker;
 
-use std::{collections::BTreeMap, mem};
+use std::{collections::BTreeMap, mem, sync::Arc};
 
 use pingpong_channel::Channel;
+use pingpong_oblivious::Threads;
 use pingpong_pong::{Merge, Merged, Stats};
 use pingpong_protocol::Parameters;
 use pingpong_replication::{
@@ -91,11 +92,11 @@ impl Backend {
         }
     }
 
-    /// Lets a large batch's reads and notifications take up to this many threads.
-    pub fn use_threads(&mut self, threads: usize) {
+    /// Lets a large batch's reads and notifications run on these threads.
+    pub fn use_threads(&mut self, threads: Arc<dyn Threads>) {
         for (_, lane) in self.holdings.accounts.lanes.iter_mut() {
-            lane.store.use_threads(threads);
-            lane.mailboxes.use_threads(threads);
+            lane.store.use_threads(threads.clone());
+            lane.mailboxes.use_threads(threads.clone());
         }
     }
 

@@ -17,7 +17,7 @@ use pingpong_protocol::{Malformed, Parameters, Refusal};
 pub use backend::{Backend, BackendStats, Peer};
 pub use capacity::Capacity;
 pub use entry::{Entry, EntryStats, Phase};
-pub use pingpong_oblivious::{HugePages, lower_thread_priority};
+pub use pingpong_oblivious::{HugePages, Threads};
 pub use pingpong_pong::{Merge, Merged};
 
 /// The protocol versions that a node offers in a handshake.

@@ -9,13 +9,14 @@ use std::{
 
 use anyhow::Context;
 use pingpong_protocol::Parameters;
-use pingpong_roles::{Backend, ConnectionId, Merge, Peer, lower_thread_priority};
+use pingpong_roles::{Backend, ConnectionId, Merge, Peer};
 use rand::{SeedableRng, rngs::ChaCha20Rng};
 
 use crate::{
     machine::{Event, Handle, Machine, Peers, Remote},
     metrics::BackendMetrics,
     status::Status,
+    threads::{ScopedThreads, lower_thread_priority},
 };
 
 /// An enclave has a fixed number of threads.
@@ -47,7 +48,7 @@ impl BackendMachine {
         let metrics = BackendMetrics::register(&status.metrics, &parameters);
         let silences = Silences::new(parameters.rounds_in(ENTRY_SILENCE));
         let mut backend = Backend::new(parameters, address, memory, rng);
-        backend.use_threads(threads.min(MAX_ROUND_THREADS));
+        backend.use_threads(Arc::new(ScopedThreads(threads.min(MAX_ROUND_THREADS))));
         Ok(Self {
             metrics,
             backend,

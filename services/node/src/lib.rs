@@ -21,6 +21,7 @@ mod server;
 mod settings;
 mod socket;
 mod status;
+mod threads;
 #[cfg(all(test, feature = "simulated"))]
 mod two_worlds;
 mod wire;

@@ -3,6 +3,5 @@
 pub(crate) mod allocator;
 pub(crate) mod memcheck;
 pub(crate) mod memory;
-pub(crate) mod priority;
 pub(crate) mod scalar;
 pub(crate) mod vector;

@@ -3,7 +3,7 @@
 use super::{KEY, Table};
 use crate::cpu::memory::prefetch;
 use crate::cpu::vector::{Block, Lanes, vectorised};
-use crate::threads::{parts_for, share};
+use crate::threads::{OneThread, Threads, parts_for, share};
 use crate::{Reveal, Rows, Word};
 
 /// How many keys ahead buckets are fetched: enough to hide main memory's latency.
@@ -22,14 +22,19 @@ impl Table {
     /// # Panics
     /// Unless `cells` has one row for each key, as wide as the table's cells.
     pub fn look_up(&self, keys: &[Word], cells: &mut Rows) {
-        Self::look_up_in_turn(&[self], keys, cells, 1);
+        Self::look_up_in_turn(&[self], keys, cells, &OneThread);
     }
 
     /// [`Table::look_up`] in one table after another, so that the last to hold a key prevails. A
-    /// large batch is shared among up to `threads` threads.
+    /// large batch is shared among `threads`.
     ///
     /// Leaks: what each lookup does.
-    pub fn look_up_in_turn(tables: &[&Self], keys: &[Word], cells: &mut Rows, threads: usize) {
+    pub fn look_up_in_turn(
+        tables: &[&Self],
+        keys: &[Word],
+        cells: &mut Rows,
+        threads: &dyn Threads,
+    ) {
         let cell_words = cells.width();
         assert_eq!(
             keys.len(),
@@ -38,10 +43,13 @@ impl Table {
         );
         let fits = |table: &&Self| cell_words + Self::HEADER_WORDS == table.slots.width();
         assert!(tables.iter().all(fits), "cells of another width");
-        let each = cells.len().div_ceil(parts_for(cells.len(), threads)).max(1);
+        let each = cells
+            .len()
+            .div_ceil(parts_for(cells.len(), threads.count()))
+            .max(1);
         let cells = cells.words_mut().chunks_mut(each * cell_words);
         let parts = keys.as_chunks().0.chunks(each).zip(cells);
-        share(parts, |(keys, cells)| {
+        share(threads, parts, |(keys, cells)| {
             for table in tables {
                 table.look_up_part(keys, cells);
             }

@@ -4,4 +4,5 @@ mod bounds;
 mod common;
 mod networks;
 mod tables;
+mod threads;
 mod words;

@@ -2,6 +2,7 @@ use pingpong_oblivious::*;
 use rand::RngExt;
 
 use crate::common::{on_both_paths, plain_rows, secret_rows};
+use crate::threads::Spawned;
 use crate::words::awkward;
 
 /// Widths and lengths on both sides of every power of two and of the cache threshold.
@@ -142,7 +143,11 @@ fn scattering_raises_each_vector_by_its_own_group_of_updates() {
                     }
                 }
             }
-            scatter.raise(&mut rows.iter_mut().collect::<Vec<_>>(), &updates, 2);
+            scatter.raise(
+                &mut rows.iter_mut().collect::<Vec<_>>(),
+                &updates,
+                &Spawned(2),
+            );
             assert_eq!(plain_rows(&rows), model, "{count} vectors of {places}");
         }
     });
@@ -171,7 +176,11 @@ fn scattering_reaches_every_band_when_all_updates_are_for_one_vector() {
             let mut updates = vec![head; 40];
             let after = target + 1;
             updates.splice(after..after, raises);
-            Scatter::default().raise(&mut rows.iter_mut().collect::<Vec<_>>(), &updates, 1);
+            Scatter::default().raise(
+                &mut rows.iter_mut().collect::<Vec<_>>(),
+                &updates,
+                &Spawned(1),
+            );
             assert_eq!(plain_rows(&rows), model, "vector {target}");
         }
     });

@@ -5,6 +5,7 @@ use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 
 use crate::common::{on_both_paths, plain, plain_rows, secret, secret_rows};
+use crate::threads::Spawned;
 
 const SIZES: [usize; 12] = [0, 1, 2, 47, 48, 49, 64, 256, 257, 1000, 5000, 20_000];
 
@@ -174,7 +175,7 @@ fn a_batch_that_threads_share_gets_each_cell_from_the_last_table_that_holds_it()
         let (first, last) = (table(1..3000, 1), table(2000..4000, 2));
         let keys: Vec<_> = (1..=4099).flat_map(|key| [key, 0]).collect();
         let mut cells = Rows::new(4, 4099);
-        Table::look_up_in_turn(&[&first, &last], &secret(&keys), &mut cells, 3);
+        Table::look_up_in_turn(&[&first, &last], &secret(&keys), &mut cells, &Spawned(3));
         let expected = |key| match key {
             ..2000 => vec![key, 1, 0, 0],
             2000..4000 => vec![key, 2, 0, 0],
