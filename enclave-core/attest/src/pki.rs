@@ -17,6 +17,11 @@ use crate::PlatformKind;
 const INTEL_ROOT_KEY_DIGEST: &str =
     "a512ddae5b8a05fd0738d708f29ddccaca53aad8b3698e77194cb05cc0723e89";
 
+/// The same for the test root, under which the simulated platform issues its quotes.
+#[cfg(feature = "simulated")]
+const SIMULATED_ROOT_KEY_DIGEST: &str =
+    "277c70aa7803d1fe49a0ec2e543474f28be0f087b94eb4605550c3b693a84267";
+
 /// Reads exactly `N` PEM certificates, with nothing around them but line ends and a C terminator.
 pub(crate) fn chain<const N: usize>(pem: &[u8]) -> Option<[Certificate; N]> {
     let text = str::from_utf8(pem)
@@ -41,11 +46,12 @@ pub(crate) fn crl(der: &[u8]) -> Option<CertificateList> {
 
 /// The platform whose root has this certificate's key, if this build knows it.
 pub(crate) fn root_kind(root: &Certificate) -> Option<PlatformKind> {
-    #[cfg(feature = "simulated")]
-    if key(root) == crate::simulated::root_key() {
-        return Some(PlatformKind::Simulated);
+    match hex::encode(sha256(key(root))).as_str() {
+        INTEL_ROOT_KEY_DIGEST => Some(PlatformKind::Sgx),
+        #[cfg(feature = "simulated")]
+        SIMULATED_ROOT_KEY_DIGEST => Some(PlatformKind::Simulated),
+        _ => None,
     }
-    (hex::encode(sha256(key(root))) == INTEL_ROOT_KEY_DIGEST).then_some(PlatformKind::Sgx)
 }
 
 pub(crate) fn issued(issuer: &Certificate, subject: &Certificate) -> bool {

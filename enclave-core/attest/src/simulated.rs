@@ -14,7 +14,7 @@ use crate::{
     Collateral, Floors, Measurement, PRODUCT_ID, Platform, PlatformError, PlatformId, PlatformKind,
     Report, SVN, TcbStatus, pki::sha256, quote, wire::put_field,
 };
-pub(crate) use authority::{root_certificate, root_key};
+pub(crate) use authority::root_certificate;
 
 const TEE_TYPE_SGX: u32 = 0;
 const KEY_TYPE_P256: u16 = 2;

@@ -7,6 +7,7 @@ mod evaluation;
 mod http;
 mod metrics;
 mod pcs;
+mod scrape;
 mod service;
 mod settings;
 
@@ -48,7 +49,9 @@ pub async fn serve(
     };
     let scrapes = async {
         match metrics_listener {
-            Some(listener) => axum::serve(listener, metrics.router(cache.clone())).await,
+            Some(listener) => {
+                axum::serve(listener, scrape::router(metrics.clone(), cache.clone())).await
+            }
             None => pending().await,
         }
     };

@@ -67,11 +67,6 @@ static PCK_CA: LazyLock<Authority> = LazyLock::new(|| {
         .expect("the CA is well formed")
 });
 
-/// The root's public key, as an uncompressed point. It is the same in every process.
-pub(crate) fn root_key() -> &'static [u8] {
-    &ROOT_KEY.public
-}
-
 /// The root's certificate, DER.
 pub(crate) fn root_certificate() -> Vec<u8> {
     ROOT.der().to_vec()
