@@ -31,11 +31,12 @@ check-dist: dist ## Use what dist/ holds, outside the checkout
 test: test-rust test-operator test-charts ## Run every test that needs no root
 
 # Optimised, because that is the code whose obliviousness and speed matter.
+# The process tests run the pingpong binary, which Cargo builds here for the tests in services/cli.
 test-rust: ## Run the unit, property, simulator and process tests
 	cargo test --release --locked --workspace
 
 test-gramine: ## Send messages through simulated nodes under the gramine-direct on the PATH
-	cargo build --release --locked --workspace --test process --bin pingpong-node
+	cargo build --release --locked --workspace --test process --bin pingpong --bin pingpong-node
 	cargo test --release --locked --workspace --test process -- --ignored gramine::
 
 BENCH := "$(RELEASE)/pingpong-bench"

@@ -15,7 +15,7 @@ use pingpong_protocol::Parameters;
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::{PINGPONG, assert_says, cluster, numbered};
+use crate::{assert_says, cluster, numbered, pingpong_path};
 
 /// A place for an entry, then for two copies of one shard.
 struct Site {
@@ -45,7 +45,7 @@ impl Site {
 
     /// Saves what `pingpong attest` prints.
     fn attest(&self, arguments: &str, name: &str) -> Result<String> {
-        let mut command = Command::new(PINGPONG);
+        let mut command = Command::new(pingpong_path());
         command.current_dir(&self.directory).arg("attest");
         let output = command.args(arguments.split(' ')).output()?;
         ensure!(output.status.success(), "{output:?}");
@@ -58,7 +58,7 @@ impl Site {
         let log = self.path(&format!("{place}-{id}-{policy}.log"));
         let shards = json!([{"id": 0, "copies": self.addresses[1..]}]);
         let layout = json!({"version": 1, "epoch": 1, "shards": shards});
-        let child = Command::new(PINGPONG)
+        let child = Command::new(pingpong_path())
             .args(["node", "--cluster=lists", "--round=50ms", "--files=false"])
             .args(["--role", if place == 0 { "entry" } else { "backend" }])
             .args(["--listen", &self.addresses[place].to_string()])
@@ -132,7 +132,7 @@ fn stored_messages_pass_to_an_approved_build_and_machine_and_to_no_other() -> Re
     let start = |place| site.start(place, 1, "old.json");
     let mut nodes = vec![start(0)?, start(1)?, start(2)?];
     let [alice, bob] =
-        ["alice", "bob"].map(|name| User::new(PINGPONG.as_ref(), name, site.path(name)));
+        ["alice", "bob"].map(|name| User::new(pingpong_path().as_ref(), name, site.path(name)));
     for user in [&alice, &bob] {
         user.ok(&["init", "--profile", &profile("old.json")?])?;
     }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use pingpong_client::Home;
 use pingpong_process::User;
 
-use crate::{PINGPONG, assert_says, cluster, friends};
+use crate::{assert_says, cluster, friends, pingpong_path};
 
 const PASSPHRASE: (&str, &str) = ("PINGPONG_PASSPHRASE", "correct horse");
 
@@ -26,7 +26,7 @@ fn an_account_moves_in_an_encrypted_file_and_its_old_home_stays_offline() -> Res
     }
     assert_eq!(alice.history(&bob)?.len(), 1);
 
-    let mut moved = User::new(PINGPONG.as_ref(), "alice", cluster.path("laptop"));
+    let mut moved = User::new(pingpong_path().as_ref(), "alice", cluster.path("laptop"));
     moved.environment = vec![(PASSPHRASE.0, "battery staple")];
     assert_says(&moved.refused(&["import", file], &[])?, "it is wrong");
     moved.environment = vec![PASSPHRASE];
@@ -51,7 +51,7 @@ fn a_home_restored_from_an_old_copy_stops_for_good_and_can_start_again_with_new_
     bob.send(&alice, "before the backup")?;
     bob.wait_until_all(&alice, "delivered")?;
     alice_online.stop()?;
-    let backup = User::new(PINGPONG.as_ref(), "alice", cluster.path("backup"));
+    let backup = User::new(pingpong_path().as_ref(), "alice", cluster.path("backup"));
     fs::create_dir(&backup.home)?;
     let [from, to] = [&alice, &backup].map(|user| user.home.join("pingpong.db"));
     fs::copy(from, to)?;

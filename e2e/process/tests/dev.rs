@@ -8,7 +8,7 @@ use tonic_health::pb::{
     HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient,
 };
 
-use crate::{PINGPONG, assert_says, cluster, friends};
+use crate::{assert_says, cluster, friends, pingpong_path};
 
 fn health(node: &Node) -> Result<ServingStatus> {
     tokio::runtime::Runtime::new()?.block_on(async {
@@ -103,7 +103,7 @@ fn a_setting_out_of_range_is_named_before_anything_starts() -> Result<()> {
         ("--ring=100", "is 100; it must be a multiple of 64"),
         ("--memory=1000", "too small for any account; give at least"),
     ] {
-        let output = Command::new(PINGPONG)
+        let output = Command::new(pingpong_path())
             .args(["dev", option, "--dir"])
             .arg(directory.path())
             .output()?;

@@ -23,7 +23,7 @@ use self::{
     reports::{assert_problem, doctor, outcomes, profile_at, profile_of, report, with},
     servers::{Gateway, Greeter, Refuser, Server, certify},
 };
-use crate::{PINGPONG, assert_says, cluster, friends};
+use crate::{assert_says, cluster, friends, pingpong_path};
 
 /// The id of the cluster that the stand-in servers claim to be.
 const CLUSTER: &str = "chat.example.org";
@@ -103,7 +103,7 @@ fn a_missing_or_broken_profile_is_the_first_problem_and_bad_usage_is_not_one() -
     );
 
     let empty = tempfile::tempdir()?;
-    let mut command = Command::new(PINGPONG);
+    let mut command = Command::new(pingpong_path());
     let output = command
         .args(["doctor", "--home"])
         .arg(empty.path())
@@ -195,7 +195,11 @@ fn a_servers_words_are_quoted_and_command_no_terminal() -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let profile = scratch.path().join("profile.json");
     fs::write(&profile, profile_at(&server.url).to_string())?;
-    let alice = User::new(PINGPONG.as_ref(), "alice", scratch.path().join("alice"));
+    let alice = User::new(
+        pingpong_path().as_ref(),
+        "alice",
+        scratch.path().join("alice"),
+    );
     alice.ok(&["init", "--profile", profile.to_str().unwrap()])?;
     let mut online = alice.run()?;
     online.wait_to_say("offline")?;
@@ -288,7 +292,11 @@ fn a_client_says_that_a_cluster_of_version_1_must_be_upgraded() -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let profile = scratch.path().join("profile.json");
     fs::write(&profile, profile_at(&server.url).to_string())?;
-    let alice = User::new(PINGPONG.as_ref(), "alice", scratch.path().join("alice"));
+    let alice = User::new(
+        pingpong_path().as_ref(),
+        "alice",
+        scratch.path().join("alice"),
+    );
     alice.ok(&["init", "--profile", profile.to_str().unwrap()])?;
     alice.run()?.wait_to_say("upgrade")
 }

@@ -18,7 +18,7 @@ use pingpong_process::wait_for;
 use pingpong_protocol::Parameters;
 use tempfile::TempDir;
 
-use crate::{PINGPONG, assert_says};
+use crate::{assert_says, pingpong_path};
 
 const PASSPHRASE: (&str, &str) = ("PINGPONG_PASSPHRASE", "correct horse");
 const SECRET: &str = "follow the money";
@@ -61,7 +61,7 @@ impl Machine {
     /// Runs `pingpong --home LINE` under `wrapper`, with no terminal.
     fn output(&self, wrapper: &[&str], environment: &[(&str, &str)], line: &str) -> Result<Output> {
         let mut command = Command::new("setsid");
-        command.args(wrapper).args([PINGPONG, "--home"]);
+        command.args(wrapper).args([pingpong_path(), "--home"]);
         command.args(line.split(' ')).current_dir(&self.0);
         Ok(command.envs(environment.iter().copied()).output()?)
     }
@@ -77,7 +77,11 @@ impl Machine {
     /// Runs it on a terminal, types each answer when its question shows, and returns the screen.
     fn at_terminal(&self, line: &str, dialogue: &[(&str, &str)]) -> Result<String> {
         let (mut script, screen) = (Command::new("script"), self.path("screen"));
-        script.args(["-qec", &format!("'{PINGPONG}' --home {line}"), "/dev/null"]);
+        script.args([
+            "-qec",
+            &format!("'{}' --home {line}", pingpong_path()),
+            "/dev/null",
+        ]);
         script.current_dir(&self.0).stdin(Stdio::piped());
         let mut child = script.stdout(File::create(&screen)?).spawn()?;
         let mut keyboard = child.stdin.take().unwrap();
@@ -96,8 +100,10 @@ impl Machine {
 }
 
 fn fixture(name: &str) -> PathBuf {
-    let cli = Path::new(env!("CARGO_MANIFEST_DIR"));
-    cli.join("../client/tests/fixtures/v1").join(name)
+    let package = Path::new(env!("CARGO_MANIFEST_DIR"));
+    package
+        .join("../../services/client/tests/fixtures/v1")
+        .join(name)
 }
 
 const CHOOSING: [(&str, &str); 2] = [("New passphrase", PASSPHRASE.1), ("Again", PASSPHRASE.1)];

@@ -4,7 +4,7 @@ use anyhow::Result;
 use pingpong_client::Home;
 use pingpong_process::{Entry, FileEntry, User, noise, wait_for};
 
-use crate::{PINGPONG, assert_says, cluster, friends};
+use crate::{assert_says, cluster, friends, pingpong_path};
 
 fn only_file(user: &User) -> Result<Option<FileEntry>> {
     let files = user.entries(&["files", "--json"])?;
@@ -67,7 +67,7 @@ fn files_travel_as_texts_do_in_a_cluster_without_the_file_lane() -> Result<()> {
 fn an_account_without_the_file_lane_has_less_traffic_and_still_exchanges_files() -> Result<()> {
     let cluster = cluster("--round 25ms")?;
     let (alice, profile) = (cluster.user("alice")?, cluster.path("profile.json"));
-    let bob = User::new(PINGPONG.as_ref(), "bob", cluster.path("bob"));
+    let bob = User::new(pingpong_path().as_ref(), "bob", cluster.path("bob"));
     let init = ["init", "--no-files", "--profile", profile.to_str().unwrap()];
     let said = String::from_utf8(bob.output(&init, &[])?.stderr)?;
     assert_says(&said, "a day while online, without the file lane");

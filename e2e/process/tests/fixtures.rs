@@ -8,11 +8,13 @@ use pingpong_client::Profile;
 use pingpong_process::{User, wait_for};
 use serde_json::Value;
 
-use crate::{PINGPONG, assert_says, cluster};
+use crate::{assert_says, cluster, pingpong_path};
 
 fn fixture(name: &str) -> PathBuf {
-    let cli = Path::new(env!("CARGO_MANIFEST_DIR"));
-    cli.join("../client/tests/fixtures/v1").join(name)
+    let package = Path::new(env!("CARGO_MANIFEST_DIR"));
+    package
+        .join("../../services/client/tests/fixtures/v1")
+        .join(name)
 }
 
 #[test]
@@ -25,7 +27,7 @@ fn accounts_and_an_invitation_of_version_1_carry_on_where_they_were_frozen() -> 
     cluster.resume()?;
 
     let [alice, mut bob] =
-        ["alice", "bob"].map(|name| User::new(PINGPONG.as_ref(), name, cluster.path(name)));
+        ["alice", "bob"].map(|name| User::new(pingpong_path().as_ref(), name, cluster.path(name)));
     fs::create_dir(&alice.home)?;
     fs::write(
         alice.home.join("pingpong.db"),
@@ -83,7 +85,11 @@ fn a_profile_of_version_1_keeps_every_field_and_a_newer_one_makes_no_account() -
     }
 
     let scratch = tempfile::tempdir()?;
-    let user = User::new(PINGPONG.as_ref(), "alice", scratch.path().join("home"));
+    let user = User::new(
+        pingpong_path().as_ref(),
+        "alice",
+        scratch.path().join("home"),
+    );
     let newer = scratch.path().join("newer.json");
     written["version"] = 3.into();
     written["somethingNew"] = true.into();

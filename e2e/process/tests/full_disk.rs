@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Result, ensure};
 use pingpong_process::{Cluster, User, Wiretap, frame_sizes, noise, wait_for};
 
-use crate::{PINGPONG, assert_says, cluster};
+use crate::{assert_says, cluster, pingpong_path};
 
 /// Mounts the disk, writes a program that runs `pingpong` beside it, and stays until its input ends.
 const MOUNT: &str = r#"
@@ -34,7 +34,7 @@ impl Disk {
         fs::create_dir(&home)?;
         let mut unshare = Command::new("unshare");
         unshare.args(["--map-root-user", "--mount", "sh", "-c", MOUNT, "sh"]);
-        unshare.arg(&home).args([size, PINGPONG]);
+        unshare.arg(&home).args([size, pingpong_path()]);
         let mut namespace = unshare
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -172,7 +172,7 @@ fn on_a_full_disk_history_is_read_a_friend_is_removed_and_the_account_is_exporte
     disk.fill()?;
     assert_eq!(bob.history(&alice)?[0].text, "for alice");
     assert_says(&bob.ok(&["status"])?, "never again from this home");
-    let mut moved = User::new(PINGPONG.as_ref(), "bob", cluster.path("laptop"));
+    let mut moved = User::new(pingpong_path().as_ref(), "bob", cluster.path("laptop"));
     moved.environment.clone_from(&bob.environment);
     moved.ok(&["import", file.to_str().unwrap()])?;
     assert_eq!(moved.history(&alice)?.len(), 1);

@@ -14,7 +14,7 @@ use pingpong_process::{Cluster, Daemon};
 use pingpong_protocol::Parameters;
 use serde_json::json;
 
-use crate::{PINGPONG, assert_says, conversations::write_to_each_other};
+use crate::{assert_says, conversations::write_to_each_other, pingpong_path};
 
 const TEMPLATE: &str = include_str!("../../../images/pingpong-node.manifest.template");
 const HOSTS: &str = include_str!("../../../images/enclave-hosts");
@@ -24,7 +24,7 @@ const SHARDS: usize = 3;
 #[test]
 #[ignore = "needs Gramine on the PATH; run `make test-gramine`"]
 fn two_friends_write_to_each_other_through_nodes_under_gramine() -> Result<()> {
-    let cluster = Cluster::without_nodes(PINGPONG)?;
+    let cluster = Cluster::without_nodes(pingpong_path())?;
     let application = install(&cluster.path("image"))?;
     let addresses = free_addresses(ENTRIES + SHARDS)?;
     let (entries, backends) = addresses.split_at(ENTRIES);
@@ -91,7 +91,7 @@ fn install(root: &Path) -> Result<PathBuf> {
     ] {
         fs::create_dir_all(root.join(directory))?;
     }
-    let node = Path::new(PINGPONG).with_file_name("pingpong-node");
+    let node = Path::new(pingpong_path()).with_file_name("pingpong-node");
     fs::copy(node, root.join("usr/local/bin/pingpong-node")).context("build pingpong-node")?;
     fs::write(root.join("enclave/hosts"), HOSTS)?;
     let mut template = TEMPLATE.to_owned();

@@ -10,7 +10,7 @@ use std::{
 use anyhow::Result;
 use pingpong_attest::{Platform, SimulatedPlatform};
 
-use crate::{PINGPONG, assert_says, cluster};
+use crate::{assert_says, cluster, pingpong_path};
 
 static PIECE: [u8; 1 << 16] = [b'a'; 1 << 16];
 const OFFERED_BYTES: usize = 64 << 20;
@@ -46,7 +46,7 @@ fn an_oversized_profile_quote_text_or_link_is_refused_without_being_read() -> Re
             "over 1 MiB",
         ),
     ] {
-        let mut child = Command::new(PINGPONG)
+        let mut child = Command::new(pingpong_path())
             .args(arguments.split(' '))
             .current_dir(cluster.path(""))
             .stdin(Stdio::piped())

@@ -1,11 +1,5 @@
 //! The product as its users meet it: real processes, on loopback.
 
-#![allow(
-    clippy::disallowed_methods,
-    clippy::disallowed_types,
-    reason = "tests stand in for servers and proxies"
-)]
-
 mod admission;
 mod attestation;
 mod chat;
@@ -30,15 +24,36 @@ mod routing;
 mod scripts;
 mod sessions;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{
+    env,
+    path::PathBuf,
+    sync::{LazyLock, Mutex, MutexGuard, PoisonError},
+};
 
 use anyhow::Result;
 use pingpong_process::{Cluster, Daemon, User};
 
-const PINGPONG: &str = env!("CARGO_BIN_EXE_pingpong");
+/// The binary under test. It belongs to another package, so Cargo does not say where it is.
+fn pingpong_path() -> &'static str {
+    static PATH: LazyLock<PathBuf> = LazyLock::new(|| {
+        // This program is in `deps`, and the binaries are beside that folder.
+        let path = env::current_exe()
+            .unwrap()
+            .parent()
+            .unwrap()
+            .with_file_name("pingpong");
+        assert!(
+            path.is_file(),
+            "{} is not built; run `make test-rust`",
+            path.display()
+        );
+        path
+    });
+    PATH.to_str().unwrap()
+}
 
 fn cluster(arguments: &str) -> Result<Cluster> {
-    Cluster::start(PINGPONG, arguments)
+    Cluster::start(pingpong_path(), arguments)
 }
 
 /// Alice and Bob, online, with nothing said yet and each sure of the other.

@@ -8,7 +8,7 @@ use anyhow::Result;
 use nix::pty::openpty;
 use pingpong_process::User;
 
-use crate::{PINGPONG, assert_says, cluster, friends};
+use crate::{assert_says, cluster, friends, pingpong_path};
 
 #[test]
 fn a_mistake_gets_a_clear_error_and_what_is_queued_still_arrives() -> Result<()> {
@@ -20,7 +20,7 @@ fn a_mistake_gets_a_clear_error_and_what_is_queued_still_arrives() -> Result<()>
 
     let foreign = elsewhere.user("zed")?.ok(&["invite", "bob"])?;
     let profile = cluster.path("profile.json");
-    let nobody = User::new(PINGPONG.as_ref(), "nobody", cluster.path("nobody"));
+    let nobody = User::new(pingpong_path().as_ref(), "nobody", cluster.path("nobody"));
     let huge = vec![b'x'; 256 * 1024 + 1];
     let mistakes: [(&User, &[&str], &[u8], &str); 13] = [
         (
@@ -225,7 +225,7 @@ fn a_whole_mail_is_accepted_as_arguments_or_in_any_character_set() -> Result<()>
         ))
     };
     let home = bob.home.to_str().unwrap();
-    let mut quoted = Command::new(PINGPONG);
+    let mut quoted = Command::new(pingpong_path());
     quoted.args(["accept", "quoted", &mail("1")?, "--home", home]);
     assert!(
         quoted

@@ -3,7 +3,7 @@ use std::{fs, path::Path};
 use anyhow::Result;
 use pingpong_process::{User, wait_for};
 
-use crate::{PINGPONG, assert_says, cluster, friends};
+use crate::{assert_says, cluster, friends, pingpong_path};
 
 #[test]
 fn a_friend_is_verified_renamed_and_removed_beside_a_running_client() -> Result<()> {
@@ -187,13 +187,14 @@ fn a_lost_invitation_is_printed_again_or_replaced_and_what_is_queued_arrives() -
 
 #[test]
 fn an_invitation_from_the_first_release_is_printed_again_as_it_was() -> Result<()> {
-    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../client/tests/fixtures/v1");
+    let fixtures =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../services/client/tests/fixtures/v1");
     let home = tempfile::tempdir()?;
     fs::write(
         home.path().join("pingpong.db"),
         fs::read(fixtures.join("alice.db"))?,
     )?;
-    let alice = User::new(PINGPONG.as_ref(), "alice", home.path().into());
+    let alice = User::new(pingpong_path().as_ref(), "alice", home.path().into());
     let link = fs::read_to_string(fixtures.join("invitation.txt"))?;
     assert_eq!(alice.ok(&["invite", "carol"])?.trim(), link.trim());
     Ok(())
@@ -213,7 +214,7 @@ fn only_a_valid_sign_up_token_gets_in_and_a_running_client_takes_a_new_one() -> 
     assert_says(&stranger.refused(&["run"], &[])?, "a valid sign-up token");
     assert_eq!(cluster.nodes()?[1].metric("pingpong_mailboxes")?, 0);
 
-    let alice = User::new(PINGPONG.as_ref(), "alice", cluster.path("alice"));
+    let alice = User::new(pingpong_path().as_ref(), "alice", cluster.path("alice"));
     let (profile, pasted) = (cluster.path("profile.json"), format!(" {FIRST}\r\n"));
     let profile = profile.to_str().unwrap();
     alice.ok(&["init", "--profile", profile, "--sign-up-token", &pasted])?;

@@ -13,13 +13,14 @@ use serde_json::{Value, json};
 
 use self::server::Proxy;
 use crate::{
-    PINGPONG, assert_says,
+    assert_says,
     chat::tmux::Window,
     cluster,
     doctor::{
         reports::{assert_problem, outcomes},
         servers::{Gateway, Server, certify},
     },
+    pingpong_path,
 };
 
 const ONION: &str = "pingpongpingpongpingpongpingpongpingpongpingpongpingpong.onion:8443";
@@ -158,7 +159,7 @@ fn a_proxy_that_cannot_be_used_stops_every_command_and_shows_no_password() -> Re
     }
     Window::open(&alice, &["ALL_PROXY=ftp://a", "no_proxy="], &[])?.wait_for_row(&["ALL_PROXY"])?;
 
-    let bob = User::new(PINGPONG.as_ref(), "bob", cluster.path("bob"));
+    let bob = User::new(pingpong_path().as_ref(), "bob", cluster.path("bob"));
     let profile = cluster.path("profile.json").display().to_string();
     bob.refused(&["init", "--profile", &profile, "--proxy", "ftp://a"], &[])?;
     assert!(!bob.home.exists());
@@ -170,7 +171,7 @@ fn a_proxy_that_cannot_be_used_stops_every_command_and_shows_no_password() -> Re
 fn a_stored_proxy_outranks_the_environment_until_it_is_removed() -> Result<()> {
     let cluster = cluster("")?;
     let proxy = proxy_to(&cluster, Some(CREDENTIALS))?;
-    let mut alice = User::new(PINGPONG.as_ref(), "alice", cluster.path("alice"));
+    let mut alice = User::new(pingpong_path().as_ref(), "alice", cluster.path("alice"));
     let other = Tripwire::new()?;
     set(&mut alice, "http_proxy", other.url()?);
     let profile = cluster.path("profile.json").display().to_string();

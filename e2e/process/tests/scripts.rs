@@ -13,7 +13,7 @@ use pingpong_client::Home;
 use pingpong_process::{Daemon, Entry, wait_for};
 use serde_json::Value;
 
-use crate::{PINGPONG, assert_says, cluster};
+use crate::{assert_says, cluster, pingpong_path};
 
 #[test]
 fn the_example_bot_answers_and_a_script_follows_the_conversation() -> Result<()> {
@@ -160,7 +160,7 @@ fn status_tells_another_process_what_the_running_client_knows() -> Result<()> {
 fn the_program_keeps_the_shells_conventions() -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let output = |arguments: &[&str], environment: &[(&str, &str)]| {
-        let mut command = Command::new(PINGPONG);
+        let mut command = Command::new(pingpong_path());
         command
             .args(arguments)
             .env_clear()

@@ -5,13 +5,13 @@ use std::fs;
 use anyhow::Result;
 use pingpong_process::{Cluster, User, wait_for};
 
-use crate::{PINGPONG, assert_says, cluster, friends};
+use crate::{assert_says, cluster, friends, pingpong_path};
 
 const OLD_COPY: &str = "this home is an old copy";
 
 /// A copy of the home as a backup program makes it, also of one that is running.
 fn copy_of(user: &User, cluster: &Cluster) -> Result<User> {
-    let copy = User::new(PINGPONG.as_ref(), &user.name, cluster.path("copy"));
+    let copy = User::new(pingpong_path().as_ref(), &user.name, cluster.path("copy"));
     fs::create_dir(&copy.home)?;
     let database = rusqlite::Connection::open(user.home.join("pingpong.db"))?;
     let target = copy.home.join("pingpong.db");

@@ -9,6 +9,8 @@ mod connections;
 mod enclave;
 mod entry;
 mod gate;
+#[cfg(feature = "simulated")]
+mod in_memory;
 mod limits;
 mod links;
 mod machine;
@@ -22,8 +24,6 @@ mod settings;
 mod socket;
 mod status;
 mod threads;
-#[cfg(all(test, feature = "simulated"))]
-mod two_worlds;
 mod wire;
 
 use std::{future::IntoFuture, io, net::SocketAddr, process::ExitCode, sync::Arc, time::Duration};
@@ -40,21 +40,16 @@ use tokio::{
 };
 use tonic::service::Routes;
 
+#[cfg(feature = "simulated")]
+pub use crate::in_memory::InMemoryNode;
 use crate::{
-    accept::Acceptor,
-    backend::BackendMachine,
-    connections::Probes,
-    entry::EntryMachine,
-    limits::Limits,
-    links::Links,
-    machine::{Event, Handle},
-    node::Node,
-    server::Server,
-    status::Status,
+    accept::Acceptor, backend::BackendMachine, connections::Probes, entry::EntryMachine,
+    limits::Limits, links::Links, machine::Handle, node::Node, server::Server, status::Status,
 };
 pub use crate::{
     enclave::{BatchRoom, Enclave},
     limits::{DEFAULT_MAX_CLIENTS, DEFAULT_MEMORY},
+    machine::{Event, Remote},
     settings::Settings,
     socket::Socket,
 };

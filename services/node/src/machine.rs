@@ -28,24 +28,34 @@ pub(crate) trait Machine: Send + 'static {
     fn settle(&mut self, peers: &mut Peers) -> bool;
 }
 
-pub(crate) enum Event {
+/// What a node's state machine is told.
+pub enum Event {
     /// A handshake is done.
     Up(ConnectionId, Box<Channel>, Remote),
+    /// A sealed message has come.
     Message(ConnectionId, Vec<u8>),
+    /// A connection has ended.
     Closed(ConnectionId),
+    /// A round has passed.
     Tick,
+    /// The node is to follow this layout.
     Layout(Layout),
     /// The backend at this address has admitted this node, with this message.
     Admitted(String, Vec<u8>),
+    /// A merge thread has built a table.
     Merged(Merged),
+    /// A backend is to stop waiting for the copies that it cannot reach.
     StartAlone,
+    /// The node is shutting down.
     Stop,
 }
 
 /// Who is at the other end of a connection.
 #[derive(Clone)]
-pub(crate) enum Remote {
+pub enum Remote {
+    /// A client.
     Client,
+    /// An entry that has called this node.
     Entry,
     /// A backend that has called this node.
     Backend,
@@ -101,7 +111,7 @@ pub(crate) struct Handle {
 
 pub(crate) struct Inputs(mpsc::Receiver<Input>);
 
-#[cfg(all(test, feature = "simulated"))]
+#[cfg(feature = "simulated")]
 pub(crate) fn channel() -> (Handle, Inputs) {
     channel_of(crate::limits::Limits::default().queued_inputs)
 }
@@ -212,7 +222,7 @@ pub(crate) fn unix_time() -> u64 {
         .as_secs()
 }
 
-#[cfg(all(test, feature = "simulated"))]
+#[cfg(feature = "simulated")]
 impl Peers {
     /// Adds a peer with no socket, and returns what is sent to it.
     pub(crate) fn tap(&mut self, id: ConnectionId) -> outbox::Receiver {
@@ -222,7 +232,7 @@ impl Peers {
     }
 }
 
-#[cfg(all(test, feature = "simulated"))]
+#[cfg(feature = "simulated")]
 impl Inputs {
     pub(crate) fn next_event(&mut self) -> Event {
         match self.0.blocking_recv() {

@@ -10,7 +10,7 @@ use nix::{
 use pingpong_process::{Daemon, User};
 
 use super::FAST;
-use crate::{PINGPONG, assert_says, cluster};
+use crate::{assert_says, cluster, pingpong_path};
 
 /// `run` with this option of `env`, under a shell that logs how it ends.
 fn run(user: &User, option: &str) -> Result<(Daemon, Pid)> {
@@ -18,7 +18,13 @@ fn run(user: &User, option: &str) -> Result<(Daemon, Pid)> {
     let pid = user.home.with_extension("pid");
     let mut command = Command::new("sh");
     command.env("no_proxy", "*").args(["-c", SHELL]).arg(&pid);
-    command.args(["setpriv", "--pdeathsig=KILL", "env", option, PINGPONG]);
+    command.args([
+        "setpriv",
+        "--pdeathsig=KILL",
+        "env",
+        option,
+        pingpong_path(),
+    ]);
     command.arg("--home").arg(&user.home).arg("run");
     let mut daemon = Daemon::start(&mut command, user.home.with_extension("log"))?;
     daemon.wait_to_say("online")?;

@@ -13,11 +13,11 @@ use nix::{libc::O_NOCTTY, unistd::Pid};
 use pingpong_process::{User, wait_for};
 use tempfile::TempDir;
 
-use crate::PINGPONG;
+use crate::pingpong_path;
 
 /// The pinned tmux, which is installed at its first use.
 static TMUX: LazyLock<PathBuf> = LazyLock::new(|| {
-    let install = concat!(env!("CARGO_MANIFEST_DIR"), "/../../e2e/tools/install.sh");
+    let install = concat!(env!("CARGO_MANIFEST_DIR"), "/../tools/install.sh");
     let directory = stdout_of(Command::new(install).arg("tmux")).expect("tmux is installed");
     PathBuf::from(directory.trim()).join("tmux")
 });
@@ -55,7 +55,7 @@ impl Window {
             "sh",
         ]);
         tmux.args(["env", "-u", "NO_COLOR"]).args(environment);
-        tmux.args([PINGPONG, "--home"]).arg(&user.home);
+        tmux.args([pingpong_path(), "--home"]).arg(&user.home);
         stdout_of(tmux.arg("chat").args(arguments)).map(|_| window)
     }
 

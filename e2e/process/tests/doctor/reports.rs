@@ -10,7 +10,7 @@ use pingpong_protocol::Parameters;
 use serde_json::{Value, json};
 
 use super::CLUSTER;
-use crate::{PINGPONG, assert_says};
+use crate::{assert_says, pingpong_path};
 
 pub(super) fn profile_of(cluster: &Cluster) -> Result<Value> {
     Ok(serde_json::from_slice(&fs::read(
@@ -35,7 +35,11 @@ pub(super) fn doctor(profile: &Value, arguments: &[&str]) -> Result<Output> {
     let scratch = tempfile::tempdir()?;
     let file = scratch.path().join("profile.json");
     fs::write(&file, profile.to_string())?;
-    let nobody = User::new(PINGPONG.as_ref(), "nobody", scratch.path().join("none"));
+    let nobody = User::new(
+        pingpong_path().as_ref(),
+        "nobody",
+        scratch.path().join("none"),
+    );
     let mut command = nobody.command();
     command.args(["doctor", "--profile"]).arg(file);
     Ok(command.args(arguments).output()?)

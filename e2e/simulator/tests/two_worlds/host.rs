@@ -1,25 +1,15 @@
 //! Runs the nodes, carries their frames, and notes all that it can see of them.
 
-use std::{
-    collections::{BTreeMap, BTreeSet, VecDeque},
-    sync::Arc,
-    task::{Context, Poll, Waker},
-};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use pingpong_channel::Channel;
+use pingpong_node::{Event, InMemoryNode, Remote};
 use pingpong_protocol::Parameters;
-use pingpong_replication::{Layout, SignUpTokens};
+use pingpong_replication::Layout;
 use pingpong_roles::ConnectionId;
 use pingpong_simulator::Blueprint;
 
 use super::logs::Logs;
-use crate::{
-    backend::BackendMachine,
-    entry::EntryMachine,
-    machine::{self, Event, Inputs, Machine, Peers, Remote},
-    outbox::Receiver,
-    status::Status,
-};
 
 const BACKEND_MEMORY: u64 = 1 << 30;
 
@@ -71,12 +61,7 @@ pub(super) struct Host {
 }
 
 struct Node {
-    machine: Box<dyn Machine>,
-    peers: Peers,
-    outgoing: BTreeMap<ConnectionId, Receiver>,
-    status: Arc<Status>,
-    /// Brings finished merges.
-    inputs: Inputs,
+    machine: InMemoryNode,
     figures: BTreeSet<String>,
 }
 
@@ -101,26 +86,15 @@ impl Host {
     /// Starts a node with nothing in its memory, in place of any that ran as `party`.
     pub(super) fn start(&mut self, party: Party) {
         self.kill(party);
-        let (status, (handle, inputs)) = (Arc::new(Status::new()), machine::channel());
-        let (parameters, shown) = (self.parameters.clone(), status.clone());
-        let machine: Box<dyn Machine> = match party {
-            Party::Backend(port) => Box::new(
-                BackendMachine::new(parameters, address(port), BACKEND_MEMORY, 1, &handle, shown)
-                    .unwrap(),
-            ),
-            _ => Box::new(EntryMachine::new(
-                parameters,
-                100,
-                SignUpTokens::default(),
-                shown,
-            )),
+        let parameters = self.parameters.clone();
+        let machine = match party {
+            Party::Backend(port) => {
+                InMemoryNode::backend(parameters, address(port), BACKEND_MEMORY).unwrap()
+            }
+            _ => InMemoryNode::entry(parameters, 100),
         };
         let node = Node {
             machine,
-            peers: Peers::default(),
-            outgoing: BTreeMap::new(),
-            status,
-            inputs,
             figures: BTreeSet::new(),
         };
         self.nodes.insert(party, node);
@@ -207,10 +181,12 @@ impl Host {
         self.ticks += 1;
         for party in self.parties() {
             self.dial(party);
-            let stats = self.nodes[&party].status.backend.borrow().clone();
-            let inputs = &mut self.nodes.get_mut(&party).unwrap().inputs;
-            let running = stats.map_or(0, |stats| stats.store.merges_running);
-            let mut merged: Vec<_> = (0..running).map(|_| inputs.next_event()).collect();
+            let mut merged = self
+                .nodes
+                .get_mut(&party)
+                .unwrap()
+                .machine
+                .finished_merges();
             // Two threads race to finish them, and their order decides which memory is kept.
             merged.sort_by_key(|event| matches!(event, Event::Merged(it) if it.is_large()));
             merged.into_iter().for_each(|event| self.tell(party, event));
@@ -221,15 +197,7 @@ impl Host {
     pub(super) fn scrape(&mut self) {
         for party in self.parties() {
             let node = self.nodes.get_mut(&party).unwrap();
-            let status = &node.status;
-            let (entry, backend) = (status.entry.borrow(), status.backend.borrow());
-            let page = format!(
-                "{}{:?}\n{:?}",
-                status.metrics.to_text(None),
-                *entry,
-                *backend
-            );
-            drop((entry, backend));
+            let page = node.machine.figures();
             let is_duration =
                 |line: &str| line.contains("_duration_") && !line.contains("_seconds_count");
             let lines = page.lines().filter(|line| !is_duration(line));
@@ -280,32 +248,13 @@ impl Host {
     }
 
     fn attach(&mut self, party: Party, id: ConnectionId, channel: Channel, remote: Remote) {
-        let node = self.nodes.get_mut(&party).unwrap();
-        node.outgoing.insert(id, node.peers.tap(id));
         self.tell(party, Event::Up(id, Box::new(channel), remote));
     }
 
     fn tell(&mut self, party: Party, event: Event) {
         let node = self.nodes.get_mut(&party).unwrap();
-        if let Event::Closed(id) = &event {
-            node.outgoing.remove(id);
-        }
-        node.machine.handle(event, &mut node.peers);
-        assert!(
-            !node.machine.settle(&mut node.peers),
-            "{party:?} has stopped"
-        );
-        let mut output = Vec::new();
-        node.outgoing.retain(|&id, frames| {
-            while let Poll::Ready(frame) = frames.poll(&Context::from_waker(Waker::noop())) {
-                let is_last = frame.is_none();
-                output.push((id, frame));
-                if is_last {
-                    return false;
-                }
-            }
-            true
-        });
+        let output =
+            (node.machine.handle(event)).unwrap_or_else(|error| panic!("{party:?}: {error}"));
         self.read_logs(party);
         for (id, frame) in output {
             match frame {

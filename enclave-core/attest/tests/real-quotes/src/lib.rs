@@ -7,7 +7,10 @@ use proc_macro::{Literal, TokenStream, TokenTree};
 
 /// Cargo compiles the tests again when this variable changes.
 const NAMED: Option<&str> = option_env!("PINGPONG_DCAP_DATA");
-const BESIDE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/data/dcap");
+const BESIDE: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/../../../../../shared/data/dcap"
+);
 
 /// Adds `#[ignore]` to a test, unless there are real quotes or a folder for them was named.
 #[proc_macro_attribute]
