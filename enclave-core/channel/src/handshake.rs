@@ -64,10 +64,10 @@ impl Initiator {
         verifier: &V,
     ) -> Result<(Channel, Vec<u8>), V::Error> {
         let payload = read(&mut self.noise, second)?;
-        let (theirs, evidence) = Versions::split(&payload)?;
+        let (theirs, evidence) = Versions::split(&payload).ok_or(ChannelError::Garbled)?;
         let key = peer_key(&self.noise)?;
         let identity = verifier.authenticate(&key, evidence)?;
-        let version = self.versions.agree(theirs)?;
+        let version = agree(self.versions, theirs)?;
         let peer = verifier.authorize(identity)?;
         let third = write(&mut self.noise, &self.evidence)?;
         let noise = self.noise.into_transport_mode().map_err(local)?;
@@ -88,9 +88,10 @@ impl Responder {
     ) -> Result<(Self, Vec<u8>), ChannelError> {
         let mut noise = Box::new(noise::responder(secret).map_err(local)?);
         // What follows the versions is left for later releases.
-        let (theirs, _) = Versions::split(&read(&mut noise, first)?)?;
+        let (theirs, _) =
+            Versions::split(&read(&mut noise, first)?).ok_or(ChannelError::Garbled)?;
         let second = write(&mut noise, &[&versions.encode(), evidence].concat())?;
-        let version = versions.agree(theirs);
+        let version = agree(versions, theirs);
         Ok((Self { noise, version }, second))
     }
 
@@ -119,6 +120,10 @@ impl fmt::Debug for Responder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Responder").finish_non_exhaustive()
     }
+}
+
+fn agree(ours: Versions, theirs: Versions) -> Result<u16, ChannelError> {
+    (ours.highest_common(theirs)).ok_or(ChannelError::NoCommonVersion { ours, theirs })
 }
 
 fn peer_key(noise: &HandshakeState) -> Result<[u8; 32], ChannelError> {

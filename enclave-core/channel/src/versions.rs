@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use crate::ChannelError;
-
 /// The protocol versions that one side speaks, both ends included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Versions {
@@ -14,12 +12,10 @@ pub struct Versions {
 }
 
 impl Versions {
-    pub(crate) fn agree(self, theirs: Self) -> Result<u16, ChannelError> {
+    /// The highest version that both speak.
+    pub(crate) fn highest_common(self, theirs: Self) -> Option<u16> {
         let version = self.max.min(theirs.max);
-        if version < self.min.max(theirs.min) {
-            return Err(ChannelError::NoCommonVersion { ours: self, theirs });
-        }
-        Ok(version)
+        (version >= self.min.max(theirs.min)).then_some(version)
     }
 
     pub(crate) fn encode(self) -> Vec<u8> {
@@ -27,10 +23,10 @@ impl Versions {
     }
 
     /// The versions that `payload` starts with, and the rest of it.
-    pub(crate) fn split(payload: &[u8]) -> Result<(Self, &[u8]), ChannelError> {
-        let (&[a, b, c, d], rest) = payload.split_first_chunk().ok_or(ChannelError::Garbled)?;
+    pub(crate) fn split(payload: &[u8]) -> Option<(Self, &[u8])> {
+        let (&[a, b, c, d], rest) = payload.split_first_chunk()?;
         let [min, max] = [[a, b], [c, d]].map(u16::from_le_bytes);
-        Ok((Self { min, max }, rest))
+        Some((Self { min, max }, rest))
     }
 }
 
