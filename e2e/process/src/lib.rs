@@ -16,7 +16,7 @@ pub use user::{Entry, FileEntry, User};
 pub use wiretap::{Packet, Wiretap, frame_sizes};
 
 /// Only a failure takes this long, even on a machine that is busy.
-const PATIENCE: Duration = Duration::from_secs(240);
+const TIMEOUT: Duration = Duration::from_secs(240);
 const POLL: Duration = Duration::from_millis(40);
 
 /// Bytes in which a piece that is lost, doubled or out of place shows.
@@ -30,7 +30,7 @@ pub fn wait_for(
     what: &str,
     mut condition: impl FnMut() -> anyhow::Result<bool>,
 ) -> anyhow::Result<()> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     while !condition()? {
         anyhow::ensure!(Instant::now() < deadline, "gave up waiting for {what}");
         thread::sleep(POLL);

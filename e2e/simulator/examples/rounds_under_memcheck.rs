@@ -17,7 +17,7 @@ use pingpong_protocol::{
     Routing,
 };
 use pingpong_replication::{
-    Cursor, Form, FromClient, Gift, RingPage, RingRun, SignUpTokens, Watcher,
+    Cursor, Form, FromClient, RingPage, RingRun, SignUpTokens, TransferResponse, Watcher,
 };
 use pingpong_roles::{BackendStats, Capacity};
 use pingpong_simulator::{Blueprint, Heard, Intent, Note, Party, Served, Shape, World};
@@ -262,8 +262,8 @@ fn transferred() -> Result<Vec<Word>> {
         words: vec![Word::ZERO; lanes[Lane::Files].position_words()],
         next: None,
     };
-    match Gift::decode(&lanes, &Gift::Rings(Lane::Files, page).encode())? {
-        Gift::Rings(_, page) => Ok(page.words),
+    match TransferResponse::decode(&lanes, &TransferResponse::Rings(Lane::Files, page).encode())? {
+        TransferResponse::Rings(_, page) => Ok(page.words),
         _ => bail!("a ring decoded as something else"),
     }
 }

@@ -9,7 +9,7 @@ use pingpong_protocol::Parameters;
 use pingpong_roles::VERSIONS;
 
 /// When every simulation starts, in Unix seconds.
-pub(crate) const EPOCH: u64 = 1_800_000_000;
+pub(crate) const START_TIME: u64 = 1_800_000_000;
 
 /// A limit, of which a backend takes only what its accounts use.
 const BACKEND_MEMORY: u64 = 8 << 30;
@@ -33,7 +33,7 @@ impl Blueprint {
                 &SimulatedPlatform::default(),
                 role,
                 &parameters.encode(),
-                EPOCH,
+                START_TIME,
             )
         };
         Ok(Self {
@@ -65,7 +65,8 @@ impl Blueprint {
             pingpong_client::VERSIONS,
         )?;
         let (responder, second) = Responder::accept(&self.entry, VERSIONS, &first)?;
-        let (channel, third) = initiator.finish(&second, Role::Entry, &self.verifier, EPOCH)?;
+        let (channel, third) =
+            initiator.finish(&second, Role::Entry, &self.verifier, START_TIME)?;
         Ok((channel, responder.finish_with_account(&third)?))
     }
 
@@ -84,7 +85,7 @@ impl Blueprint {
         self.channel_to_backend(&self.entry, Role::Entry)
     }
 
-    /// The taker's and the giver's ends of a new channel between backends.
+    /// The target's and the source's ends of a new channel between backends.
     pub fn transfer_channel(&self) -> anyhow::Result<(Channel, Channel)> {
         self.channel_to_backend(&self.backend, Role::Backend)
     }
@@ -97,11 +98,11 @@ impl Blueprint {
         let (initiator, first) = Initiator::start(Credentials::Node(caller), VERSIONS)?;
         let (responder, second) = Responder::accept(&self.backend, VERSIONS, &first)?;
         let (channel, third) =
-            initiator.finish(&second, Role::Backend, &caller.peer_verifier(), EPOCH)?;
+            initiator.finish(&second, Role::Backend, &caller.peer_verifier(), START_TIME)?;
         let verifier = self.backend.peer_verifier();
         Ok((
             channel,
-            responder.finish_with_node(&third, role, &verifier, EPOCH)?,
+            responder.finish_with_node(&third, role, &verifier, START_TIME)?,
         ))
     }
 }

@@ -336,8 +336,8 @@ impl<'a> Cluster<'a> {
                 let (near, far) = self.blueprint.transfer_channel()?;
                 self.backend(index)
                     .expect(DOWN)
-                    .link_up(link, Peer::Giver(address(to)), near);
-                (Peer::Taker, far)
+                    .link_up(link, Peer::Source(address(to)), near);
+                (Peer::Target, far)
             }
             Party::Entry(index) => {
                 let (near, far) = self.blueprint.link_channel()?;

@@ -14,7 +14,7 @@ use rand::{RngExt, SeedableRng, rngs::ChaCha20Rng};
 use self::sessions::Session;
 use crate::{
     Blueprint, Faults, Party, Shape,
-    blueprint::EPOCH,
+    blueprint::START_TIME,
     cluster::Cluster,
     ledger::Ledger,
     network::{Delivery, Network},
@@ -376,7 +376,7 @@ impl<'a> World<'a> {
 
     fn now_ms(&self) -> u64 {
         let round_ms = u64::from(self.blueprint.parameters.round_ms);
-        EPOCH * 1000 + self.network.now * round_ms / self.steps_per_round
+        START_TIME * 1000 + self.network.now * round_ms / self.steps_per_round
     }
 
     fn step_client(&mut self, number: usize, is_its_tick: bool) -> anyhow::Result<()> {

@@ -110,14 +110,14 @@ fn a_copy_that_misses_only_the_last_exchange_of_an_entry_that_then_dies_learns_o
     while rig.replies == 0 {
         rig.answer(0);
     }
-    let [giver, taker] = &mut rig.copies;
-    giver.closed(ConnectionId(0));
-    taker.closed(ConnectionId(1));
-    assert!(taker.stats().is_serving);
+    let [source, target] = &mut rig.copies;
+    source.closed(ConnectionId(0));
+    target.closed(ConnectionId(1));
+    assert!(target.stats().is_serving);
 
     let (link, (near, far)) = (ConnectionId(9), rig.blueprint.transfer_channel().unwrap());
-    giver.link_up(link, Peer::Taker, far);
-    taker.link_up(link, Peer::Giver("b:0".into()), near);
+    source.link_up(link, Peer::Target, far);
+    target.link_up(link, Peer::Source("b:0".into()), near);
     let pass_on = |from: &mut Backend, to: &mut Backend| {
         for action in from.take_actions() {
             if let Action::Send(_, message) = action {
@@ -125,9 +125,9 @@ fn a_copy_that_misses_only_the_last_exchange_of_an_entry_that_then_dies_learns_o
             }
         }
     };
-    pass_on(taker, giver);
-    pass_on(giver, taker);
-    assert!(!taker.stats().is_serving);
+    pass_on(target, source);
+    pass_on(source, target);
+    assert!(!target.stats().is_serving);
 }
 
 #[test]

@@ -125,7 +125,7 @@ fn a_move_goes_on_while_the_operator_is_away() -> Result<()> {
     world.set_operator_running(false);
     assert_eq!(world.layout().shards()[1].stage, Stage::Draining);
     world.run_until(20, |world| {
-        (0..2).all(|taker| stats(world, taker).move_sources_done == 1)
+        (0..2).all(|target| stats(world, target).move_sources_done == 1)
     })?;
 
     world.set_operator_running(true);
@@ -196,7 +196,7 @@ fn a_catch_up_that_is_cut_off_in_one_page_after_another_starts_over_and_loses_no
 }
 
 #[test]
-fn a_taker_whose_giver_dies_among_the_rings_starts_over_with_the_other() -> Result<()> {
+fn a_target_whose_source_dies_among_the_rings_starts_over_with_the_other() -> Result<()> {
     let blueprint = blueprint();
     let mut world = pairs(&blueprint, 2, 2)?;
     world.run(100)?;

@@ -13,7 +13,7 @@ use x509_cert::{
 };
 
 use crate::{
-    Family, PckCa, PlatformKind, Reason, Refusal, pki, rfc3339,
+    Family, PckCa, PlatformKind, QuoteRefusal, Reason, pki, rfc3339,
     wire::{Reader, put_field},
 };
 
@@ -83,7 +83,7 @@ struct Document {
 
 impl Collateral {
     /// Reads the JSON form, in UTF-8. A `pck_certificate_chain` is ignored: only the quote's own counts.
-    pub fn from_json(json: &[u8]) -> Result<Self, Refusal> {
+    pub fn from_json(json: &[u8]) -> Result<Self, QuoteRefusal> {
         serde_json::from_slice(json).map_err(|error| bad(&format!("cannot be read: {error}")))
     }
 
@@ -101,7 +101,7 @@ impl Collateral {
         platform: PlatformKind,
         family: Family,
         now: u64,
-    ) -> Result<CollateralSummary, Refusal> {
+    ) -> Result<CollateralSummary, QuoteRefusal> {
         let summary = self.check_dates(now)?;
         let (ca, root) = issuer("PCK CRL", &self.pck_crl_issuer_chain, platform)?;
         for (name, signer, der) in [
@@ -152,7 +152,7 @@ impl Collateral {
     }
 
     /// Names the part that is out of date, which `dcap-qvl` does not.
-    pub(crate) fn check_dates(&self, now: u64) -> Result<CollateralSummary, Refusal> {
+    pub(crate) fn check_dates(&self, now: u64) -> Result<CollateralSummary, QuoteRefusal> {
         let tcb_info = document("TCB info", &self.tcb_info)?;
         let qe_identity = document("QE identity", &self.qe_identity)?;
         if tcb_info.version != 3 {
@@ -206,7 +206,11 @@ impl Collateral {
         parts.into_iter().map(|(_, dates)| Some(dates?.1)).min()?
     }
 
-    fn dates(&self, tcb_info: &Document, qe_identity: &Document) -> Result<[Dated; 4], Refusal> {
+    fn dates(
+        &self,
+        tcb_info: &Document,
+        qe_identity: &Document,
+    ) -> Result<[Dated; 4], QuoteRefusal> {
         Ok([
             ("TCB info", tcb_info.dates()),
             ("QE identity", qe_identity.dates()),
@@ -288,11 +292,11 @@ fn crl_dates(crl: &CertificateList) -> Option<(u64, u64)> {
     ))
 }
 
-fn document(name: &str, json: &str) -> Result<Document, Refusal> {
+fn document(name: &str, json: &str) -> Result<Document, QuoteRefusal> {
     serde_json::from_str(json).map_err(|error| bad(&format!("has an unreadable {name}: {error}")))
 }
 
-fn crl(name: &str, der: &[u8]) -> Result<CertificateList, Refusal> {
+fn crl(name: &str, der: &[u8]) -> Result<CertificateList, QuoteRefusal> {
     pki::crl(der).ok_or_else(|| bad(&format!("has an unreadable {name}")))
 }
 
@@ -301,7 +305,7 @@ fn issuer(
     name: &str,
     chain: &str,
     platform: PlatformKind,
-) -> Result<(Certificate, Certificate), Refusal> {
+) -> Result<(Certificate, Certificate), QuoteRefusal> {
     match pki::chain(chain.as_bytes()) {
         Some([signer, root])
             if pki::root_kind(&root) == Some(platform)
@@ -316,7 +320,7 @@ fn issuer(
     }
 }
 
-fn bad(what: &str) -> Refusal {
+fn bad(what: &str) -> QuoteRefusal {
     Reason::BadCollateral.because(format!(
         "the collateral {what}; fetch it again for this quote"
     ))

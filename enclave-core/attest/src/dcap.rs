@@ -2,7 +2,7 @@
 
 use dcap_qvl::{QeIdentity, QuoteCollateralV3, QuotePolicy, TcbInfo, verify::QuoteVerifier};
 
-use crate::{Collateral, PlatformKind, Quote, Reason, Refusal, Tcb, TcbStatus};
+use crate::{Collateral, PlatformKind, Quote, QuoteRefusal, Reason, Tcb, TcbStatus};
 
 /// Succeeds for any patch level short of revoked, so a policy must judge the result.
 pub(crate) fn verify(
@@ -10,7 +10,7 @@ pub(crate) fn verify(
     quote: &Quote<'_>,
     collateral: &Collateral,
     now: u64,
-) -> Result<Tcb, Refusal> {
+) -> Result<Tcb, QuoteRefusal> {
     quote.check_root(platform)?;
     let summary = collateral.check_dates(now)?;
     let verifier = match platform {
@@ -77,7 +77,7 @@ fn convert(collateral: &Collateral) -> QuoteCollateralV3 {
     }
 }
 
-fn status(status: dcap_qvl::TcbStatus) -> Result<TcbStatus, Refusal> {
+fn status(status: dcap_qvl::TcbStatus) -> Result<TcbStatus, QuoteRefusal> {
     use dcap_qvl::TcbStatus as Intel;
     Ok(match status {
         Intel::UpToDate => TcbStatus::UpToDate,
@@ -95,7 +95,7 @@ fn status(status: dcap_qvl::TcbStatus) -> Result<TcbStatus, Refusal> {
     })
 }
 
-fn certificate_fault(error: &webpki::Error) -> Option<Refusal> {
+fn certificate_fault(error: &webpki::Error) -> Option<QuoteRefusal> {
     Some(match error {
         webpki::Error::CertRevoked => revoked("certificate"),
         webpki::Error::CertExpired { .. } => Reason::CollateralExpired.because(
@@ -110,7 +110,7 @@ fn certificate_fault(error: &webpki::Error) -> Option<Refusal> {
 }
 
 /// The library reports these two only as text, so they are looked up in the collateral.
-fn patch_level_fault(quote: &Quote<'_>, collateral: &Collateral) -> Option<Refusal> {
+fn patch_level_fault(quote: &Quote<'_>, collateral: &Collateral) -> Option<QuoteRefusal> {
     let (pck, qe_svn) = (quote.pck_extension()?, quote.quoting_enclave()?.svn);
     let tcb_info: TcbInfo = serde_json::from_str(&collateral.tcb_info).ok()?;
     let qe_identity: QeIdentity = serde_json::from_str(&collateral.qe_identity).ok()?;
@@ -129,7 +129,7 @@ fn patch_level_fault(quote: &Quote<'_>, collateral: &Collateral) -> Option<Refus
     (status(processor.tcb_status).and(status(enclave.tcb_status))).err()
 }
 
-fn revoked(what: &str) -> Refusal {
+fn revoked(what: &str) -> QuoteRefusal {
     Reason::Revoked.because(format!(
         "the processor's {what} is revoked; update its firmware or move the node"
     ))

@@ -7,7 +7,7 @@ use std::{fmt, str::FromStr};
 use ring::digest::{Context, SHA512};
 
 use crate::{
-    Collateral, Reason, Refusal,
+    Collateral, QuoteRefusal, Reason,
     peers::PeerPolicy,
     pki::sha256,
     wire::{Reader, put_field},
@@ -97,7 +97,7 @@ impl<'a> Evidence<'a> {
     pub const MAX_BYTES: usize = 62 << 10;
 
     /// Takes apart what [`Identity::gate_evidence`](crate::Identity::gate_evidence) made.
-    pub fn parse(bytes: &'a [u8]) -> Result<Self, Refusal> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, QuoteRefusal> {
         let mut reader = Reader(bytes);
         match reader.u16() {
             Some(format @ 3..=255) => {
@@ -175,7 +175,11 @@ impl Statement {
     }
 
     /// Checks that it was made for a channel to `role`, by the holder of `noise_key`.
-    pub(crate) fn check_channel(&self, role: Role, noise_key: &[u8; 32]) -> Result<(), Refusal> {
+    pub(crate) fn check_channel(
+        &self,
+        role: Role,
+        noise_key: &[u8; 32],
+    ) -> Result<(), QuoteRefusal> {
         if self.purpose != Purpose::Channel {
             return Err(wrong_purpose("the certificate gate", "a channel"));
         }
@@ -188,7 +192,7 @@ impl Statement {
         self.check_role(role)
     }
 
-    pub(crate) fn check_gate(&self, challenge: Challenge<'_>) -> Result<(), Refusal> {
+    pub(crate) fn check_gate(&self, challenge: Challenge<'_>) -> Result<(), QuoteRefusal> {
         let Purpose::Gate { nonce, csr_hash } = &self.purpose else {
             return Err(wrong_purpose("a channel", "the certificate gate"));
         };
@@ -204,7 +208,7 @@ impl Statement {
         self.check_role(challenge.role)
     }
 
-    fn check_role(&self, role: Role) -> Result<(), Refusal> {
+    fn check_role(&self, role: Role) -> Result<(), QuoteRefusal> {
         if self.role == role {
             return Ok(());
         }
@@ -270,7 +274,7 @@ impl Statement {
     }
 }
 
-fn wrong_purpose(made_for: &str, shown_to: &str) -> Refusal {
+fn wrong_purpose(made_for: &str, shown_to: &str) -> QuoteRefusal {
     Reason::WrongPurpose.because(format!(
         "the quote was made for {made_for}, not {shown_to}; it is being replayed"
     ))

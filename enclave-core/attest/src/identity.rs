@@ -9,7 +9,7 @@ use ring::rand::{SystemRandom, generate};
 use x25519_dalek::{PublicKey, StaticSecret};
 
 use crate::{
-    Collateral, Evidence, Platform, PlatformError, Policy, PolicyError, Quote, Refusal, Role,
+    Collateral, Evidence, Platform, PlatformError, Policy, PolicyError, Quote, QuoteRefusal, Role,
     Verifier,
     evidence::{Purpose, Statement},
     peers::PeerPolicy,
@@ -49,7 +49,7 @@ pub enum IdentityError {
     Platform(#[from] PlatformError),
     /// The platform's quote is one that no verifier would read.
     #[error("the platform's own quote is unusable: {}", .0.message())]
-    Quote(Refusal),
+    Quote(QuoteRefusal),
     /// The policy for its peers is too long.
     #[error(transparent)]
     Policy(#[from] PolicyError),

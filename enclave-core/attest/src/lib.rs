@@ -32,7 +32,7 @@ pub use identity::{Identity, IdentityError};
 pub use platform::{Platform, PlatformError, PlatformKind};
 pub use policy::{Measurement, PlatformId, Policy, PolicyError};
 pub use quote::{Family, PckCa, Quote, Report};
-pub use refusal::{Reason, Refusal, rfc3339};
+pub use refusal::{QuoteRefusal, Reason, rfc3339};
 #[cfg(feature = "simulated")]
 pub use simulated::SimulatedPlatform;
 pub use tcb::{Tcb, TcbStatus};

@@ -7,8 +7,8 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    Approval, ApprovalKey, Floors, Measurement, PlatformId, Policy, Reason, Refusal, Report, Tcb,
-    TcbStatus,
+    Approval, ApprovalKey, Floors, Measurement, PlatformId, Policy, QuoteRefusal, Reason, Report,
+    Tcb, TcbStatus,
     policy::{DEFAULT_ADVISORIES, DEFAULT_STATUSES, Hex},
     wire::{Reader, put_field},
 };
@@ -96,7 +96,7 @@ impl PeerPolicy {
         theirs: &Self,
         report: &Report,
         tcb: &Tcb,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), QuoteRefusal> {
         let lists = self.lists_for(theirs);
         let policy = Policy {
             mr_enclaves: lists.builds.clone().map(Vec::from_iter),
@@ -111,14 +111,14 @@ impl PeerPolicy {
     }
 
     /// Checks that a node with `theirs` and `floors` would pass this node's metadata no further.
-    pub(crate) fn check_receiver(&self, theirs: &Self, floors: Floors) -> Result<(), Refusal> {
+    pub(crate) fn check_receiver(&self, theirs: &Self, floors: Floors) -> Result<(), QuoteRefusal> {
         let remedy = "give both the same PINGPONG_POLICY, or have longer lists approved \
                       (`pingpong attest approve`)";
         self.check_bounds(self.lists_for(theirs), theirs, floors, remedy)
     }
 
     /// The same for a client, which goes by its own lists whatever was approved.
-    pub(crate) fn check_entry(&self, theirs: &Self, floors: Floors) -> Result<(), Refusal> {
+    pub(crate) fn check_entry(&self, theirs: &Self, floors: Floors) -> Result<(), QuoteRefusal> {
         let remedy = "get the current policy from its publisher, or have the cluster's operator \
                       give every node yours (spec.attestation, or PINGPONG_POLICY)";
         self.check_bounds(&self.lists, theirs, floors, remedy)
@@ -130,7 +130,7 @@ impl PeerPolicy {
         theirs: &Self,
         floors: Floors,
         remedy: &str,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), QuoteRefusal> {
         let floor = floors.evaluation_number.max(theirs.min_evaluation_number);
         if floor < self.min_evaluation_number {
             return Err(Reason::LowFloor.because(format!(

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 pub(crate) use json::Hex;
 pub use json::{Measurement, PlatformId, PolicyError};
 
-use crate::{Approval, ApprovalKey, Floors, PlatformKind, Reason, Refusal, Report, Tcb, TcbStatus};
+use crate::{
+    Approval, ApprovalKey, Floors, PlatformKind, QuoteRefusal, Reason, Report, Tcb, TcbStatus,
+};
 
 // Quotes refer to the items of these two lists by position.
 pub(crate) const DEFAULT_STATUSES: [TcbStatus; 2] =
@@ -94,7 +96,7 @@ impl Policy {
         Ok(())
     }
 
-    pub(crate) fn check_enclave(&self, report: &Report) -> Result<(), Refusal> {
+    pub(crate) fn check_enclave(&self, report: &Report) -> Result<(), QuoteRefusal> {
         if let Some(signer) = self.mr_signer
             && signer != report.mr_signer
         {
@@ -133,7 +135,7 @@ impl Policy {
         Ok(())
     }
 
-    pub(crate) fn check_processor(&self, tcb: &Tcb) -> Result<(), Refusal> {
+    pub(crate) fn check_processor(&self, tcb: &Tcb) -> Result<(), QuoteRefusal> {
         if !self.accepts_status(tcb.status) {
             let advisories = match tcb.advisories.as_slice() {
                 [] => String::new(),
@@ -179,7 +181,7 @@ impl Policy {
     ///
     /// An evaluation above this release's floor is left to the node's peer policy. So the gate
     /// still admits the running nodes when the minimum is raised, and they can hand over.
-    pub(crate) fn check_floors(&self, floors: Floors) -> Result<(), Refusal> {
+    pub(crate) fn check_floors(&self, floors: Floors) -> Result<(), QuoteRefusal> {
         let pairs = [
             (
                 "security version",

@@ -6,7 +6,7 @@ use dcap_qvl::quote::{AuthData, AuthDataV3, EnclaveReport};
 use scale::{Decode, Encode as _};
 use x509_cert::{Certificate, der::Encode};
 
-use crate::{Measurement, PlatformKind, Reason, Refusal, pki, wire::Reader};
+use crate::{Measurement, PlatformKind, QuoteRefusal, Reason, pki, wire::Reader};
 
 pub(crate) const VERSION: u16 = 3;
 pub(crate) const CERTIFICATION_PCK_CHAIN: u16 = 5;
@@ -66,7 +66,7 @@ impl<'a> Quote<'a> {
     pub const MAX_PADDED_BYTES: usize = 1 << 20;
 
     /// Checks that `bytes` are one quote, followed by nothing but the zeros of an oversized buffer.
-    pub fn parse(bytes: &'a [u8]) -> Result<Self, Refusal> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, QuoteRefusal> {
         let malformed = |what: &str| {
             Reason::Malformed.because(format!(
                 "the quote {what}; expected the raw bytes of one SGX DCAP quote"
@@ -124,7 +124,7 @@ impl<'a> Quote<'a> {
     }
 
     /// Which collateral the quote needs, once its certificates are seen to lead to `platform`'s root.
-    pub fn family(&self, platform: PlatformKind) -> Result<Family, Refusal> {
+    pub fn family(&self, platform: PlatformKind) -> Result<Family, QuoteRefusal> {
         self.check_root(platform)?;
         let [pck, ca, root] = &self.chain;
         match self.pck_extension() {
@@ -152,7 +152,7 @@ impl<'a> Quote<'a> {
         self.bytes
     }
 
-    pub(crate) fn check_root(&self, platform: PlatformKind) -> Result<(), Refusal> {
+    pub(crate) fn check_root(&self, platform: PlatformKind) -> Result<(), QuoteRefusal> {
         let [.., root] = &self.chain;
         if pki::root_kind(root) == Some(platform) {
             return pki::issued(root, root)
@@ -226,7 +226,7 @@ impl fmt::Display for Family {
     }
 }
 
-fn damaged_chain() -> Refusal {
+fn damaged_chain() -> QuoteRefusal {
     Reason::BadSignature
         .because("the quote's certificates were changed or forged; do not trust this node")
 }

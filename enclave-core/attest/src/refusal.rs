@@ -74,12 +74,12 @@ impl fmt::Display for Reason {
 /// A [`Reason`], with a message that says what happened and what to do.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("quote refused: {message}")]
-pub struct Refusal {
+pub struct QuoteRefusal {
     reason: Reason,
     message: String,
 }
 
-impl Refusal {
+impl QuoteRefusal {
     /// The cause, for programs.
     pub fn reason(&self) -> Reason {
         self.reason
@@ -93,8 +93,8 @@ impl Refusal {
 
 impl Reason {
     /// A refusal for this reason. The message says what happened and what to do.
-    pub fn because(self, message: impl AsRef<str>) -> Refusal {
-        Refusal {
+    pub fn because(self, message: impl AsRef<str>) -> QuoteRefusal {
+        QuoteRefusal {
             reason: self,
             message: printable(message.as_ref()),
         }

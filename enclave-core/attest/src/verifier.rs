@@ -7,7 +7,7 @@ use std::{
 };
 
 use crate::{
-    Challenge, Collateral, Evidence, Policy, Quote, Reason, Refusal, Report, Tcb, dcap,
+    Challenge, Collateral, Evidence, Policy, Quote, QuoteRefusal, Reason, Report, Tcb, dcap,
     evidence::Statement,
 };
 
@@ -53,7 +53,7 @@ pub struct Verdict {
     /// Set only if the quote is verified: genuine, current and not from a debug enclave.
     pub tcb: Option<Tcb>,
     /// `Ok` only if the quote is admitted.
-    pub outcome: Result<(), Refusal>,
+    pub outcome: Result<(), QuoteRefusal>,
 }
 
 impl Verdict {
@@ -68,8 +68,8 @@ impl Verdict {
     }
 }
 
-impl From<Refusal> for Verdict {
-    fn from(refusal: Refusal) -> Self {
+impl From<QuoteRefusal> for Verdict {
+    fn from(refusal: QuoteRefusal) -> Self {
         Self {
             report: None,
             tcb: None,
@@ -112,7 +112,7 @@ impl Verifier {
     }
 
     /// Returns what admitted evidence states. The caller must check that against its peer.
-    pub(crate) fn admit(&self, bytes: &[u8], now: u64) -> Result<Arc<Peer>, Refusal> {
+    pub(crate) fn admit(&self, bytes: &[u8], now: u64) -> Result<Arc<Peer>, QuoteRefusal> {
         let (earliest, latest) = (
             now.saturating_sub(FAST_CLOCK),
             now.saturating_add(SLOW_CLOCK),
@@ -127,7 +127,7 @@ impl Verifier {
 
         let evidence = Evidence::parse(bytes)?;
         let verdict = self.judge_evidence(&evidence, now);
-        let true_time = match verdict.outcome.as_ref().map_err(Refusal::reason) {
+        let true_time = match verdict.outcome.as_ref().map_err(QuoteRefusal::reason) {
             Err(Reason::CollateralNotYetValid) => Some(latest),
             Err(Reason::CollateralExpired) => Some(earliest),
             _ => None,
@@ -184,7 +184,7 @@ impl Verifier {
                  and the node the attestor's",
                 ))),
         };
-        let outcome = tcb.as_ref().map_err(Refusal::clone).and_then(|tcb| {
+        let outcome = tcb.as_ref().map_err(QuoteRefusal::clone).and_then(|tcb| {
             policy.check_enclave(quote.report())?;
             policy.check_processor(tcb)
         });

@@ -14,41 +14,41 @@ pub struct Bins {
     /// How many bins there are.
     pub count: usize,
     /// How many rows each one holds.
-    pub slots: usize,
+    pub capacity: usize,
 }
 
 impl Bins {
-    /// The slots of all bins together.
-    pub fn total_slots(self) -> usize {
-        self.count * self.slots
+    /// The rows of all bins together.
+    pub fn total_rows(self) -> usize {
+        self.count * self.capacity
     }
 }
 
-/// Moves each of the first `len` rows of `slots` into the bin that its word 0 names, as long as that
+/// Moves each of the first `len` rows of `storage` into the bin that its word 0 names, as long as that
 /// bin has room.
 ///
 /// A row that names no bin (word 0 is `bins.count` or more) is a dummy and vanishes. The others
-/// must be in ascending order of bin, as [`sort`](crate::sort) leaves them. Afterwards `slots` holds
-/// the bins: a placed row has its index plus one in word 0, and an empty slot is all zero. `spill`
+/// must be in ascending order of bin, as [`sort`](crate::sort) leaves them. Afterwards `storage` holds
+/// the bins: a placed row has its index plus one in word 0, and an empty row is all zero. `spill`
 /// holds zeros and then, in any order and with word 0 all ones, as many of the other rows as fit.
 ///
 /// Leaks: `len`, the size of `spill`, and `bins`.
 ///
 /// # Panics
-/// Unless there is a slot, `slots` has a row for each and at least `len`, and `spill` has whole rows.
-pub fn place(slots: &mut [Word], len: usize, bins: Bins, spill: &mut [Word]) {
-    let width = slots.len() / bins.total_slots();
+/// Unless the bins hold some row, `storage` is as large as they are and has at least `len` rows, and `spill` has whole rows.
+pub fn place(storage: &mut [Word], len: usize, bins: Bins, spill: &mut [Word]) {
+    let width = storage.len() / bins.total_rows();
     assert!(
         width.is_multiple_of(4)
-            && slots.len() == bins.total_slots() * width
+            && storage.len() == bins.total_rows() * width
             && spill.len().is_multiple_of(width),
-        "`slots` must match the bins, and `spill` its rows"
+        "`storage` must match the bins, and `spill` its rows"
     );
-    assert!(len <= bins.total_slots(), "more rows than slots");
-    let (rows, rest) = slots.split_at_mut(len * width);
+    assert!(len <= bins.total_rows(), "more rows than the bins hold");
+    let (rows, rest) = storage.split_at_mut(len * width);
     rest.fill(Word::ZERO);
 
-    let stays = name_slots(rows, width, bins);
+    let stays = assign_rows(rows, width, bins);
     compact_span(Span::new(rows, width), &stays);
     let (before, copies) = spill.split_at_mut(spill.len().saturating_sub(rows.len()));
     before.fill(Word::ZERO);
@@ -64,13 +64,13 @@ pub fn place(slots: &mut [Word], len: usize, bins: Bins, spill: &mut [Word]) {
     };
     let placed: Vec<_> = rows.chunks_exact_mut(width).map(keep).collect();
     compact_span(Span::new(rows, width), &placed);
-    expand(Span::new(slots, width));
+    expand(Span::new(storage, width));
 }
 
-/// Turns each row's bin into its slot plus one, [`SPILLED`], or zero for a dummy. Returns which rows
+/// Turns each row's bin into the index that it goes to plus one, [`SPILLED`], or zero for a dummy. Returns which rows
 /// have not spilled.
-fn name_slots(rows: &mut [Word], width: usize, bins: Bins) -> Vec<Flag> {
-    let (count, slots) = (Word(bins.count as u64), Word(bins.slots as u64));
+fn assign_rows(rows: &mut [Word], width: usize, bins: Bins) -> Vec<Flag> {
+    let (count, capacity) = (Word(bins.count as u64), Word(bins.capacity as u64));
     let (mut current_bin, mut filled) = (Word::ZERO, Word::ZERO);
     let name = |row: &mut [Word]| {
         let real = row[0].less_than(count);
@@ -78,9 +78,9 @@ fn name_slots(rows: &mut [Word], width: usize, bins: Bins) -> Vec<Flag> {
         let rank = bin.equals(current_bin).select(filled, Word::ZERO);
         (current_bin, filled) = (bin, rank.wrapping_add(real.to_word()));
 
-        let fits = rank.less_than(slots);
-        let slot = bin.wrapping_mul(slots).wrapping_add(filled);
-        row[0] = real.select(fits.select(slot, SPILLED), Word::ZERO);
+        let fits = rank.less_than(capacity);
+        let target = bin.wrapping_mul(capacity).wrapping_add(filled);
+        row[0] = real.select(fits.select(target, SPILLED), Word::ZERO);
         !real | fits
     };
     rows.chunks_exact_mut(width).map(name).collect()

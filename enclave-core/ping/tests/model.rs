@@ -113,12 +113,12 @@ fn granted(mailboxes: &mut Mailboxes, owner: u8, now: Duration) -> u32 {
 }
 
 /// Passes every mailbox, two to a page, between backends that each have a time of their own.
-fn pass((giver, then): (&Mailboxes, Duration), (taker, now): (&mut Mailboxes, Duration)) {
+fn pass((source, then): (&Mailboxes, Duration), (target, now): (&mut Mailboxes, Duration)) {
     let mut next = Some(MailboxId::from_bytes([0; 16]));
     while let Some(from) = next {
-        let page = giver.export(from, 2, |_| true, then);
+        let page = source.export(from, 2, |_| true, then);
         let words = page.words.chunks(SIZES.upload_words());
-        (page.mailboxes.iter().zip(words)).for_each(|(it, words)| taker.import(it, words, now));
+        (page.mailboxes.iter().zip(words)).for_each(|(it, words)| target.import(it, words, now));
         next = page.next;
     }
 }
@@ -391,19 +391,19 @@ fn the_counter_and_the_position_only_rise_and_reconnecting_earns_no_read() {
 
 #[test]
 fn an_import_joins_marks_counters_and_cursors_however_often_it_comes() {
-    let [mut giver, mut taker] = [(); 2].map(|()| mailboxes());
-    (0..5).for_each(|owner| settle_in(&mut giver, owner, START));
-    settle_in(&mut taker, 0, START);
-    request(&mut giver, 0, (8, 0), START);
+    let [mut source, mut target] = [(); 2].map(|()| mailboxes());
+    (0..5).for_each(|owner| settle_in(&mut source, owner, START));
+    settle_in(&mut target, 0, START);
+    request(&mut source, 0, (8, 0), START);
     let marks = |one, other| [first_token(0, 0, one), first_token(0, 1, other)];
-    notify(&mut giver, &marks(5, 1), START);
-    notify(&mut taker, &marks(2, 6), START);
+    notify(&mut source, &marks(5, 1), START);
+    notify(&mut target, &marks(2, 6), START);
     for _ in 0..2 {
-        pass((&giver, START), (&mut taker, START));
-        let (cursor, counter, slots) = view(&mut taker, 0).unwrap();
+        pass((&source, START), (&mut target, START));
+        let (cursor, counter, slots) = view(&mut target, 0).unwrap();
         assert_eq!((cursor.position, counter, &slots[..2]), (9, 9, &[5, 6][..]));
         let to_the_others = [1, 2, 3, 4].map(|owner| first_token(owner, 0, 1));
-        assert_eq!(notify(&mut taker, &to_the_others, START), [true; 4]);
+        assert_eq!(notify(&mut target, &to_the_others, START), [true; 4]);
     }
 }
 
@@ -412,22 +412,22 @@ fn an_import_joins_marks_counters_and_cursors_however_often_it_comes() {
 fn an_absence_keeps_its_length_between_backends_with_rounds_of_different_lengths() {
     let origin = |round_ms: u64| Duration::from_millis(round_ms << 32);
     for (there, here) in [(origin(10), origin(60_000)), (origin(60_000), origin(10))] {
-        let [mut giver, mut taker] = [(); 2].map(|()| mailboxes());
-        (0..2).for_each(|owner| settle_in(&mut giver, owner, there));
-        pass((&giver, there + days(2)), (&mut taker, here));
-        assert_eq!(granted(&mut taker, 1, here + days(1)), 3 * 288);
-        assert_eq!(taker.evict(RETENTION, here + days(31)), []);
-        assert_eq!(taker.evict(RETENTION, here + days(31) + MOMENT), [id(0)]);
+        let [mut source, mut target] = [(); 2].map(|()| mailboxes());
+        (0..2).for_each(|owner| settle_in(&mut source, owner, there));
+        pass((&source, there + days(2)), (&mut target, here));
+        assert_eq!(granted(&mut target, 1, here + days(1)), 3 * 288);
+        assert_eq!(target.evict(RETENTION, here + days(31)), []);
+        assert_eq!(target.evict(RETENTION, here + days(31) + MOMENT), [id(0)]);
     }
 }
 
 #[test]
 fn an_owner_who_returns_ahead_of_their_moving_mailbox_still_earns_their_reads() {
-    let [mut giver, mut taker] = [(); 2].map(|()| mailboxes());
-    settle_in(&mut giver, 0, START);
-    assert_eq!(granted(&mut taker, 0, days(1)), 0);
-    pass((&giver, days(1)), (&mut taker, days(1)));
-    assert_eq!(granted(&mut taker, 0, days(1)), 288);
+    let [mut source, mut target] = [(); 2].map(|()| mailboxes());
+    settle_in(&mut source, 0, START);
+    assert_eq!(granted(&mut target, 0, days(1)), 0);
+    pass((&source, days(1)), (&mut target, days(1)));
+    assert_eq!(granted(&mut target, 0, days(1)), 288);
 }
 
 #[test]

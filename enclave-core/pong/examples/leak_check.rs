@@ -100,7 +100,7 @@ fn id(account: usize) -> MailboxId {
     MailboxId::from_bytes((account as u128).to_le_bytes())
 }
 
-/// Three laps, a transfer, and rings that go. Returns the last lap's cells, as the taker reads them.
+/// Three laps, a transfer, and rings that go. Returns the last lap's cells, as the target reads them.
 fn store(rng: &mut ChaCha8Rng, (cell_words, rings): (u32, usize)) -> Rows {
     let sizes = LaneSizes {
         cell_bytes: 8 * cell_words,
@@ -109,30 +109,30 @@ fn store(rng: &mut ChaCha8Rng, (cell_words, rings): (u32, usize)) -> Rows {
         writes: 1,
         reads: 1,
     };
-    let [mut giver, mut taker] = [(); 2].map(|()| Store::new(sizes, rng));
-    for store in [&mut giver, &mut taker] {
+    let [mut source, mut target] = [(); 2].map(|()| Store::new(sizes, rng));
+    for store in [&mut source, &mut target] {
         store.use_threads(Arc::new(threads::Spawned(2)));
         (0..rings).for_each(|account| store.add_ring(id(account)));
     }
-    let (_, merges) = lap(&mut giver, (&sizes, rings), true, rng);
+    let (_, merges) = lap(&mut source, (&sizes, rings), true, rng);
     assert!(merges > 0, "nothing was merged in the background");
     // With no merges, and one account away, half-dead tables pile up.
-    lap(&mut giver, (&sizes, rings), false, rng);
-    let (keys, _) = lap(&mut giver, (&sizes, rings - 1), false, rng);
-    let urgent_rebuilds = giver.stats().urgent_rebuilds;
+    lap(&mut source, (&sizes, rings), false, rng);
+    let (keys, _) = lap(&mut source, (&sizes, rings - 1), false, rng);
+    let urgent_rebuilds = source.stats().urgent_rebuilds;
     assert!(urgent_rebuilds > 0, "nothing was rebuilt on the spot");
 
     let mut next = Some((id(0), 0));
     while let Some(from) = next {
-        let page = giver.export(from, 100, |_| true);
-        taker.import(&page);
+        let page = source.export(from, 100, |_| true);
+        target.import(&page);
         next = page.next;
     }
-    let cells = taker.read(&keys);
+    let cells = target.read(&keys);
     // The limit falls below what the tables take.
-    giver.clear_ring(id(0));
-    (1..rings).for_each(|account| giver.remove_ring(id(account)));
-    lap(&mut giver, (&sizes, 1), true, rng);
+    source.clear_ring(id(0));
+    (1..rings).for_each(|account| source.remove_ring(id(account)));
+    lap(&mut source, (&sizes, 1), true, rng);
     cells
 }
 

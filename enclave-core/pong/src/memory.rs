@@ -18,7 +18,7 @@ const SMALL_TABLE_SHARE: usize = 32;
 const MAX_BATCH_BYTES: usize = 16 << 20;
 /// For a ring's entry in the map, its lock and its allocations.
 const RING_OVERHEAD_BYTES: usize = 256;
-/// A table for more cells may have fewer slots, if its last tier is of another kind. In all tables
+/// A table for more cells may have fewer rows, if its last tier is of another kind. In all tables
 /// together that never saves as many rows as this.
 const DEEPEST_DIP_ROWS: usize = 1 << 16;
 

@@ -4,7 +4,7 @@ use pingpong_oblivious::Word;
 use pingpong_protocol::{LaneSizes, Lanes, Malformed, PerLane, Reader};
 
 use crate::{
-    Standing,
+    ReplicaStatus,
     wire::{ReaderExt, put_list, put_records, put_secret, put_u32, put_u64},
 };
 
@@ -18,9 +18,9 @@ const CHANGE: u8 = 2;
 
 /// From a backend to an entry.
 pub struct Answer {
-    /// How far the answer can be relied on.
-    pub standing: Standing,
-    /// What came of the work.
+    /// Whether the backend is up to date, and so whether its answer can be relied on.
+    pub replica: ReplicaStatus,
+    /// The result of the batch.
     pub outcome: Outcome,
 }
 
@@ -139,7 +139,7 @@ impl Answer {
     /// The message's plaintext, in a cluster with these lanes.
     pub fn encode(&self, lanes: &Lanes) -> Vec<u8> {
         let mut out = Vec::new();
-        self.standing.put(&mut out);
+        self.replica.put(&mut out);
         match &self.outcome {
             Outcome::Store(answers) => {
                 out.push(STORE);
@@ -164,7 +164,7 @@ impl Answer {
     /// Reads what [`Self::encode`] wrote.
     pub fn decode(lanes: &Lanes, bytes: &[u8]) -> Result<Self, Malformed> {
         let mut reader = Reader::new(bytes);
-        let standing = Standing::read(&mut reader)?;
+        let replica = ReplicaStatus::read(&mut reader)?;
         let outcome = match reader.u8()? {
             STORE => Outcome::Store(lanes.try_map(|_, sizes| {
                 Ok(StoreAnswer {
@@ -186,6 +186,6 @@ impl Answer {
             OUTDATED => Outcome::Outdated,
             _ => return Err(Malformed::UNKNOWN_KIND),
         };
-        reader.finish().map(|()| Self { standing, outcome })
+        reader.finish().map(|()| Self { replica, outcome })
     }
 }

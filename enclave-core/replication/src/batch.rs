@@ -9,7 +9,7 @@ use pingpong_protocol::{
 };
 
 use crate::{
-    EntryId, Milestone,
+    EntryId, Watermark,
     wire::{ReaderExt, put_list, put_mailboxes, put_records, put_secret, put_u64},
 };
 
@@ -18,9 +18,9 @@ const NOTIFY: u8 = 2;
 
 /// From an entry to a backend.
 pub struct Batch {
-    /// Who asks, and when.
+    /// Which entry sent it, and in which exchange.
     pub stamp: Stamp,
-    /// What is asked.
+    /// What the backend is to do.
     pub work: Work,
 }
 
@@ -33,8 +33,8 @@ pub struct Stamp {
     pub entry: EntryId,
     /// Counts that entry's exchanges.
     pub number: u64,
-    /// Every milestone that it knows of, its own among them.
-    pub milestones: Vec<Milestone>,
+    /// Every watermark that it knows of, its own among them.
+    pub watermarks: Vec<Watermark>,
 }
 
 /// One exchange of a round, in every lane that the cluster has.
@@ -45,7 +45,8 @@ pub enum Work {
     Notify(PerLane<NotifyBatch>),
 }
 
-/// The accounts of one shard that start a session, or that a copy has yet to hear from.
+/// Mailbox keys and marks from accounts of one shard. They are sent when a session starts, and
+/// again to a copy that has not had them.
 #[derive(Default)]
 pub struct Uploads {
     /// The accounts.
@@ -103,7 +104,7 @@ impl Batch {
         for number in [self.stamp.epoch, self.stamp.entry, self.stamp.number] {
             put_u64(&number, &mut out);
         }
-        put_list(&self.stamp.milestones, Milestone::put, &mut out);
+        put_list(&self.stamp.watermarks, Watermark::put, &mut out);
         match &self.work {
             Work::Store(lanes) => {
                 out.reserve(lanes.iter().map(|(_, batch)| batch.bytes()).sum());
@@ -128,7 +129,7 @@ impl Batch {
             epoch: reader.u64()?,
             entry: reader.u64()?,
             number: reader.u64()?,
-            milestones: reader.list(Milestone::read)?,
+            watermarks: reader.list(Watermark::read)?,
         };
         let work = match reader.u8()? {
             STORE => Work::Store(lanes.try_map(|_, sizes| StoreBatch::read(sizes, &mut reader))?),

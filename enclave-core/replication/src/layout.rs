@@ -109,12 +109,12 @@ impl Layout {
     }
 
     /// The shards where accounts live.
-    pub fn homes(&self) -> Homes {
+    pub fn homes(&self) -> HomeShards {
         self.ids_where(Stage::is_home)
     }
 
     /// The shards where accounts lived before the move, if there is one.
-    pub fn former_homes(&self) -> Homes {
+    pub fn former_homes(&self) -> HomeShards {
         self.ids_where(Stage::was_home)
     }
 
@@ -135,17 +135,17 @@ impl Layout {
             .filter(move |peer| *peer != address)
     }
 
-    fn ids_where(&self, applies: fn(Stage) -> bool) -> Homes {
+    fn ids_where(&self, applies: fn(Stage) -> bool) -> HomeShards {
         let chosen = self.shards.iter().filter(|shard| applies(shard.stage));
-        Homes(chosen.map(|shard| shard.id).collect())
+        HomeShards(chosen.map(|shard| shard.id).collect())
     }
 }
 
 /// The ids of the shards that accounts are spread over.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Homes(pub Vec<u32>);
+pub struct HomeShards(pub Vec<u32>);
 
-impl Homes {
+impl HomeShards {
     /// The id of this mailbox's home.
     ///
     /// Rendezvous hashing: adding or removing a shard moves only that shard's own accounts.
@@ -211,7 +211,7 @@ mod tests {
 
     #[test]
     fn a_secret_mailbox_has_the_same_home_as_a_public_one() {
-        let homes = Homes(vec![4, 0, 9, 2]);
+        let homes = HomeShards(vec![4, 0, 9, 2]);
         for account in 0..200 {
             let mailbox = MailboxId::of_account(&[account; 32]);
             let index = homes.index_of(mailbox.words().map(Word::new));

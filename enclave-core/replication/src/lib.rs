@@ -10,13 +10,13 @@ mod answer;
 mod batch;
 mod layout;
 mod secret;
-mod standing;
 mod transfer;
+mod watermark;
 mod wire;
 
 pub use answer::{Answer, Cursor, Form, Outcome, StoreAnswer, WatchAnswer};
 pub use batch::{Batch, NotifyBatch, Stamp, StoreBatch, Uploads, Watcher, Work, Writer};
-pub use layout::{Homes, Layout, LayoutError, Shard, Stage};
+pub use layout::{HomeShards, Layout, LayoutError, Shard, Stage};
 pub use secret::{
     digest::{follow_digest, merge_view, pack_view, take_digest},
     header::Header,
@@ -25,7 +25,8 @@ pub use secret::{
     request::{FromClient, SecretLaneRequest, SecretRequest},
     sign_up::{SignUpError, SignUpTokens},
 };
-pub use standing::{EntryId, Milestone, Standing};
 pub use transfer::{
-    Ask, Gift, MailboxLabel, MailboxPage, PageRequest, Positions, Report, RingPage, RingRun,
+    MailboxLabel, MailboxPage, PageRequest, RingPage, RingRun, SourceStatus, TransferRequest,
+    TransferResponse, VersionVector,
 };
+pub use watermark::{EntryId, ReplicaStatus, Watermark};

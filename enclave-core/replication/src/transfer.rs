@@ -1,4 +1,5 @@
-//! What two backends say inside their Noise channel. The one that dialled asks, one thing at a time.
+//! Transfers: how one backend, the target, fetches mailboxes and rings from another, the source.
+//! The target dials, and has one request in flight at a time.
 //!
 //! Which mailboxes and rings pass, and when, is public. What is in them is secret. Tables never pass.
 
@@ -8,22 +9,22 @@ use pingpong_oblivious::Word;
 use pingpong_protocol::{Lane, Lanes, MailboxId, Malformed, Reader};
 
 use crate::{
-    Cursor, EntryId, Homes, Milestone, Standing,
+    Cursor, EntryId, HomeShards, ReplicaStatus, Watermark,
     wire::{ReaderExt, put_duration, put_list, put_secret, put_u32, put_u64},
 };
 
-const REPORT: u8 = 1;
+const STATUS: u8 = 1;
 const MAILBOXES: u8 = 2;
 const RINGS: u8 = 3;
 
-/// For each entry, the number of one of its exchanges.
-pub type Positions = BTreeMap<EntryId, u64>;
+/// For each entry, the number of the exchange up to which something holds.
+pub type VersionVector = BTreeMap<EntryId, u64>;
 
-/// From the backend that takes.
+/// From the target to the source.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Ask {
-    /// How things stand, given these milestones.
-    Report(Vec<Milestone>),
+pub enum TransferRequest {
+    /// Asks for the source's status, and tells it the target's watermarks.
+    Status(Vec<Watermark>),
     /// A page of mailboxes.
     Mailboxes(PageRequest),
     /// A page of rings, whose first one starts at this position.
@@ -40,28 +41,29 @@ pub struct PageRequest {
     /// Only those that live on this shard among `homes`.
     pub home: u32,
     /// Empty to ask for all accounts.
-    pub homes: Homes,
+    pub homes: HomeShards,
 }
 
-/// From the backend that gives.
-pub enum Gift {
-    /// To [`Ask::Report`].
-    Report(Report),
-    /// To [`Ask::Mailboxes`], with the giver's milestones, which no notification may outrun.
-    Mailboxes(Lane, MailboxPage, Vec<Milestone>),
-    /// To [`Ask::Rings`].
+/// From the source to the target.
+pub enum TransferResponse {
+    /// To [`TransferRequest::Status`].
+    Status(SourceStatus),
+    /// To [`TransferRequest::Mailboxes`]. The source's watermarks come along, so that the target never shows a
+    /// notification before it knows whether it lacks the cell.
+    Mailboxes(Lane, MailboxPage, Vec<Watermark>),
+    /// To [`TransferRequest::Rings`].
     Rings(Lane, RingPage),
 }
 
-/// A backend's word to another.
+/// What a target needs to know of a source, to decide whether and when to fetch from it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Report {
-    /// As it tells entries.
-    pub standing: Standing,
-    /// It has every exchange that counts, up to these.
-    pub holds: Positions,
+pub struct SourceStatus {
+    /// The same status that entries get.
+    pub replica: ReplicaStatus,
+    /// It has applied every committed exchange up to these.
+    pub applied: VersionVector,
     /// The entries that send it batches now.
-    pub hears: Vec<EntryId>,
+    pub entries: Vec<EntryId>,
 }
 
 /// Mailboxes in order of id.
@@ -82,7 +84,7 @@ pub struct MailboxLabel {
     pub id: MailboxId,
     /// The time since its owner was last connected. Nodes may count rounds of different lengths.
     pub absence: Duration,
-    /// As of that moment.
+    /// Where the owner's next session starts, as of when the last one ended.
     pub cursor: Cursor,
 }
 
@@ -126,19 +128,19 @@ impl PageRequest {
             lane: lane(lanes, reader)?,
             from: reader.mailbox()?,
             home: reader.u32()?,
-            homes: Homes(reader.list(Reader::u32)?),
+            homes: HomeShards(reader.list(Reader::u32)?),
         })
     }
 }
 
-impl Ask {
+impl TransferRequest {
     /// The message's plaintext.
     pub fn encode(&self) -> Vec<u8> {
         let mut out = Vec::new();
         match self {
-            Self::Report(milestones) => {
-                out.push(REPORT);
-                put_list(milestones, Milestone::put, &mut out);
+            Self::Status(watermarks) => {
+                out.push(STATUS);
+                put_list(watermarks, Watermark::put, &mut out);
             }
             Self::Mailboxes(request) => {
                 out.push(MAILBOXES);
@@ -156,30 +158,30 @@ impl Ask {
     /// Reads what [`Self::encode`] wrote, in a cluster with these lanes.
     pub fn decode(lanes: &Lanes, bytes: &[u8]) -> Result<Self, Malformed> {
         let mut reader = Reader::new(bytes);
-        let ask = match reader.u8()? {
-            REPORT => Self::Report(reader.list(Milestone::read)?),
+        let request = match reader.u8()? {
+            STATUS => Self::Status(reader.list(Watermark::read)?),
             MAILBOXES => Self::Mailboxes(PageRequest::read(lanes, &mut reader)?),
             RINGS => Self::Rings(PageRequest::read(lanes, &mut reader)?, reader.u32()?),
             _ => return Err(Malformed::UNKNOWN_KIND),
         };
-        reader.finish().map(|()| ask)
+        reader.finish().map(|()| request)
     }
 }
 
-impl Gift {
+impl TransferResponse {
     /// The message's plaintext.
     pub fn encode(&self) -> Vec<u8> {
         let mut out = Vec::new();
         match self {
-            Self::Report(report) => {
-                out.push(REPORT);
-                report.standing.put(&mut out);
-                put_positions(&report.holds, &mut out);
-                put_list(&report.hears, put_u64, &mut out);
+            Self::Status(status) => {
+                out.push(STATUS);
+                status.replica.put(&mut out);
+                put_versions(&status.applied, &mut out);
+                put_list(&status.entries, put_u64, &mut out);
             }
-            Self::Mailboxes(lane, page, milestones) => {
+            Self::Mailboxes(lane, page, watermarks) => {
                 out.extend([MAILBOXES, *lane as u8]);
-                put_list(milestones, Milestone::put, &mut out);
+                put_list(watermarks, Watermark::put, &mut out);
                 out.push(page.next.is_some().into());
                 out.extend(page.next.iter().flat_map(|id| id.to_bytes()));
                 put_list(&page.mailboxes, MailboxLabel::put, &mut out);
@@ -201,14 +203,14 @@ impl Gift {
     /// Reads what [`Self::encode`] wrote, in a cluster with these lanes.
     pub fn decode(lanes: &Lanes, bytes: &[u8]) -> Result<Self, Malformed> {
         let mut reader = Reader::new(bytes);
-        let gift = match reader.u8()? {
-            REPORT => Self::Report(Report {
-                standing: Standing::read(&mut reader)?,
-                holds: positions(&mut reader)?,
-                hears: reader.list(Reader::u64)?,
+        let response = match reader.u8()? {
+            STATUS => Self::Status(SourceStatus {
+                replica: ReplicaStatus::read(&mut reader)?,
+                applied: versions(&mut reader)?,
+                entries: reader.list(Reader::u64)?,
             }),
             MAILBOXES => {
-                let (lane, milestones) = (lane(lanes, &mut reader)?, reader.list(Milestone::read)?);
+                let (lane, watermarks) = (lane(lanes, &mut reader)?, reader.list(Watermark::read)?);
                 let next = reader.bool()?.then(|| reader.mailbox()).transpose()?;
                 let mailboxes = reader.list(MailboxLabel::read)?;
                 let page = MailboxPage {
@@ -216,7 +218,7 @@ impl Gift {
                     mailboxes,
                     next,
                 };
-                Self::Mailboxes(lane, page, milestones)
+                Self::Mailboxes(lane, page, watermarks)
             }
             RINGS => {
                 let lane = lane(lanes, &mut reader)?;
@@ -229,7 +231,7 @@ impl Gift {
             }
             _ => return Err(Malformed::UNKNOWN_KIND),
         };
-        reader.finish().map(|()| gift)
+        reader.finish().map(|()| response)
     }
 }
 
@@ -271,15 +273,15 @@ fn lane(lanes: &Lanes, reader: &mut Reader<'_>) -> Result<Lane, Malformed> {
     Ok(known.ok_or(Malformed("its lane is unknown"))?.0)
 }
 
-fn put_positions(positions: &Positions, out: &mut Vec<u8>) {
+fn put_versions(versions: &VersionVector, out: &mut Vec<u8>) {
     let put = |(entry, number), out: &mut Vec<u8>| {
         put_u64(entry, out);
         put_u64(number, out);
     };
-    put_list(positions, put, out);
+    put_list(versions, put, out);
 }
 
-fn positions(reader: &mut Reader<'_>) -> Result<Positions, Malformed> {
+fn versions(reader: &mut Reader<'_>) -> Result<VersionVector, Malformed> {
     let pairs = reader.list(|reader| Ok((reader.u64()?, reader.u64()?)))?;
     Ok(pairs.into_iter().collect())
 }

@@ -9,9 +9,9 @@ use pingpong_protocol::{
     PerLane, Place, Read, Refusal, Request, Welcome, Write, apply_digest,
 };
 use pingpong_replication::{
-    Answer, Ask, Batch, FromClient, Gift, Header, Homes, Milestone, PageRequest, RingPage, RingRun,
-    SecretLaneReply, SecretReply, Stamp, StoreBatch, Uploads, Work, Writer, merge_view, pack_view,
-    take_digest,
+    Answer, Batch, FromClient, Header, HomeShards, PageRequest, RingPage, RingRun, SecretLaneReply,
+    SecretReply, Stamp, StoreBatch, TransferRequest, TransferResponse, Uploads, Watermark, Work,
+    Writer, merge_view, pack_view, take_digest,
 };
 use proptest::{
     prelude::*,
@@ -234,7 +234,7 @@ fn a_batch_that_is_cut_short_or_padded_is_refused() {
         deposits: vec![Word::new(2); 2 * sizes.deposit_words()],
         reads: vec![Word::new(3); 6],
     }));
-    let milestones = vec![Milestone {
+    let watermarks = vec![Watermark {
         entry: 4,
         number: 5,
         age: Duration::from_secs(6),
@@ -243,7 +243,7 @@ fn a_batch_that_is_cut_short_or_padded_is_refused() {
         epoch: 1,
         entry: 2,
         number: 3,
-        milestones,
+        watermarks,
     };
     let mut encoded = Batch { stamp, work }.encode();
     assert_eq!(Batch::decode(&lanes, &encoded).unwrap().encode(), encoded);
@@ -257,14 +257,14 @@ fn a_batch_that_is_cut_short_or_padded_is_refused() {
 
 #[test]
 fn a_transfer_past_the_end_of_a_ring_or_in_a_lane_that_is_not_there_is_refused() {
-    let gift = |lane, first| {
+    let response = |lane, first| {
         let (id, words) = (mailbox(), 2 * lanes()[lane].position_words());
         let page = RingPage {
             runs: vec![RingRun { id, first, len: 2 }],
             words: vec![Word::ZERO; words],
             next: None,
         };
-        Gift::Rings(lane, page).encode()
+        TransferResponse::Rings(lane, page).encode()
     };
     for (lane, first, is_read) in [
         (Lane::Text, 510, true),
@@ -273,26 +273,32 @@ fn a_transfer_past_the_end_of_a_ring_or_in_a_lane_that_is_not_there_is_refused()
         (Lane::Files, 254, true),
         (Lane::Files, 255, false),
     ] {
-        assert_eq!(Gift::decode(&lanes(), &gift(lane, first)).is_ok(), is_read);
+        assert_eq!(
+            TransferResponse::decode(&lanes(), &response(lane, first)).is_ok(),
+            is_read
+        );
     }
 
-    let ask = Ask::Mailboxes(PageRequest {
+    let request = TransferRequest::Mailboxes(PageRequest {
         lane: Lane::Files,
         from: mailbox(),
         home: 0,
-        homes: Homes::default(),
+        homes: HomeShards::default(),
     });
     let texts = lanes().for_account(false);
-    assert!(Gift::decode(&texts, &gift(Lane::Files, 0)).is_err());
-    assert!(Ask::decode(&texts, &ask.encode()).is_err());
-    assert_eq!(Ask::decode(&lanes(), &ask.encode()), Ok(ask));
+    assert!(TransferResponse::decode(&texts, &response(Lane::Files, 0)).is_err());
+    assert!(TransferRequest::decode(&texts, &request.encode()).is_err());
+    assert_eq!(
+        TransferRequest::decode(&lanes(), &request.encode()),
+        Ok(request)
+    );
 }
 
 #[test]
 fn a_count_that_the_message_cannot_hold_is_refused_without_allocating_for_it() {
     let lanes = lanes();
     // That one ends with a position, which may be anything.
-    const RING_ASK_BYTES: usize = 30;
+    const RING_REQUEST_BYTES: usize = 30;
     // Zeros stand for empty lists, so that each count in turn is the huge one.
     for (kind, before, after) in (1..=4)
         .flat_map(|kind| (0..40).map(move |at| (kind, at)))
@@ -301,8 +307,10 @@ fn a_count_that_the_message_cannot_hold_is_refused_without_allocating_for_it() {
         let huge = [vec![0; before], vec![kind], vec![0; after], vec![0xff; 4]].concat();
         assert!(Batch::decode(&lanes, &huge).is_err());
         assert!(Answer::decode(&lanes, &huge).is_err());
-        assert!(Ask::decode(&lanes, &huge).is_err() || huge.len() == RING_ASK_BYTES);
-        assert!(Gift::decode(&lanes, &huge).is_err());
+        assert!(
+            TransferRequest::decode(&lanes, &huge).is_err() || huge.len() == RING_REQUEST_BYTES
+        );
+        assert!(TransferResponse::decode(&lanes, &huge).is_err());
     }
 }
 

@@ -9,10 +9,10 @@ use pingpong_protocol::{
     ParameterError, Parameters, Place, Read, Refusal, Request, Routing, Write,
 };
 use pingpong_replication::{
-    Answer, Ask, Batch, Cursor, Form, FromClient, Gift, Homes, Layout, LayoutError, MailboxLabel,
-    MailboxPage, Milestone, NotifyBatch, Outcome, PageRequest, Report, RingPage, RingRun,
-    SecretLaneReply, SecretReply, Shard, Stage, Stamp, Standing, StoreAnswer, StoreBatch, Uploads,
-    WatchAnswer, Watcher, Work, Writer,
+    Answer, Batch, Cursor, Form, FromClient, HomeShards, Layout, LayoutError, MailboxLabel,
+    MailboxPage, NotifyBatch, Outcome, PageRequest, ReplicaStatus, RingPage, RingRun,
+    SecretLaneReply, SecretReply, Shard, SourceStatus, Stage, Stamp, StoreAnswer, StoreBatch,
+    TransferRequest, TransferResponse, Uploads, WatchAnswer, Watcher, Watermark, Work, Writer,
 };
 
 const CURSOR: Cursor = Cursor {
@@ -51,21 +51,21 @@ fn mailbox() -> MailboxId {
     MailboxId::of_account(&[1; 32])
 }
 
-fn milestones() -> Vec<Milestone> {
-    vec![Milestone {
+fn watermarks() -> Vec<Watermark> {
+    vec![Watermark {
         entry: 2,
         number: 3,
         age: Duration::from_millis(4),
     }]
 }
 
-fn standing() -> Standing {
-    Standing {
+fn replica() -> ReplicaStatus {
+    ReplicaStatus {
         epoch: 5,
         is_current: true,
         has_mailboxes: true,
         has_rings: false,
-        milestones: milestones(),
+        watermarks: watermarks(),
     }
 }
 
@@ -184,7 +184,7 @@ fn batches_and_answers_are_as_they_were() {
         epoch: 6,
         entry: 7,
         number: 8,
-        milestones: milestones(),
+        watermarks: watermarks(),
     };
     let encode = |work| {
         let stamp = stamp.clone();
@@ -207,8 +207,8 @@ fn batches_and_answers_are_as_they_were() {
         Outcome::Outdated,
     ];
     let encode = |outcome| {
-        let standing = standing();
-        Answer { standing, outcome }.encode(&lanes)
+        let replica = replica();
+        Answer { replica, outcome }.encode(&lanes)
     };
     check("answer", outcomes.map(encode), |bytes| {
         Answer::decode(&lanes, bytes).is_ok_and(|answer| answer.encode(&lanes) == bytes)
@@ -222,15 +222,15 @@ fn transfers_are_as_they_were() {
         lane,
         from: mailbox(),
         home: 1,
-        homes: Homes(vec![0, 1]),
+        homes: HomeShards(vec![0, 1]),
     };
-    let asks = [
-        Ask::Report(milestones()),
-        Ask::Mailboxes(request(Lane::Text)),
-        Ask::Rings(request(Lane::Files), 10),
+    let requests = [
+        TransferRequest::Status(watermarks()),
+        TransferRequest::Mailboxes(request(Lane::Text)),
+        TransferRequest::Rings(request(Lane::Files), 10),
     ];
-    check("ask", asks.map(|ask| ask.encode()), |bytes| {
-        Ask::decode(&lanes, bytes).is_ok_and(|ask| ask.encode() == bytes)
+    check("ask", requests.map(|request| request.encode()), |bytes| {
+        TransferRequest::decode(&lanes, bytes).is_ok_and(|request| request.encode() == bytes)
     });
 
     let mailboxes = MailboxPage {
@@ -251,20 +251,24 @@ fn transfers_are_as_they_were() {
         words: words(2 * lanes.text.position_words()),
         next: Some((mailbox(), 12)),
     };
-    let gifts = [
-        Gift::Report(Report {
-            standing: standing(),
-            holds: BTreeMap::from([(6, 7)]),
-            hears: vec![8],
+    let responses = [
+        TransferResponse::Status(SourceStatus {
+            replica: replica(),
+            applied: BTreeMap::from([(6, 7)]),
+            entries: vec![8],
         }),
-        Gift::Mailboxes(Lane::Text, mailboxes, milestones()),
-        Gift::Mailboxes(Lane::Files, MailboxPage::default(), Vec::new()),
-        Gift::Rings(Lane::Text, rings),
-        Gift::Rings(Lane::Files, RingPage::default()),
+        TransferResponse::Mailboxes(Lane::Text, mailboxes, watermarks()),
+        TransferResponse::Mailboxes(Lane::Files, MailboxPage::default(), Vec::new()),
+        TransferResponse::Rings(Lane::Text, rings),
+        TransferResponse::Rings(Lane::Files, RingPage::default()),
     ];
-    check("gift", gifts.map(|gift| gift.encode()), |bytes| {
-        Gift::decode(&lanes, bytes).is_ok_and(|gift| gift.encode() == bytes)
-    });
+    check(
+        "gift",
+        responses.map(|response| response.encode()),
+        |bytes| {
+            TransferResponse::decode(&lanes, bytes).is_ok_and(|response| response.encode() == bytes)
+        },
+    );
 }
 
 #[test]
@@ -281,7 +285,7 @@ fn parameters_and_placement_are_as_they_were() {
     );
 
     let layout = Layout::from_json(include_bytes!("frozen/layout-v1.json")).unwrap();
-    let place = |homes: Homes| {
+    let place = |homes: HomeShards| {
         (0..32)
             .map(|key| homes.of(MailboxId::of_account(&[key; 32])) as u8)
             .collect()

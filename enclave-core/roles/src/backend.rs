@@ -1,11 +1,11 @@
 //! A backend: one copy of a shard's PING and PONG.
 
 mod accounts;
-mod giver;
-mod holdings;
 mod progress;
 mod pull;
-mod taker;
+mod source;
+mod state;
+mod target;
 
 use std::{collections::BTreeMap, mem, sync::Arc};
 
@@ -14,18 +14,19 @@ use pingpong_oblivious::Threads;
 use pingpong_pong::{Merge, Merged, Stats};
 use pingpong_protocol::Parameters;
 use pingpong_replication::{
-    Answer, Ask, Batch, Gift, Layout, Outcome, Report, Stamp, Standing, StoreAnswer, Work,
+    Answer, Batch, Layout, Outcome, ReplicaStatus, SourceStatus, Stamp, StoreAnswer,
+    TransferRequest, TransferResponse, Work,
 };
 use rand::rngs::ChaCha20Rng;
 
-use self::{holdings::Holdings, taker::Taker};
+use self::{state::ShardState, target::TransferTarget};
 use crate::{Action, ConnectionId, LinkError};
 
-/// Answers the batches of any number of entries. Between them it takes what it lacks from other
-/// backends, and gives them what they lack.
+/// Answers the batches of any number of entries. Between batches it runs transfers: as the target
+/// for what it lacks, and as the source for other backends.
 pub struct Backend {
-    holdings: Holdings,
-    taker: Taker,
+    state: ShardState,
+    target: TransferTarget,
     links: BTreeMap<ConnectionId, Link>,
     /// Batches that have come and are not served yet.
     waiting: Vec<(ConnectionId, Batch)>,
@@ -37,10 +38,10 @@ pub struct Backend {
 pub enum Peer {
     /// An entry, which has dialled this backend.
     Entry,
-    /// A backend that has dialled this one.
-    Taker,
-    /// The backend that this one has dialled at this address.
-    Giver(String),
+    /// A backend that has dialled this one, to fetch from it.
+    Target,
+    /// The backend at this address, which this one has dialled to fetch from.
+    Source(String),
 }
 
 /// Public figures about a backend.
@@ -48,7 +49,7 @@ pub enum Peer {
 pub struct BackendStats {
     /// The epoch of its layout, or zero.
     pub epoch: u64,
-    /// Whether it could stand in for its other copies.
+    /// Whether it is current, and gets batches from every entry that its other copies do.
     pub is_serving: bool,
     /// Entries that send it batches.
     pub links: usize,
@@ -84,8 +85,8 @@ impl Backend {
     /// [`crate::Capacity`] says that `memory` bytes hold.
     pub fn new(parameters: Parameters, address: String, memory: u64, mut rng: ChaCha20Rng) -> Self {
         Self {
-            holdings: Holdings::new(parameters, memory, &mut rng),
-            taker: Taker::new(address),
+            state: ShardState::new(parameters, memory, &mut rng),
+            target: TransferTarget::new(address),
             links: BTreeMap::new(),
             waiting: Vec::new(),
             actions: Vec::new(),
@@ -94,7 +95,7 @@ impl Backend {
 
     /// Lets a large batch's reads and notifications run on these threads.
     pub fn use_threads(&mut self, threads: Arc<dyn Threads>) {
-        for (_, lane) in self.holdings.accounts.lanes.iter_mut() {
+        for (_, lane) in self.state.accounts.lanes.iter_mut() {
             lane.store.use_threads(threads.clone());
             lane.mailboxes.use_threads(threads.clone());
         }
@@ -103,25 +104,25 @@ impl Backend {
     /// Follows this layout, which must be newer than the last. The caller keeps a link to each of
     /// [`Layout::peers_of`] this backend.
     pub fn set_layout(&mut self, layout: Layout) {
-        self.taker.set_layout(layout, &mut self.holdings);
-        self.send_asks();
+        self.target.set_layout(layout, &mut self.state);
+        self.send_requests();
     }
 
     /// Takes over the channel to an attested node.
     pub fn link_up(&mut self, link: ConnectionId, peer: Peer, channel: Channel) {
-        if let Peer::Giver(address) = &peer {
-            self.taker.link_up(link, address.clone(), &self.holdings);
+        if let Peer::Source(address) = &peer {
+            self.target.link_up(link, address.clone(), &self.state);
         }
         self.links.insert(link, Link { channel, peer });
-        self.send_asks();
+        self.send_requests();
     }
 
     /// Forgets a link whose connection has ended.
     pub fn closed(&mut self, link: ConnectionId) {
         self.links.remove(&link);
         self.waiting.retain(|&(from, _)| from != link);
-        self.taker.link_down(link);
-        self.holdings.progress.link_down(link);
+        self.target.link_down(link);
+        self.state.progress.link_down(link);
     }
 
     /// Takes a sealed message from a node.
@@ -131,22 +132,22 @@ impl Backend {
         if let Err(error) = self.take(from, sealed) {
             self.close(from, error);
         }
-        self.send_asks();
+        self.send_requests();
     }
 
     /// Counts a round. Absences are measured by this count, never by the host's clock.
     pub fn tick(&mut self) {
-        self.holdings.tick();
-        for link in self.taker.tick(&self.holdings) {
+        self.state.tick();
+        for link in self.target.tick(&self.state) {
             self.close(link, LinkError::TimedOut);
         }
-        self.send_asks();
+        self.send_requests();
     }
 
     /// Stops waiting for the other copies that cannot be reached. The host decides this, as it could
     /// by wiping them: it costs delay, and no privacy.
     pub fn start_alone(&mut self) {
-        self.taker.start_alone(&mut self.holdings);
+        self.target.start_alone(&mut self.state);
     }
 
     /// Serves the batches that have come, and returns what has to be done since the last call.
@@ -164,67 +165,70 @@ impl Backend {
 
     /// The next merge that is due. Run it on another thread; rounds go on meanwhile.
     pub fn start_merge(&mut self) -> Option<Merge> {
-        self.holdings.accounts.start_merge()
+        self.state.accounts.start_merge()
     }
 
     /// Puts a merged table in the place of its inputs.
     pub fn finish_merge(&mut self, merged: Merged) {
-        self.holdings.accounts.finish_merge(merged);
+        self.state.accounts.finish_merge(merged);
     }
 
     /// Public figures.
     pub fn stats(&self) -> BackendStats {
-        self.taker.complete(self.holdings.stats(), &self.holdings)
+        self.target.complete(self.state.stats(), &self.state)
     }
 
     fn take(&mut self, from: ConnectionId, sealed: &[u8]) -> Result<(), LinkError> {
         let Some(Link { channel, peer }) = self.links.get_mut(&from) else {
             return Ok(());
         };
-        let (plain, lanes) = (channel.open(sealed)?, &self.holdings.lanes);
+        let (plain, lanes) = (channel.open(sealed)?, &self.state.lanes);
         match peer {
             Peer::Entry if self.waiting.iter().any(|&(link, _)| link == from) => {
                 return Err(LinkError::OutOfTurn);
             }
             Peer::Entry => self.waiting.push((from, Batch::decode(lanes, &plain)?)),
-            Peer::Taker => {
-                let ask = Ask::decode(lanes, &plain)?;
-                if let Ask::Report(milestones) = &ask {
-                    self.holdings.learn(milestones);
+            Peer::Target => {
+                let request = TransferRequest::decode(lanes, &plain)?;
+                if let TransferRequest::Status(watermarks) = &request {
+                    self.state.learn(watermarks);
                 }
                 self.send(
                     from,
-                    &giver::give(ask, self.report(), &self.holdings).encode(),
+                    &source::respond(request, self.source_status(), &self.state).encode(),
                 );
             }
-            Peer::Giver(_) => {
-                self.taker
-                    .take(from, Gift::decode(lanes, &plain)?, &mut self.holdings)?
-            }
+            Peer::Source(_) => self.target.take(
+                from,
+                TransferResponse::decode(lanes, &plain)?,
+                &mut self.state,
+            )?,
         }
         Ok(())
     }
 
-    /// Every write comes before any read, and every stamp before the standing that the answers carry.
-    /// So no answer claims a batch that it does not reflect, or shows a mark ahead of the news.
+    /// Applies all writes before any read, and learns all watermarks before computing the status
+    /// that the answers carry. So no answer claims a batch that it does not reflect, and none shows
+    /// a mark without the watermark of its write.
     fn serve_waiting(&mut self) {
         let waiting = mem::take(&mut self.waiting);
         for (_, batch) in &waiting {
-            self.holdings.learn(&batch.stamp.milestones);
+            self.state.learn(&batch.stamp.watermarks);
         }
-        let (was_current, now) = (self.taker.is_current(&self.holdings), self.holdings.now());
+        let (was_current, now) = (self.target.is_current(&self.state), self.state.now());
         let (mut outcomes, mut stores, mut notifies) = (Vec::new(), Vec::new(), Vec::new());
         for (from, Batch { stamp, work }) in &waiting {
             let is_held = match work {
                 // A move has begun, and a write by the old layout might be left behind.
-                Work::Store(_) if stamp.epoch < self.taker.epoch() => {
+                Work::Store(_) if stamp.epoch < self.target.epoch() => {
                     outcomes.push((*from, Outcome::Outdated));
                     continue;
                 }
                 Work::Store(batch) => {
-                    let accounts = &mut self.holdings.accounts;
+                    let accounts = &mut self.state.accounts;
                     stores.push((*from, batch, accounts.write(batch, now)));
-                    // The entry heeds only a current copy's word that a write found no ring.
+                    // A write that finds no ring is dropped. The entry believes that only of a
+                    // current copy, so any other must not count the batch as applied.
                     was_current || accounts.has_every_writer(batch)
                 }
                 Work::Notify(batch) => {
@@ -234,13 +238,13 @@ impl Backend {
             };
             self.record(*from, stamp, is_held);
         }
-        self.taker.settle(&mut self.holdings);
-        let standing = self.standing();
+        self.target.settle(&mut self.state);
+        let replica = self.replica_status();
 
-        let accounts = &mut self.holdings.accounts;
+        let accounts = &mut self.state.accounts;
         for (from, batch, mut stored) in stores {
             let answer = batch.map(|lane, batch| {
-                let keys = if standing.is_current {
+                let keys = if replica.is_current {
                     &batch.reads[..]
                 } else {
                     &[]
@@ -253,7 +257,7 @@ impl Backend {
             outcomes.push((from, Outcome::Store(answer)));
         }
         let shown = accounts
-            .notify(&notifies, self.holdings.round, now)
+            .notify(&notifies, self.state.round, now)
             .into_iter();
         outcomes.extend(
             notifies
@@ -263,47 +267,44 @@ impl Backend {
         );
 
         for (to, outcome) in outcomes {
-            let standing = standing.clone();
-            self.send(
-                to,
-                &Answer { standing, outcome }.encode(&self.holdings.lanes),
-            );
+            let replica = replica.clone();
+            self.send(to, &Answer { replica, outcome }.encode(&self.state.lanes));
         }
     }
 
     fn record(&mut self, from: ConnectionId, stamp: &Stamp, is_held: bool) {
-        let Holdings {
+        let ShardState {
             progress, round, ..
-        } = &mut self.holdings;
+        } = &mut self.state;
         if is_held {
             progress.record(stamp, *round);
         }
-        if stamp.epoch >= self.taker.epoch() {
+        if stamp.epoch >= self.target.epoch() {
             progress.hear(stamp, from, *round);
         }
     }
 
-    fn standing(&self) -> Standing {
-        Standing {
-            epoch: self.taker.epoch(),
-            is_current: self.taker.is_current(&self.holdings),
-            has_mailboxes: self.taker.has_mailboxes(),
-            has_rings: self.taker.has_rings(),
-            milestones: self.holdings.milestones(),
+    fn replica_status(&self) -> ReplicaStatus {
+        ReplicaStatus {
+            epoch: self.target.epoch(),
+            is_current: self.target.is_current(&self.state),
+            has_mailboxes: self.target.has_mailboxes(),
+            has_rings: self.target.has_rings(),
+            watermarks: self.state.watermarks(),
         }
     }
 
-    fn report(&self) -> Report {
-        Report {
-            standing: self.standing(),
-            holds: self.holdings.progress.holds(),
-            hears: self.holdings.progress.hears(),
+    fn source_status(&self) -> SourceStatus {
+        SourceStatus {
+            replica: self.replica_status(),
+            applied: self.state.progress.applied(),
+            entries: self.state.progress.entries(),
         }
     }
 
-    fn send_asks(&mut self) {
-        for (to, ask) in self.taker.take_asks() {
-            self.send(to, &ask.encode());
+    fn send_requests(&mut self) {
+        for (to, request) in self.target.take_requests() {
+            self.send(to, &request.encode());
         }
     }
 

@@ -14,7 +14,7 @@ use std::{collections::BTreeMap, mem, sync::Arc, time::Duration};
 
 use pingpong_channel::Channel;
 use pingpong_protocol::{KEY_WORDS, Parameters, Refusal};
-use pingpong_replication::{Batch, Layout, Milestone, Outcome, SignUpTokens, Stamp, Work};
+use pingpong_replication::{Batch, Layout, Outcome, SignUpTokens, Stamp, Watermark, Work};
 use rand::{RngExt, rngs::ChaCha20Rng};
 
 pub use self::round::Phase;
@@ -22,16 +22,17 @@ use self::{
     clients::Clients,
     exchange::Exchange,
     links::Links,
-    round::{Home, Round},
+    round::{Round, ShardMembers},
 };
 use crate::{
     Action, ConnectionId, LinkError,
-    milestones::{FIRST_ROUND, Milestones},
+    watermarks::{FIRST_ROUND, Watermarks},
 };
 
 /// Runs at most one round at a time. A tick that finds one running starts the next as it ends.
 ///
-/// With no clients it runs empty rounds, from which it and the backends learn how things stand.
+/// With no clients it runs empty rounds, so that it and the backends still exchange watermarks and
+/// status.
 pub struct Entry {
     parameters: Parameters,
     layout: Option<Arc<Layout>>,
@@ -40,7 +41,7 @@ pub struct Entry {
     exchange: Option<Exchange>,
     id: u64,
     exchanges: u64,
-    known: Milestones,
+    known: Watermarks,
     tick: u64,
     round_is_due: bool,
     stopping: bool,
@@ -70,7 +71,7 @@ impl Entry {
     pub fn new(parameters: Parameters, max_clients: usize, mut rng: ChaCha20Rng) -> Self {
         Self {
             clients: Clients::new(parameters.clone(), max_clients),
-            known: Milestones::new(&parameters),
+            known: Watermarks::new(&parameters),
             parameters,
             layout: None,
             links: Links::default(),
@@ -188,9 +189,9 @@ impl Entry {
 
     fn absorb(&mut self, from: ConnectionId, sealed: &[u8]) -> Result<(), LinkError> {
         let answer = self.links.open(from, &self.parameters.lanes(), sealed)?;
-        self.known.learn(&answer.standing.milestones, self.tick);
+        self.known.learn(&answer.replica.watermarks, self.tick);
         let exchange = self.exchange.as_mut().ok_or(LinkError::OutOfTurn)?;
-        // At once, since the backend has moved its mirrors whatever becomes of the round.
+        // Applied at once: the backend has advanced its mirrors even if this round goes on to fail.
         if let Outcome::Watch(shown) = &answer.outcome {
             for (lane, shown) in shown.iter() {
                 self.clients
@@ -200,7 +201,7 @@ impl Entry {
         exchange.absorb(from, answer, self.tick)
     }
 
-    /// Takes every step that waits for nobody.
+    /// Advances the round as far as it can without waiting for an answer.
     fn advance(&mut self) {
         loop {
             if let Some(exchange) = self.exchange.take_if(|exchange| exchange.is_over()) {
@@ -242,15 +243,16 @@ impl Entry {
         if round.is_empty() {
             return;
         }
-        let milestone = Milestone {
+        let watermark = Watermark {
             entry: self.id,
             number: self.exchanges,
             age: Duration::ZERO,
         };
-        self.known.learn(&[milestone], self.tick);
+        self.known.learn(&[watermark], self.tick);
         if round.phase == Phase::Notify && has_lost_a_copy {
-            // The others must hear that it lacks this exchange before clients are told, or the news
-            // could die with this entry. Notifying twice changes nothing.
+            // A copy has missed this exchange. The other copies must learn its watermark before
+            // clients are answered, or that knowledge could be lost with this entry. Notifying
+            // twice changes nothing.
             self.ask(round, copies);
         } else if round.phase == Phase::Notify {
             self.stats.rounds_served += u64::from(!self.clients.split.has_more());
@@ -269,7 +271,7 @@ impl Entry {
             epoch: round.layout.epoch(),
             entry: self.id,
             number: self.exchanges,
-            milestones: self.known.tell(self.tick),
+            watermarks: self.known.tell(self.tick),
         };
         let mut exchange = Exchange::new(round, copies.iter().map(Vec::len).sum(), self.tick);
         for (position, mut links) in copies.into_iter().enumerate() {
@@ -299,8 +301,8 @@ impl Entry {
         self.exchange = Some(exchange);
     }
 
-    fn fail(&mut self, homes: &BTreeMap<u32, Home>) {
-        self.stats.rounds_failed += u64::from(!homes.values().all(Home::is_empty));
+    fn fail(&mut self, homes: &BTreeMap<u32, ShardMembers>) {
+        self.stats.rounds_failed += u64::from(!homes.values().all(ShardMembers::is_empty));
         self.clients.fail(homes.values());
     }
 

@@ -7,7 +7,7 @@ mod backend;
 mod bits;
 mod capacity;
 mod entry;
-mod milestones;
+mod watermarks;
 
 use std::time::Duration;
 
@@ -58,11 +58,11 @@ pub enum LinkError {
     TimedOut,
 }
 
-/// A wait of so long, or of so many rounds if that is longer.
+/// A duration and a number of rounds. The longer of the two applies.
 #[derive(Clone, Copy)]
-struct Patience(Duration, u64);
+struct Timeout(Duration, u64);
 
-impl Patience {
+impl Timeout {
     /// For a node's answer.
     const NODE: Self = Self(Duration::from_secs(10), 5);
 

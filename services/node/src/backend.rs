@@ -67,8 +67,8 @@ impl Machine for BackendMachine {
         match event {
             Event::Up(id, channel, remote) => {
                 let peer = match remote {
-                    Remote::Dialed(address) => Peer::Giver(address),
-                    Remote::Backend => Peer::Taker,
+                    Remote::Dialed(address) => Peer::Source(address),
+                    Remote::Backend => Peer::Target,
                     Remote::Entry => {
                         self.silences.rounds.insert(id, 0);
                         Peer::Entry

@@ -49,7 +49,7 @@ impl Link {
             epoch: 1,
             entry: rand::random(),
             number: 0,
-            milestones: Vec::new(),
+            watermarks: Vec::new(),
         };
         Ok(Self {
             lanes: parameters.lanes(),

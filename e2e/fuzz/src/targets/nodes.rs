@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use pingpong_channel::Channel;
 use pingpong_protocol::{Lanes, Malformed};
-use pingpong_replication::{Answer, Ask, Batch, Gift, Layout, Shard};
+use pingpong_replication::{Answer, Batch, Layout, Shard, TransferRequest, TransferResponse};
 use pingpong_roles::{Action, Backend, ConnectionId, Entry, Peer};
 use pingpong_simulator::Blueprint;
 use rand::{SeedableRng, rngs::ChaCha20Rng};
@@ -29,8 +29,8 @@ static RECORDING: LazyLock<Recording> = LazyLock::new(Recording::make);
 struct Recording {
     batches: Vec<Vec<u8>>,
     answers: Vec<Vec<u8>>,
-    asks: Vec<Vec<u8>>,
-    gifts: Vec<Vec<u8>>,
+    requests: Vec<Vec<u8>>,
+    responses: Vec<Vec<u8>>,
 }
 
 /// Whatever decodes has an encoding, no longer than the input, that reads back as itself.
@@ -71,23 +71,22 @@ pub(super) const ANSWER: Target = Target {
     },
 };
 
-pub(super) const ASK: Target = Target {
-    name: "ask",
-    seeds: || RECORDING.asks.clone(),
+pub(super) const TRANSFER_REQUEST: Target = Target {
+    name: "transfer-request",
+    seeds: || RECORDING.requests.clone(),
     parse: |input| {
-        round_trip(
-            input,
-            |lanes, bytes| Ok(Ask::decode(lanes, bytes)?.encode()),
-        )
+        round_trip(input, |lanes, bytes| {
+            Ok(TransferRequest::decode(lanes, bytes)?.encode())
+        })
     },
 };
 
-pub(super) const GIFT: Target = Target {
-    name: "gift",
-    seeds: || RECORDING.gifts.clone(),
+pub(super) const TRANSFER_RESPONSE: Target = Target {
+    name: "transfer-response",
+    seeds: || RECORDING.responses.clone(),
     parse: |input| {
         round_trip(input, |lanes, bytes| {
-            Ok(Gift::decode(lanes, bytes)?.encode())
+            Ok(TransferResponse::decode(lanes, bytes)?.encode())
         })
     },
 };
@@ -121,22 +120,25 @@ pub(super) const ENTRY: Target = Target {
     },
 };
 
-/// An entry's batches and another backend's asks, to a backend.
-pub(super) const GIVER: Target = Target {
-    name: "giver",
+/// An entry's batches and another backend's transfer requests, to a backend.
+pub(super) const TRANSFER_SOURCE: Target = Target {
+    name: "transfer-source",
     seeds: || {
         let batches = RECORDING.batches.iter().map(|batch| (FIRST, &batch[..]));
-        let asks = RECORDING.asks.iter().map(|ask| (SECOND, &ask[..]));
-        vec![records::join(&batches.chain(asks).collect::<Vec<_>>())]
+        let requests = RECORDING
+            .requests
+            .iter()
+            .map(|request| (SECOND, &request[..]));
+        vec![records::join(&batches.chain(requests).collect::<Vec<_>>())]
     },
     parse: |input| {
-        let (mut backend, mut entry, mut taker) = giver();
+        let (mut backend, mut entry, mut target) = source();
         let mut is_accepted = true;
         for (action, plain) in records::split(input) {
             match action % 3 {
                 TICK => tick(&mut backend),
                 FIRST => backend.receive(ROUNDS, &entry.seal(plain)),
-                _ => backend.receive(TRANSFER, &taker.seal(plain)),
+                _ => backend.receive(TRANSFER, &target.seal(plain)),
             }
             is_accepted &= only_sends(&backend.take_actions());
         }
@@ -145,20 +147,20 @@ pub(super) const GIVER: Target = Target {
     },
 };
 
-/// Another backend's gifts, to a copy that is catching up. Accepted if it does.
-pub(super) const TAKER: Target = Target {
-    name: "taker",
+/// Another backend's transfer responses, to a copy that is catching up. Accepted if it does.
+pub(super) const TRANSFER_TARGET: Target = Target {
+    name: "transfer-target",
     seeds: || {
-        let gifts = RECORDING.gifts.iter();
-        let steps = gifts.flat_map(|gift| [(TICK, &[][..]), (FIRST, gift)]);
+        let responses = RECORDING.responses.iter();
+        let steps = responses.flat_map(|response| [(TICK, &[][..]), (FIRST, response)]);
         vec![records::join(&steps.collect::<Vec<_>>())]
     },
     parse: |input| {
-        let (mut backend, mut giver) = taker();
+        let (mut backend, mut source) = target();
         for (action, plain) in records::split(input) {
             match action % 2 {
                 TICK => tick(&mut backend),
-                _ => backend.receive(TRANSFER, &giver.seal(plain)),
+                _ => backend.receive(TRANSFER, &source.seal(plain)),
             }
         }
         // What has come must also bear being read and merged.
@@ -179,31 +181,31 @@ impl Recording {
     fn make() -> Self {
         let mut this = Self::default();
         let (mut entry, mut client, mut to_entry) = entry();
-        let (mut giver, mut from_entry, mut from_taker) = giver();
+        let (mut source, mut from_entry, mut from_target) = source();
         let frames = client_frames();
         for frame in [&frames[0], &frames[1], &frames[1]] {
             entry.receive(CLIENT, &client.seal(frame));
             entry.tick();
             while let Some(batch) = sent(entry.take_actions(), ROUNDS, &mut to_entry) {
-                giver.receive(ROUNDS, &from_entry.seal(&batch));
-                let answer = sent(giver.take_actions(), ROUNDS, &mut from_entry).unwrap();
+                source.receive(ROUNDS, &from_entry.seal(&batch));
+                let answer = sent(source.take_actions(), ROUNDS, &mut from_entry).unwrap();
                 entry.receive(ROUNDS, &to_entry.seal(&answer));
                 this.batches.push(batch);
                 this.answers.push(answer);
             }
         }
 
-        giver.closed(ROUNDS);
-        let (mut taker, mut to_taker) = taker();
-        while taker.stats().catch_ups == 0 {
-            taker.tick();
-            let ask = sent(taker.take_actions(), TRANSFER, &mut to_taker).unwrap();
-            giver.receive(TRANSFER, &from_taker.seal(&ask));
-            let gift = sent(giver.take_actions(), TRANSFER, &mut from_taker).unwrap();
-            taker.receive(TRANSFER, &to_taker.seal(&gift));
-            this.asks.push(ask);
-            this.gifts.push(gift);
-            assert!(this.asks.len() < 12, "the copy does not catch up");
+        source.closed(ROUNDS);
+        let (mut target, mut to_target) = target();
+        while target.stats().catch_ups == 0 {
+            target.tick();
+            let request = sent(target.take_actions(), TRANSFER, &mut to_target).unwrap();
+            source.receive(TRANSFER, &from_target.seal(&request));
+            let response = sent(source.take_actions(), TRANSFER, &mut from_target).unwrap();
+            target.receive(TRANSFER, &to_target.seal(&response));
+            this.requests.push(request);
+            this.responses.push(response);
+            assert!(this.requests.len() < 12, "the copy does not catch up");
         }
         this
     }
@@ -216,27 +218,27 @@ fn entry() -> (Entry, Channel, Channel) {
     let (client, near) = BLUEPRINT.client_channel(&[1; 32]).unwrap();
     entry.client_up(CLIENT, near);
     let (near, backend) = BLUEPRINT.link_channel().unwrap();
-    entry.link_up(ROUNDS, "giver:1".into(), near);
+    entry.link_up(ROUNDS, "source:1".into(), near);
     (entry, client, backend)
 }
 
-/// With the far ends of an entry's and a taker's channel.
-fn giver() -> (Backend, Channel, Channel) {
-    let mut backend = backend("giver:1", 2);
+/// With the far ends of an entry's and a target's channel.
+fn source() -> (Backend, Channel, Channel) {
+    let mut backend = backend("source:1", 2);
     backend.start_alone();
     let (entry, near) = BLUEPRINT.link_channel().unwrap();
     backend.link_up(ROUNDS, Peer::Entry, near);
-    let (taker, near) = BLUEPRINT.transfer_channel().unwrap();
-    backend.link_up(TRANSFER, Peer::Taker, near);
-    (backend, entry, taker)
+    let (target, near) = BLUEPRINT.transfer_channel().unwrap();
+    backend.link_up(TRANSFER, Peer::Target, near);
+    (backend, entry, target)
 }
 
-/// With the far end of a giver's channel.
-fn taker() -> (Backend, Channel) {
-    let mut backend = backend("taker:1", 3);
-    let (near, giver) = BLUEPRINT.transfer_channel().unwrap();
-    backend.link_up(TRANSFER, Peer::Giver("giver:1".into()), near);
-    (backend, giver)
+/// With the far end of a source's channel.
+fn target() -> (Backend, Channel) {
+    let mut backend = backend("target:1", 3);
+    let (near, source) = BLUEPRINT.transfer_channel().unwrap();
+    backend.link_up(TRANSFER, Peer::Source("source:1".into()), near);
+    (backend, source)
 }
 
 fn backend(address: &str, seed: u64) -> Backend {
@@ -248,7 +250,7 @@ fn backend(address: &str, seed: u64) -> Backend {
 
 fn layout() -> Layout {
     let shard = Shard {
-        copies: vec!["giver:1".into(), "taker:1".into()],
+        copies: vec!["source:1".into(), "target:1".into()],
         ..Shard::default()
     };
     Layout::new(1, vec![shard]).unwrap()

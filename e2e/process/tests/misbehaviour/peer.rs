@@ -20,7 +20,7 @@ use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Status, Streaming, transport};
 
 /// Only a failure takes this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
     let mut builder = tokio::runtime::Builder::new_multi_thread();
@@ -90,7 +90,7 @@ impl Stream {
 
     /// `None` once the entry has hung up, and an error if it did so with a status.
     pub(super) fn receive(&mut self) -> Result<Option<Vec<u8>>> {
-        let next = RUNTIME.block_on(async { timeout(PATIENCE, self.incoming.message()).await });
+        let next = RUNTIME.block_on(async { timeout(TIMEOUT, self.incoming.message()).await });
         Ok(next
             .expect("the entry went silent")?
             .map(|frame| frame.data))

@@ -1,4 +1,4 @@
-//! Homes that earlier versions wrote, on a cluster that starts empty.
+//! HomeShards that earlier versions wrote, on a cluster that starts empty.
 
 use std::{fs, path::PathBuf};
 

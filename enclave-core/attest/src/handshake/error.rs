@@ -2,7 +2,7 @@
 
 use pingpong_channel::ChannelError;
 
-use crate::{Refusal, Role};
+use crate::{QuoteRefusal, Role};
 
 /// A handshake failed. The connection is then of no further use.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -10,7 +10,7 @@ use crate::{Refusal, Role};
 pub enum HandshakeError {
     /// The peer's evidence was refused.
     #[error(transparent)]
-    Refused(#[from] Refusal),
+    Refused(#[from] QuoteRefusal),
     /// The peer should be a node and showed no evidence.
     #[error(
         "the peer showed no quote, and only an attested {0} may connect here; give clients an entry's address"

@@ -1,6 +1,6 @@
 //! A proven bound on the cells that a tier of buckets cannot hold. All inputs are public.
 //!
-//! Throw n cells into B buckets of Z slots. A bucket's load L is binomial, and the spill is
+//! Throw n cells into B buckets of Z rows. A bucket's load L is binomial, and the spill is
 //! X = sum of max(L - Z, 0). The loads are negatively associated (Dubhashi and Ranjan, "Balls and
 //! bins: a study in negative dependence"), so for every t > 0 Chernoff's method applies as if they
 //! were independent:
@@ -18,7 +18,7 @@ use crate::Bins;
 /// A number of cells that the spill exceeds with probability at most 2^-`bits`, when up to `cells`
 /// cells each go to a uniformly random bin.
 pub fn spill_bound(cells: usize, bins: Bins, bits: u32) -> usize {
-    let certain = cells.saturating_sub(bins.slots);
+    let certain = cells.saturating_sub(bins.capacity);
     if certain == 0 || bins.count < 2 {
         return certain;
     }
@@ -46,7 +46,7 @@ fn ln_moment(cells: usize, bins: Bins, t: f64) -> f64 {
     // P(L = load + 1) / P(L = load), which falls as the load grows.
     let step = |load: usize| (n - load as f64) / ((load + 1) as f64 * (buckets - 1.0));
     let ln_empty = n * (-1.0 / buckets).ln_1p();
-    let full = (0..bins.slots)
+    let full = (0..bins.capacity)
         .fold(ln_empty, |ln, load| ln + step(load).ln())
         .exp();
     if !full.is_normal() {
@@ -56,7 +56,7 @@ fn ln_moment(cells: usize, bins: Bins, t: f64) -> f64 {
     // M(t) - 1 is the sum, over loads above Z, of P(L = load) (exp(t (load - Z)) - 1).
     let growth = t.exp();
     let (mut plain, mut tilted, mut excess) = (full, full, 0.0);
-    for load in bins.slots..cells {
+    for load in bins.capacity..cells {
         let step = step(load);
         if step * growth <= 0.5 && tilted <= excess * 1e-12 {
             // The remaining terms at least halve each time, so they sum to less than the last.

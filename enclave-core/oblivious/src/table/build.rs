@@ -12,7 +12,7 @@ use crate::{Flag, Rows, Word, clear_if, place};
 
 const NO_BUCKET: Word = Word::new(u64::MAX);
 
-/// Per row, the flags, counts and hashes that a build holds beside the slots.
+/// Per row, the flags, counts and hashes that a build holds beside the table.
 const BOOKKEEPING_WORDS: usize = 4;
 
 impl Table {
@@ -30,10 +30,10 @@ impl Table {
         rng: &mut impl CryptoRng,
     ) -> Self {
         let shape = Shape::for_cells(cells);
-        let mut slots = (spare.and_then(|spare| spare.reshape(width, shape.slots())))
-            .unwrap_or_else(|| Rows::new(width, shape.slots()));
-        gather(&mut slots.words_mut()[..cells * width]);
-        Self::fill(shape, slots, cells, rng)
+        let mut storage = (spare.and_then(|spare| spare.reshape(width, shape.row_count())))
+            .unwrap_or_else(|| Rows::new(width, shape.row_count()));
+        gather(&mut storage.words_mut()[..cells * width]);
+        Self::fill(shape, storage, cells, rng)
     }
 
     /// The most memory that [`Table::build`] takes, its result included.
@@ -42,19 +42,19 @@ impl Table {
         Self::bytes_for(cells, width) + bookkeeping as u64
     }
 
-    /// Spreads the first `cells` rows of `slots` over all of them, whatever the others held.
+    /// Spreads the first `cells` rows of `storage` over all of them, whatever the others held.
     ///
     /// Draws the hash functions only now, when the rows are fixed, so that no writer can aim at a
     /// bucket. Should a tier spill more than its bound, the excess is lost like any undelivered
     /// cell: building again would show that it had happened.
-    fn fill(shape: Shape, mut slots: Rows, cells: usize, rng: &mut impl CryptoRng) -> Self {
-        let (width, mut waiting) = (slots.width(), cells);
+    fn fill(shape: Shape, mut storage: Rows, cells: usize, rng: &mut impl CryptoRng) -> Self {
+        let (width, mut waiting) = (storage.width(), cells);
         let mut hashes = Vec::with_capacity(shape.tiers.len());
-        let mut free = slots.words_mut();
+        let mut free = storage.words_mut();
         for tier in shape.tiers {
             let hash = BucketHash::random(tier.bins.count, rng);
             let buckets;
-            (buckets, free) = free.split_at_mut(tier.bins.total_slots() * width);
+            (buckets, free) = free.split_at_mut(tier.bins.total_rows() * width);
             let rows = &mut buckets[..waiting * width];
             name_buckets(rows, width, &hash);
             if hashes.is_empty() {
@@ -73,7 +73,7 @@ impl Table {
         Self {
             shape,
             hashes,
-            slots,
+            storage,
             cells,
         }
     }
@@ -103,10 +103,10 @@ fn sort_and_drop_duplicates(rows: &mut [Word], width: usize) {
 /// A table that is only a stash has not been through [`sort_and_drop_duplicates`].
 fn clear_dummies_and_duplicates(stash: &mut [Word], width: usize) {
     let keys: Vec<_> = stash.chunks_exact(width).map(key_of).collect();
-    for (position, slot) in stash.chunks_exact_mut(width).enumerate() {
+    for (position, row) in stash.chunks_exact_mut(width).enumerate() {
         let repeats = |earlier: &[Word; 2]| same_key(*earlier, keys[position]);
-        let unwanted = (keys[..position].iter().map(repeats)).fold(!is_real(slot), Flag::bitor);
-        clear_if(unwanted, slot);
+        let unwanted = (keys[..position].iter().map(repeats)).fold(!is_real(row), Flag::bitor);
+        clear_if(unwanted, row);
     }
 }
 
@@ -128,13 +128,13 @@ mod tests {
             tiers: &[Tier {
                 bins: Bins {
                     count: 100,
-                    slots: 1,
+                    capacity: 1,
                 },
                 spill: 3,
             }],
             stash: 3,
         };
-        let mut rows = Rows::new(8, shape.slots());
+        let mut rows = Rows::new(8, shape.row_count());
         for (row, key) in rows.iter_mut().zip(1..=100) {
             row.fill(Word(key));
         }

@@ -9,7 +9,7 @@ use crate::{Reveal, Rows, Word};
 /// How many keys ahead buckets are fetched: enough to hide main memory's latency.
 const LOOKAHEAD: usize = 2;
 
-/// The blocks of a cell that stay in registers while slots are scanned: the default cell, whole.
+/// The blocks of a cell that stay in registers while rows are scanned: the default cell, whole.
 const HELD_BLOCKS: usize = 8;
 
 impl Table {
@@ -41,7 +41,7 @@ impl Table {
             2 * cells.len(),
             "each cell needs a key of two words"
         );
-        let fits = |table: &&Self| cell_words + Self::HEADER_WORDS == table.slots.width();
+        let fits = |table: &&Self| cell_words + Self::HEADER_WORDS == table.storage.width();
         assert!(tables.iter().all(fits), "cells of another width");
         let each = cells
             .len()
@@ -57,7 +57,7 @@ impl Table {
     }
 
     fn look_up_part(&self, keys: &[[Word; 2]], cells: &mut [Word]) {
-        let width = self.slots.width();
+        let width = self.storage.width();
         let probes = self.probes(keys);
         let probes_per_key = self.hashes.len() + 1;
         let probes_of = |key: usize| probes.get(key * probes_per_key..(key + 1) * probes_per_key);
@@ -88,12 +88,12 @@ impl Table {
 
     /// For each key in turn, its bucket in every tier and then the stash.
     fn probes(&self, keys: &[[Word; 2]]) -> Vec<&[Word]> {
-        let (width, slots) = (self.slots.width(), self.slots.words());
-        let (mut tiers, stash) = slots.split_at(slots.len() - self.shape.stash * width);
+        let (width, storage) = (self.storage.width(), self.storage.words());
+        let (mut tiers, stash) = storage.split_at(storage.len() - self.shape.stash * width);
         let probes_per_key = self.hashes.len() + 1;
         let mut probes = vec![stash; keys.len() * probes_per_key];
         for (level, (tier, hash)) in self.shape.tiers.iter().zip(&self.hashes).enumerate() {
-            let bucket_words = tier.bins.slots * width;
+            let bucket_words = tier.bins.capacity * width;
             let buckets = hash.buckets(keys.iter().copied());
             for (probes, bucket) in probes.chunks_exact_mut(probes_per_key).zip(buckets) {
                 let bucket = bucket.reveal(Reveal::ProbedBucket) as usize;
@@ -112,7 +112,7 @@ struct Probes<'a> {
     coming: &'a [&'a [Word]],
 }
 
-/// Overwrites `part` with the words at `offset` in the probed slot that has `key`, if one does.
+/// Overwrites `part` with the words at `offset` in the probed row that has `key`, if one does.
 /// No two do, but for the zero key, whose cells are zero.
 #[inline(always)]
 fn scan<L: Lanes, const BLOCKS: usize>(
@@ -126,21 +126,21 @@ fn scan<L: Lanes, const BLOCKS: usize>(
     let key = [lanes.splat(key[0]), lanes.splat(key[1])];
     let mut found = lanes.splat(Word::ZERO);
     let mut held = [found; BLOCKS];
-    for (tier, mut slots) in probes.own.iter().copied().enumerate() {
+    for (tier, mut rows) in probes.own.iter().copied().enumerate() {
         let mut coming = probes.coming.get(tier).copied().unwrap_or_default();
-        while let Some(slot) = slots.split_off(..width) {
-            // A slot at a time: a burst of loads would stall until most of them had come.
+        while let Some(row) = rows.split_off(..width) {
+            // A row at a time: a burst of loads would stall until most of them had come.
             if let Some(coming) = coming.split_off(..width) {
                 prefetch(&coming[Table::KEY]);
                 prefetch(&coming[offset..][..4 * BLOCKS]);
                 prefetch(&coming[offset + 4 * BLOCKS - 1..][..1]);
             }
             let hit = lanes.hide(lanes.and(
-                lanes.equal(lanes.splat(slot[KEY]), key[0]),
-                lanes.equal(lanes.splat(slot[KEY + 1]), key[1]),
+                lanes.equal(lanes.splat(row[KEY]), key[0]),
+                lanes.equal(lanes.splat(row[KEY + 1]), key[1]),
             ));
             found = lanes.or(found, hit);
-            let blocks = slot[offset..][..4 * BLOCKS].as_chunks().0;
+            let blocks = row[offset..][..4 * BLOCKS].as_chunks().0;
             for i in 0..BLOCKS {
                 held[i] = lanes.or(held[i], lanes.and(hit, lanes.load(&blocks[i])));
             }
@@ -172,7 +172,8 @@ mod tests {
             gather,
             &mut ChaCha8Rng::seed_from_u64(seed),
         );
-        let offset = |probe: &&[Word]| probe.as_ptr().addr() - table.slots.words().as_ptr().addr();
+        let offset =
+            |probe: &&[Word]| probe.as_ptr().addr() - table.storage.words().as_ptr().addr();
         table.probes(&keys).iter().map(offset).collect()
     }
 

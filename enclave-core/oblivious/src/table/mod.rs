@@ -21,13 +21,13 @@ use crate::{Flag, Rows, Word};
 pub struct Table {
     shape: Shape,
     hashes: Vec<BucketHash>,
-    /// The tiers and then the stash. A slot is a header and a cell; an empty one has a zero key
+    /// The tiers and then the stash. A row is a header and a cell; an empty one has a zero key
     /// and a zero cell.
-    slots: Rows,
+    storage: Rows,
     cells: usize,
 }
 
-// A slot's header, in the order that a build sorts by.
+// A row's header, in the order that a build sorts by.
 const BUCKET: usize = 0;
 const KEY: usize = 1;
 const ARRIVAL: usize = 3;
@@ -46,26 +46,26 @@ impl Table {
 
     /// The memory that it holds.
     pub fn bytes(&self) -> u64 {
-        self.slots.capacity_bytes()
+        self.storage.capacity_bytes()
     }
 
-    /// Gives up the slots, so that another table can be built in them.
+    /// Gives up the storage, so that another table can be built in it.
     pub fn into_spare(self) -> Rows {
-        self.slots
+        self.storage
     }
 
-    /// The memory that the slots take in a table of `cells` rows of `width` words.
+    /// The memory that a table takes for `cells` cells in rows of `width` words.
     pub fn bytes_for(cells: usize, width: usize) -> u64 {
-        Shape::for_cells(cells).slots() as u64 * (width * size_of::<Word>()) as u64
+        Shape::for_cells(cells).row_count() as u64 * (width * size_of::<Word>()) as u64
     }
 }
 
 #[inline(always)]
-fn key_of(slot: &[Word]) -> [Word; 2] {
-    [slot[KEY], slot[KEY + 1]]
+fn key_of(row: &[Word]) -> [Word; 2] {
+    [row[KEY], row[KEY + 1]]
 }
 
 #[inline(always)]
-fn is_real(slot: &[Word]) -> Flag {
-    !(slot[KEY] | slot[KEY + 1]).is_zero()
+fn is_real(row: &[Word]) -> Flag {
+    !(row[KEY] | row[KEY + 1]).is_zero()
 }

@@ -71,35 +71,35 @@ impl Shape {
         self.tiers
     }
 
-    /// The slots in the stash.
+    /// The rows in the stash.
     pub fn stash(self) -> usize {
         self.stash
     }
 
-    /// All slots, full or empty.
-    pub fn slots(self) -> usize {
+    /// All rows, full or empty.
+    pub fn row_count(self) -> usize {
         self.stash
             + self
                 .tiers
                 .iter()
-                .map(|tier| tier.bins.total_slots())
+                .map(|tier| tier.bins.total_rows())
                 .sum::<usize>()
     }
 }
 
 /// A lookup's cost is the bytes that it fetches from main memory, so the large tiers get buckets of
-/// only two slots. Later tiers are small enough to be sparse, and to stay in the cache.
+/// only two rows. Later tiers are small enough to be sparse, and to stay in the cache.
 fn solve(mut cells: usize) -> Vec<Tier> {
     let (mut tiers, is_small) = (Vec::new(), cells <= SMALL_TABLE_CELLS);
     while cells > STASH_CELLS {
-        let (count, slots) = match tiers.len() {
+        let (count, capacity) = match tiers.len() {
             _ if cells <= 256 && is_small => (cells.div_ceil(3), 9),
             _ if cells <= 256 => (2 * cells, 4),
             0 => ((4 * cells).div_ceil(5), 2),
             1 => (cells, 2),
             _ => (2 * cells, 2),
         };
-        let bins = Bins { count, slots };
+        let bins = Bins { count, capacity };
         cells = spill_bound(cells, bins, TIER_BITS);
         tiers.push(Tier { bins, spill: cells });
         assert!(

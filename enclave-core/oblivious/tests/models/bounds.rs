@@ -16,7 +16,7 @@ fn exact_spill(cells: usize, bins: Bins) -> Vec<f64> {
                 let binomial =
                     ways * here.powi(load as i32) * (1.0 - here).powi((left - load) as i32);
                 for spill in 0..=cells - left {
-                    next[left - load][spill + load.saturating_sub(bins.slots)] +=
+                    next[left - load][spill + load.saturating_sub(bins.capacity)] +=
                         chance[left][spill] * binomial;
                 }
                 ways *= (left - load) as f64 / (load + 1) as f64;
@@ -29,7 +29,7 @@ fn exact_spill(cells: usize, bins: Bins) -> Vec<f64> {
 
 #[test]
 fn the_spill_bound_holds_and_is_within_about_twice_the_truth_by_exact_computation() {
-    for (cells, count, slots) in [
+    for (cells, count, capacity) in [
         (49, 98, 4),
         (100, 200, 4),
         (150, 120, 2),
@@ -39,7 +39,7 @@ fn the_spill_bound_holds_and_is_within_about_twice_the_truth_by_exact_computatio
         (5, 1, 2),
         (3, 4, 3),
     ] {
-        let bins = Bins { count, slots };
+        let bins = Bins { count, capacity };
         let exact = exact_spill(cells, bins);
         assert!((exact.iter().sum::<f64>() - 1.0).abs() < 1e-9);
         for bits in [4, 20, 68] {
@@ -61,7 +61,7 @@ fn a_weak_bound_is_exceeded_no_more_often_than_it_says() {
         5000,
         Bins {
             count: 4000,
-            slots: 2,
+            capacity: 2,
         },
     );
     let bound = spill_bound(cells, bins, 4);
@@ -71,7 +71,7 @@ fn a_weak_bound_is_exceeded_no_more_often_than_it_says() {
         (0..cells).for_each(|_| loads[rng.random_range(0..bins.count)] += 1);
         loads
             .iter()
-            .map(|load| load.saturating_sub(bins.slots))
+            .map(|load| load.saturating_sub(bins.capacity))
             .sum::<usize>()
     };
     let spills: Vec<_> = (0..4000).map(|_| spill()).collect();
@@ -83,7 +83,7 @@ fn a_weak_bound_is_exceeded_no_more_often_than_it_says() {
 fn the_solver_agrees_with_sizes_computed_independently() {
     // Three-tier tables at 2^-64, which leaves each tier between 2^-65 and 2^-66. Another search
     // for the best bound may end a little higher.
-    for (cells, count, slots, spill) in [
+    for (cells, count, capacity, spill) in [
         (5000, 813, 8, 597),
         (597, 398, 6, 31),
         (1 << 20, 340_788, 4, 122_993),
@@ -91,7 +91,7 @@ fn the_solver_agrees_with_sizes_computed_independently() {
         (1 << 24, 6_291_456, 4, 1_363_021),
         (1_363_021, 908_681, 6, 1415),
     ] {
-        let [low, high] = [65, 66].map(|bits| spill_bound(cells, Bins { count, slots }, bits));
+        let [low, high] = [65, 66].map(|bits| spill_bound(cells, Bins { count, capacity }, bits));
         assert!(
             (low..=high + 1 + high / 5000).contains(&spill),
             "{cells} cells: {low} to {high}, not {spill}"
@@ -108,7 +108,7 @@ fn every_size_gets_tiers_whose_risks_add_up_to_less_than_2_to_the_minus_64() {
         assert!(shape.tiers().len() <= 8 && shape.stash() <= 48);
         let mut input = cells;
         for tier in shape.tiers() {
-            assert!(input <= tier.bins.total_slots());
+            assert!(input <= tier.bins.total_rows());
             assert!(
                 spill_bound(input, tier.bins, 68) <= tier.spill,
                 "{cells}: {shape:?}"

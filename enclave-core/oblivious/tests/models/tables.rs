@@ -16,10 +16,10 @@ fn placement_fills_bins_in_order_and_returns_what_did_not_fit() {
             let count = rng.random_range(1..if trial % 50 == 0 { 1500 } else { 30 });
             let bins = Bins {
                 count,
-                slots: rng.random_range(1..5),
+                capacity: rng.random_range(1..5),
             };
             let (len, crowded) = (
-                rng.random_range(0..=bins.total_slots()),
+                rng.random_range(0..=bins.total_rows()),
                 rng.random_range(1..=count),
             );
             let mut input: Vec<_> = (0..len)
@@ -42,21 +42,21 @@ fn placement_fills_bins_in_order_and_returns_what_did_not_fit() {
                 row[0] = count as u64 + row[7] % 2;
             }
 
-            let (mut placed, mut spilled) = (vec![vec![0; 8]; bins.total_slots()], Vec::new());
+            let (mut placed, mut spilled) = (vec![vec![0; 8]; bins.total_rows()], Vec::new());
             for row in input.iter().filter(|row| row[0] < count as u64) {
-                let first = row[0] as usize * bins.slots;
-                match (first..first + bins.slots).find(|slot| placed[*slot][0] == 0) {
-                    Some(slot) => placed[slot] = [&[slot as u64 + 1], &row[1..]].concat(),
+                let first = row[0] as usize * bins.capacity;
+                match (first..first + bins.capacity).find(|index| placed[*index][0] == 0) {
+                    Some(index) => placed[index] = [&[index as u64 + 1], &row[1..]].concat(),
                     None => spilled.push([&[u64::MAX], &row[1..]].concat()),
                 }
             }
 
-            let mut slots = secret(&input.concat());
-            slots.resize(8 * bins.total_slots(), Word::new(9));
+            let mut storage = secret(&input.concat());
+            storage.resize(8 * bins.total_rows(), Word::new(9));
             let room = rng.random_range(0..=len + 2);
             let mut spill = secret_rows(8, &vec![vec![9; 8]; room]);
-            place(&mut slots, len, bins, spill.words_mut());
-            assert_eq!(plain(&slots), placed.concat());
+            place(&mut storage, len, bins, spill.words_mut());
+            assert_eq!(plain(&storage), placed.concat());
 
             let mut spill = plain_rows(&spill);
             let mut returned = spill.split_off(room.saturating_sub(spilled.len()));
@@ -83,9 +83,9 @@ fn batch(rng: &mut ChaCha8Rng, len: usize, keys: u64, cell_words: usize) -> Vec<
 /// A table of rows that start with their keys.
 fn build_in(spare: Option<Rows>, width: usize, rows: &[Vec<u64>], rng: &mut ChaCha8Rng) -> Table {
     let gather = |memory: &mut [Word]| {
-        for (slot, row) in memory.chunks_mut(width).zip(rows) {
-            slot.copy_from_slice(&secret(row));
-            slot[Table::KEY].copy_from_slice(&secret(&row[..2]));
+        for (stored, row) in memory.chunks_mut(width).zip(rows) {
+            stored.copy_from_slice(&secret(row));
+            stored[Table::KEY].copy_from_slice(&secret(&row[..2]));
         }
     };
     Table::build((rows.len(), width), spare, gather, rng)
@@ -205,8 +205,11 @@ fn a_build_takes_no_more_memory_than_it_is_given() {
 fn a_table_built_in_used_memory_holds_nothing_of_what_was_there() {
     on_both_paths(11, |rng| {
         for len in &SIZES[..11] {
-            let (rows, slots) = (batch(rng, *len, 3000, 4), Shape::for_cells(*len).slots());
-            for spare in [slots / 2, slots, slots + 100] {
+            let (rows, size) = (
+                batch(rng, *len, 3000, 4),
+                Shape::for_cells(*len).row_count(),
+            );
+            for spare in [size / 2, size, size + 100] {
                 let spare = secret_rows(8, &vec![vec![u64::MAX; 8]; spare]);
                 let table = build_in(Some(spare), 8, &rows, rng);
                 check(&table, &rows, 4);

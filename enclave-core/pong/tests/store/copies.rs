@@ -57,8 +57,8 @@ fn copies_that_pass_their_rings_both_hold_the_latest_write_that_either_took() {
                     ..Write::real(account, *position, counter)
                 };
                 *position += 1;
-                let takers = (0..2).filter(|_| rng.random_ratio(3, 4));
-                delayed.extend(takers.map(|copy| (copy, write)));
+                let targets = (0..2).filter(|_| rng.random_ratio(3, 4));
+                delayed.extend(targets.map(|copy| (copy, write)));
             }
             delayed.shuffle(&mut rng);
             for (copy, write) in delayed.split_off(delayed.len().min(rng.random_range(0..30))) {

@@ -127,7 +127,8 @@ impl Accounts {
         let (mut left_out, mut has_made_room) = (0, false);
         for (label, words) in page.mailboxes.iter().zip(all) {
             let is_used = label.cursor.position > 0;
-            // Newcomers whom the other copies refuse would hold their room for as long as they retry.
+            // A new account that the other copies have refused would otherwise hold room here for
+            // as long as it retries.
             if is_used && !has_made_room && !self.has_room_for(label.id, &[lane]) {
                 self.forget(Mailboxes::remove_unused);
                 has_made_room = true;
@@ -227,7 +228,7 @@ impl Accounts {
         self.lend_free_memory();
     }
 
-    /// Always, if the account has these lanes already.
+    /// Whether there is room for the account. There always is if it has these lanes already.
     fn has_room_for(&self, id: MailboxId, lanes: &[Lane]) -> bool {
         let (before, mut after) = (self.counts(), self.counts());
         for &lane in lanes {
@@ -240,8 +241,9 @@ impl Accounts {
         self.lanes.map(|_, lane| lane.store.rings())
     }
 
-    /// What nobody has reserved lets merges fall behind without holding up a round. That matters most
-    /// when accounts have just moved away, and left their tables half dead.
+    /// Memory that no account has reserved is lent to the stores, so that merges can fall behind
+    /// without holding up a round. That matters most when accounts have just moved away, and left
+    /// their tables half dead.
     fn lend_free_memory(&mut self) {
         let reserved = self.capacity.reserved(self.counts());
         let free = u128::from(self.capacity.memory().saturating_sub(reserved));

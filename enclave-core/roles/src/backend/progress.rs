@@ -1,11 +1,11 @@
-//! Which of each entry's exchanges this copy has, and which entries it hears.
+//! Which of each entry's exchanges this copy has applied, and which entries send it batches.
 
 use std::collections::BTreeMap;
 
 use pingpong_protocol::Parameters;
-use pingpong_replication::{EntryId, Positions, Stamp};
+use pingpong_replication::{EntryId, Stamp, VersionVector};
 
-use crate::{ConnectionId, Patience, milestones::HORIZON};
+use crate::{ConnectionId, Timeout, watermarks::HORIZON};
 
 pub(super) struct Progress {
     held: BTreeMap<EntryId, Held>,
@@ -20,9 +20,9 @@ pub(super) struct Progress {
 
 #[derive(Default)]
 struct Held {
-    /// Every exchange that counts is here, up to this one.
+    /// Every committed exchange up to this one is applied.
     through: u64,
-    /// So is every one after the first number, up to the second.
+    /// The newest unbroken run beyond a gap: from after the first number, up to the second.
     after_gap: Option<(u64, u64)>,
     round: u64,
 }
@@ -33,9 +33,9 @@ struct Heard {
     round: u64,
 }
 
-/// A point among the batches that have come.
+/// How many batches had come at some moment.
 #[derive(Clone, Copy)]
-pub(super) struct Bookmark(u64);
+pub(super) struct BatchCount(u64);
 
 impl Progress {
     pub(super) fn new(parameters: &Parameters) -> Self {
@@ -44,15 +44,15 @@ impl Progress {
             heard: BTreeMap::new(),
             batches: 0,
             newest_epoch: 0,
-            silence: Patience::NODE.rounds(parameters),
+            silence: Timeout::NODE.rounds(parameters),
             memory: parameters.rounds_in(2 * HORIZON),
         }
     }
 
     /// Notes that a batch is applied here.
     pub(super) fn record(&mut self, stamp: &Stamp, round: u64) {
-        let own = stamp.milestones.iter().find(|m| m.entry == stamp.entry);
-        let previous = own.map_or(0, |milestone| milestone.number);
+        let own = stamp.watermarks.iter().find(|m| m.entry == stamp.entry);
+        let previous = own.map_or(0, |watermark| watermark.number);
         let held = self.held.entry(stamp.entry).or_default();
         let start = match held.after_gap {
             Some((start, end)) if end >= previous => start.min(previous),
@@ -70,9 +70,9 @@ impl Progress {
         self.heard.insert(stamp.entry, Heard { link, batch, round });
     }
 
-    /// Notes that nothing up to `positions` is left to get.
-    pub(super) fn raise(&mut self, positions: &Positions, round: u64) {
-        for (&entry, &number) in positions {
+    /// Notes that every exchange up to `versions` is applied here, or is lost for good.
+    pub(super) fn raise(&mut self, versions: &VersionVector, round: u64) {
+        for (&entry, &number) in versions {
             self.held.entry(entry).or_default().raise(number, round);
         }
     }
@@ -88,35 +88,35 @@ impl Progress {
             .retain(|_, held| round - held.round <= self.memory);
     }
 
-    pub(super) fn covers(&self, positions: &Positions) -> bool {
+    pub(super) fn covers(&self, versions: &VersionVector) -> bool {
         let has = |(entry, number)| {
             self.held
                 .get(entry)
                 .is_some_and(|held| &held.through >= number)
         };
-        positions.iter().all(has)
+        versions.iter().all(has)
     }
 
-    pub(super) fn holds(&self) -> Positions {
-        let position = |(&entry, held): (&EntryId, &Held)| (entry, held.through);
-        self.held.iter().map(position).collect()
+    pub(super) fn applied(&self) -> VersionVector {
+        let version = |(&entry, held): (&EntryId, &Held)| (entry, held.through);
+        self.held.iter().map(version).collect()
     }
 
-    pub(super) fn hears(&self) -> Vec<EntryId> {
+    pub(super) fn entries(&self) -> Vec<EntryId> {
         self.heard.keys().copied().collect()
     }
 
-    pub(super) fn bookmark(&self) -> Bookmark {
-        Bookmark(self.batches)
+    pub(super) fn batch_count(&self) -> BatchCount {
+        BatchCount(self.batches)
     }
 
     pub(super) fn hears_all(&self, entries: &[EntryId]) -> bool {
-        self.has_heard_since(Bookmark(0), entries)
+        self.has_heard_since(BatchCount(0), entries)
     }
 
     /// Whether each of `entries` has sent a batch since. An entry has one exchange in flight, so its
     /// earlier ones have then reached every copy that they ever will.
-    pub(super) fn has_heard_since(&self, since: Bookmark, entries: &[EntryId]) -> bool {
+    pub(super) fn has_heard_since(&self, since: BatchCount, entries: &[EntryId]) -> bool {
         let has_spoken = |entry| {
             self.heard
                 .get(entry)
@@ -140,7 +140,7 @@ impl Held {
 
 #[cfg(test)]
 mod tests {
-    use pingpong_replication::Milestone;
+    use pingpong_replication::Watermark;
 
     use super::*;
 
@@ -148,7 +148,7 @@ mod tests {
     fn through(exchanges: &[(u64, u64)], taken_from_a_peer: u64) -> u64 {
         let mut progress = Progress::new(&Parameters::new("test"));
         for &(number, previous) in exchanges {
-            let milestones = vec![Milestone {
+            let watermarks = vec![Watermark {
                 entry: 7,
                 number: previous,
                 age: Default::default(),
@@ -158,13 +158,13 @@ mod tests {
                     epoch: 1,
                     entry: 7,
                     number,
-                    milestones,
+                    watermarks,
                 },
                 0,
             );
         }
         progress.raise(&[(7, taken_from_a_peer)].into(), 0);
-        progress.holds()[&7]
+        progress.applied()[&7]
     }
 
     #[test]

@@ -1,22 +1,23 @@
-//! Takes mailboxes and rings from one backend, over one link.
+//! One transfer of mailboxes and rings from one source, over one link.
 //!
-//! Mailboxes come twice. The first pass gives each a carrier here, so that it gets its
-//! notifications from then on; the second brings those that it missed until then. Rings come once,
-//! since a write creates its account wherever it arrives.
+//! Mailboxes are fetched twice. The first pass creates each one here, so that it gets its
+//! notifications from then on. The second brings the notifications that it missed until then. Rings
+//! are fetched once, since a write creates its account wherever it arrives.
 
 use pingpong_protocol::{Lane, Lanes, MailboxId};
-use pingpong_replication::{Ask, Gift, Homes, PageRequest};
+use pingpong_replication::{HomeShards, PageRequest, TransferRequest, TransferResponse};
 
-use super::{holdings::Holdings, progress::Bookmark};
-use crate::{LinkError, Patience};
+use super::{progress::BatchCount, state::ShardState};
+use crate::{LinkError, Timeout};
 
 /// What to take.
 pub(super) struct Order {
     /// The accounts that live on this shard among these homes; all of them if there are no homes.
-    pub(super) accounts: (u32, Homes),
+    pub(super) accounts: (u32, HomeShards),
     pub(super) mailboxes: bool,
     pub(super) rings: bool,
-    /// Wait for room, and do not finish without some account. Otherwise the giver could let go of it.
+    /// Wait for room, and never finish with an account left out, since the source may then delete
+    /// it.
     pub(super) must_fit: bool,
 }
 
@@ -36,12 +37,13 @@ pub(super) struct Pull {
 enum Step {
     FirstPass(Page),
     /// Until every exchange that came here before the first pass ended is over.
-    Waiting(Bookmark),
-    /// Until the giver, told of those, has said whether it is still current.
+    Waiting(BatchCount),
+    /// Until the source has learnt the watermarks of those exchanges, and said whether it is still
+    /// current.
     Confirming,
     SecondPass(Page),
     Rings(Page),
-    /// Until this round, and then from the start.
+    /// There was no room. The transfer starts again in this round.
     NoRoom(u64),
     Done,
 }
@@ -63,7 +65,7 @@ impl Page {
         }
     }
 
-    /// The page that the giver has named, or else the first of the next lane.
+    /// The page that the source has named, or else the first of the next lane.
     fn next(self, named: Option<(MailboxId, u32)>, lanes: &Lanes) -> Option<Self> {
         match (named, self.lane) {
             (Some((from, position)), lane) => Some(Self {
@@ -90,8 +92,8 @@ impl Pull {
         matches!(self.step, Step::Done)
     }
 
-    /// `None` if it is done, or needs the giver's next report.
-    pub(super) fn next_ask(&self, holdings: &Holdings) -> Option<Ask> {
+    /// `None` if it is done, or waits for the source's next status.
+    pub(super) fn next_request(&self, state: &ShardState) -> Option<TransferRequest> {
         let (home, homes) = self.order.accounts.clone();
         let request = |Page { lane, from, .. }| PageRequest {
             lane,
@@ -100,9 +102,11 @@ impl Pull {
             homes,
         };
         match self.step {
-            Step::FirstPass(page) | Step::SecondPass(page) => Some(Ask::Mailboxes(request(page))),
-            Step::Confirming => Some(Ask::Report(holdings.milestones())),
-            Step::Rings(page) => Some(Ask::Rings(request(page), page.position)),
+            Step::FirstPass(page) | Step::SecondPass(page) => {
+                Some(TransferRequest::Mailboxes(request(page)))
+            }
+            Step::Confirming => Some(TransferRequest::Status(state.watermarks())),
+            Step::Rings(page) => Some(TransferRequest::Rings(request(page), page.position)),
             Step::Waiting(_) | Step::NoRoom(_) | Step::Done => None,
         }
     }
@@ -110,50 +114,50 @@ impl Pull {
     /// Leaks: which mailboxes and rings come.
     pub(super) fn take(
         &mut self,
-        gift: &Gift,
-        holdings: &mut Holdings,
+        response: &TransferResponse,
+        state: &mut ShardState,
         receipts: &mut Receipts,
     ) -> Result<(), LinkError> {
         let start = Page::first(Lane::Text);
-        self.step = match (self.step, gift) {
+        self.step = match (self.step, response) {
             (
                 Step::FirstPass(asked) | Step::SecondPass(asked),
-                Gift::Mailboxes(lane, page, milestones),
+                TransferResponse::Mailboxes(lane, page, watermarks),
             ) if asked.lane == *lane => {
-                holdings.learn(milestones);
-                let now = holdings.now();
-                let left_out = holdings.accounts.import(*lane, page, now);
+                state.learn(watermarks);
+                let now = state.now();
+                let left_out = state.accounts.import(*lane, page, now);
                 receipts.bytes += size_of_val(page.words.as_slice()) as u64;
                 receipts.mailboxes_left_out += left_out as u64;
                 match (
                     self.step,
-                    asked.next(page.next.map(|id| (id, 0)), &holdings.lanes),
+                    asked.next(page.next.map(|id| (id, 0)), &state.lanes),
                 ) {
                     _ if left_out > 0 && self.order.must_fit => {
-                        Step::NoRoom(holdings.round + Patience::NODE.rounds(&holdings.parameters))
+                        Step::NoRoom(state.round + Timeout::NODE.rounds(&state.parameters))
                     }
                     (Step::FirstPass(_), Some(next)) => Step::FirstPass(next),
-                    (Step::FirstPass(_), None) => Step::Waiting(holdings.progress.bookmark()),
+                    (Step::FirstPass(_), None) => Step::Waiting(state.progress.batch_count()),
                     (_, Some(next)) => Step::SecondPass(next),
                     (_, None) if self.order.rings => Step::Rings(start),
                     (_, None) => Step::Done,
                 }
             }
-            (Step::Waiting(since), Gift::Report(report)) => {
-                let entries = [report.hears.clone(), holdings.progress.hears()].concat();
-                match holdings.progress.has_heard_since(since, &entries) {
+            (Step::Waiting(since), TransferResponse::Status(status)) => {
+                let entries = [status.entries.clone(), state.progress.entries()].concat();
+                match state.progress.has_heard_since(since, &entries) {
                     true => Step::Confirming,
                     false => Step::Waiting(since),
                 }
             }
-            (Step::Confirming, Gift::Report(_)) => Step::SecondPass(start),
-            (Step::Rings(asked), Gift::Rings(lane, page)) if asked.lane == *lane => {
-                holdings.accounts.lanes[*lane].store.import(page);
+            (Step::Confirming, TransferResponse::Status(_)) => Step::SecondPass(start),
+            (Step::Rings(asked), TransferResponse::Rings(lane, page)) if asked.lane == *lane => {
+                state.accounts.lanes[*lane].store.import(page);
                 receipts.bytes += size_of_val(page.words.as_slice()) as u64;
-                (asked.next(page.next, &holdings.lanes)).map_or(Step::Done, Step::Rings)
+                (asked.next(page.next, &state.lanes)).map_or(Step::Done, Step::Rings)
             }
-            (Step::NoRoom(until), Gift::Report(_)) if holdings.round < until => self.step,
-            (Step::NoRoom(_), Gift::Report(_)) => Step::FirstPass(start),
+            (Step::NoRoom(until), TransferResponse::Status(_)) if state.round < until => self.step,
+            (Step::NoRoom(_), TransferResponse::Status(_)) => Step::FirstPass(start),
             _ => return Err(LinkError::OutOfTurn),
         };
         Ok(())

@@ -15,19 +15,19 @@ use pingpong_replication::{
 
 use super::{
     links::Links,
-    round::{Home, Member, Round, Submission},
+    round::{Member, Round, ShardMembers, Submission},
     session::{Session, Stage, Uploaded},
     split::Split,
 };
-use crate::{Action, ConnectionId, LinkError, Patience};
+use crate::{Action, ConnectionId, LinkError, Timeout};
 
 /// One more than a client sends, so that a backlog from a late round drains.
 pub(super) const REQUESTS_PER_ROUND: usize = 2;
-/// A client takes its welcome for the tick, and times its frames by it. A round with this many
-/// members ends long after its tick, so its welcomes wait for the next one.
+/// A client times its frames by when its welcome arrives, so that must be close to a tick. A round
+/// with this many members ends long after its tick, so its welcomes wait for the next one.
 const LONG_ROUND: usize = 1000;
 /// A session ends after this much silence.
-const SILENCE: Patience = Patience(Duration::from_secs(60), 16);
+const SILENCE: Timeout = Timeout(Duration::from_secs(60), 16);
 
 pub(super) struct Clients {
     parameters: Parameters,
@@ -105,12 +105,13 @@ impl Clients {
         layout: &Layout,
         copies: &[Vec<ConnectionId>],
         open_links: &Links,
-    ) -> BTreeMap<u32, Home> {
-        let (links, mut homes) = (by_home(layout, copies), BTreeMap::<_, Home>::new());
+    ) -> BTreeMap<u32, ShardMembers> {
+        let (links, mut homes) = (by_home(layout, copies), BTreeMap::<_, ShardMembers>::new());
         let mut lost = Vec::new();
         for (&client, session) in self.sessions.range_mut(self.split.start_batch()..) {
             let id = session.residence(layout).home;
-            // Before any request goes: its counter would hide from the next welcome that the rings are new.
+            // This must come before any request is sent: a request's counter would hide from the
+            // next welcome that the rings are new.
             if let Stage::Open(open) = &session.stage
                 && !links[&id].is_empty()
                 && open.uploaded.is_lost_to(id, links[&id])
@@ -133,7 +134,8 @@ impl Clients {
                 }
             };
             if wants_upload {
-                // Every new link gets an upload, so this keeps up with those that it replaces.
+                // Every new link gets the upload, so links that replace closed ones are covered
+                // too.
                 for (_, mirrors) in session.mirrors.iter_mut() {
                     mirrors.keep_only(|link| open_links.contains(link));
                 }
@@ -198,7 +200,7 @@ impl Clients {
         for client in lost {
             self.refuse(client, Refusal::MailboxLost);
         }
-        let members = |home: &Home| home.openers.len() + home.requests.len();
+        let members = |home: &ShardMembers| home.openers.len() + home.requests.len();
         if self.split.is_whole() && round.homes.values().map(members).sum::<usize>() < LONG_ROUND {
             self.send_welcomes();
         }
@@ -213,7 +215,7 @@ impl Clients {
     }
 
     /// Tells everyone in a round that some shard left it unanswered.
-    pub(super) fn fail<'a>(&mut self, homes: impl Iterator<Item = &'a Home>) {
+    pub(super) fn fail<'a>(&mut self, homes: impl Iterator<Item = &'a ShardMembers>) {
         for home in homes {
             for opener in &home.openers {
                 self.refuse(opener.client, Refusal::Unavailable);
@@ -237,7 +239,7 @@ impl Clients {
     fn open(
         &mut self,
         opener: &Member<()>,
-        home: &Home,
+        home: &ShardMembers,
         layout: &Layout,
         (id, links): (u32, &[ConnectionId]),
     ) {

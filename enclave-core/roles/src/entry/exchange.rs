@@ -6,10 +6,11 @@ use pingpong_protocol::{Lane, Parameters, PerLane};
 use pingpong_replication::{Answer, Outcome, Stage, Watcher};
 
 use super::round::Round;
-use crate::{ConnectionId, LinkError, Patience};
+use crate::{ConnectionId, LinkError, Timeout};
 
-/// For a copy that the cluster can go on without, counted from when another had done as much.
-const SPARE_COPY: Patience = Patience(Duration::from_secs(3), 3);
+/// How long to wait for a copy that is not needed, counted from when another copy finished as much
+/// work.
+const SPARE_COPY: Timeout = Timeout(Duration::from_secs(3), 3);
 
 /// One copy's part of its shard's reads.
 pub(super) type Share = PerLane<Range<usize>>;
@@ -21,7 +22,7 @@ pub(super) struct Exchange {
     /// Each with its shard, and its part of that shard's reads.
     waiting: BTreeMap<ConnectionId, (usize, Share)>,
     is_outdated: bool,
-    /// No current copy of a home has said that a move still owes it something.
+    /// No current copy of a home shard has said that it still waits for part of a move.
     has_all_moved: bool,
     /// The links that the phase before this one ended with.
     candidates: usize,
@@ -75,7 +76,7 @@ impl Exchange {
     pub(super) fn absorb(
         &mut self,
         from: ConnectionId,
-        Answer { standing, outcome }: Answer,
+        Answer { replica, outcome }: Answer,
         tick: u64,
     ) -> Result<(), LinkError> {
         let (shard, share) = self.waiting.remove(&from).ok_or(LinkError::OutOfTurn)?;
@@ -83,22 +84,22 @@ impl Exchange {
             self.is_outdated = true;
             return Ok(());
         }
-        let reads = if standing.is_current {
+        let reads = if replica.is_current {
             share
         } else {
             share.map(|_, _| 0..0)
         };
-        self.round.absorb(shard, &reads, &standing, outcome)?;
-        if standing.is_current && self.stage(shard).is_home() {
-            self.has_all_moved &= standing.epoch >= self.round.layout.epoch()
-                && standing.has_mailboxes
-                && standing.has_rings;
+        self.round.absorb(shard, &reads, &replica, outcome)?;
+        if replica.is_current && self.stage(shard).is_home() {
+            self.has_all_moved &= replica.epoch >= self.round.layout.epoch()
+                && replica.has_mailboxes
+                && replica.has_rings;
         }
         let tally = &mut self.shards[shard];
         tally.answered.push(from);
         tally
             .current
-            .extend(standing.is_current.then_some((total(&reads), tick)));
+            .extend(replica.is_current.then_some((total(&reads), tick)));
         tally.unanswered_reads -= total(&reads);
         Ok(())
     }
@@ -110,12 +111,12 @@ impl Exchange {
     /// The links that have kept everybody waiting too long.
     pub(super) fn overdue(&self, parameters: &Parameters, tick: u64) -> Vec<ConnectionId> {
         let is_overdue = |&(shard, ref share): &(usize, Share)| {
-            // A copy is given as long again as a faster one took, since it may only be busier.
+            // A copy gets as much extra time as the faster one took, since it may only be busier.
             let is_outrun = |&(reads, answered): &(usize, u64)| {
                 let grace = SPARE_COPY.rounds(parameters).max(answered - self.started);
                 reads + share.iter().count() >= total(share) && tick - answered > grace
             };
-            tick - self.started > Patience::NODE.rounds(parameters)
+            tick - self.started > Timeout::NODE.rounds(parameters)
                 || self.shards[shard].current.iter().any(is_outrun)
                 || (self.stage(shard) == Stage::Joining && is_outrun(&(0, self.started)))
         };
@@ -140,7 +141,8 @@ impl Exchange {
     #[allow(clippy::result_large_err, reason = "once per exchange")]
     pub(super) fn finish(self) -> Result<(Round, Vec<Vec<ConnectionId>>), Round> {
         let is_served = |shard: usize| {
-            // Entries with the next layout go on without a drained shard, which so falls behind.
+            // Entries that have the next layout skip a drained shard, so it is expected to fall
+            // behind.
             let has_drained = self.stage(shard) == Stage::Draining && self.has_all_moved;
             has_drained || (self.can_go_on(shard) && self.shards[shard].unanswered_reads == 0)
         };

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use pingpong_oblivious::{Word, all_zero, copy_if};
-use pingpong_replication::Homes;
+use pingpong_replication::HomeShards;
 use rand::CryptoRng;
 
 use super::routing::{Kind, Overflow, Routed};
@@ -11,7 +11,7 @@ use super::routing::{Kind, Overflow, Routed};
 pub(super) struct Fanout {
     route: Route,
     count: usize,
-    /// For each request, or for each slot if they are routed.
+    /// For each request, or for each row if they are routed.
     replies: Vec<Word>,
     reply_width: usize,
     /// It was to be routed, and is broadcast.
@@ -20,7 +20,7 @@ pub(super) struct Fanout {
 
 enum Route {
     Broadcast(Vec<Word>),
-    Padded(Routed, Homes),
+    Padded(Routed, HomeShards),
 }
 
 impl Fanout {
@@ -30,15 +30,15 @@ impl Fanout {
     pub(super) fn new(
         (kind, reply_width): (Kind, usize),
         requests: &[Word],
-        homes: Option<Homes>,
+        homes: Option<HomeShards>,
         rng: &mut impl CryptoRng,
     ) -> Self {
         let count = requests.len() / kind.width();
         let routed =
             (homes.as_ref()).map_or(Ok(None), |homes| Routed::new(kind, requests, homes, rng));
         let has_overflowed = matches!(routed, Err(Overflow));
-        let (slots, route) = match routed.ok().flatten().zip(homes) {
-            Some((routed, homes)) => (routed.slots(), Route::Padded(routed, homes)),
+        let (row_count, route) = match routed.ok().flatten().zip(homes) {
+            Some((routed, homes)) => (routed.row_count(), Route::Padded(routed, homes)),
             None => {
                 let all = requests.chunks_exact(kind.width());
                 let forwarded = all.flat_map(|request| &request[..kind.forwarded()]);
@@ -48,7 +48,7 @@ impl Fanout {
         Self {
             route,
             count,
-            replies: vec![Word::ZERO; slots * reply_width],
+            replies: vec![Word::ZERO; row_count * reply_width],
             reply_width,
             has_overflowed,
         }
@@ -64,26 +64,27 @@ impl Fanout {
         }
     }
 
-    /// Takes a shard's replies to its requests from the `first` on. Any that is not zero prevails.
+    /// Takes a shard's replies to its requests from the `first` on. A reply that is not zero wins
+    /// over one that is.
     ///
     /// Leaks: the length.
     pub(super) fn absorb(&mut self, shard: u32, first: usize, replies: &[Word]) {
-        let slots: Vec<usize> = match &self.route {
+        let rows: Vec<usize> = match &self.route {
             Route::Broadcast(_) => (0..self.count).collect(),
             Route::Padded(routed, homes) => (index_of(shard, homes)
                 .into_iter()
-                .flat_map(|index| routed.slots_of(index)))
+                .flat_map(|index| routed.rows_of(index)))
             .collect(),
         };
         let width = self.reply_width;
-        for (slot, reply) in slots
+        for (row, reply) in rows
             .into_iter()
             .skip(first)
             .zip(replies.chunks_exact(width))
         {
             copy_if(
                 !all_zero(reply),
-                &mut self.replies[slot * width..][..width],
+                &mut self.replies[row * width..][..width],
                 reply,
             );
         }
@@ -101,6 +102,6 @@ impl Fanout {
     }
 }
 
-fn index_of(shard: u32, homes: &Homes) -> Option<usize> {
+fn index_of(shard: u32, homes: &HomeShards) -> Option<usize> {
     homes.0.iter().position(|&id| id == shard)
 }

@@ -52,7 +52,7 @@ impl Links {
     ) -> Result<Answer, LinkError> {
         let link = self.0.get_mut(&id).ok_or(LinkError::OutOfTurn)?;
         let answer = Answer::decode(lanes, &link.channel.open(sealed)?)?;
-        link.is_current = answer.standing.is_current;
+        link.is_current = answer.replica.is_current;
         Ok(answer)
     }
 

@@ -1,4 +1,5 @@
-//! What each copy has shown of one session's mailbox in one lane.
+//! The entry's mirrors of one session's mailbox in one lane: one for each copy, kept in step by
+//! digests.
 
 use pingpong_oblivious::Word;
 use pingpong_protocol::LaneSizes;

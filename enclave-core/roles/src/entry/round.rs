@@ -1,15 +1,15 @@
 //! One round's batch: what goes to each shard, and how the answers combine.
 
-mod home;
+mod members;
 
 use std::{borrow::Cow, collections::BTreeMap, ops::Range, sync::Arc};
 
 use pingpong_oblivious::Word;
 use pingpong_protocol::{Lanes, Parameters, PerLane, Routing};
-use pingpong_replication::{Homes, Layout, NotifyBatch, Outcome, Stage, Standing, Work};
+use pingpong_replication::{HomeShards, Layout, NotifyBatch, Outcome, ReplicaStatus, Stage, Work};
 use rand::CryptoRng;
 
-pub(super) use self::home::{Home, Member, Submission};
+pub(super) use self::members::{Member, ShardMembers, Submission};
 use super::{fanout::Fanout, routing::Kind};
 use crate::{LinkError, bits};
 
@@ -17,13 +17,13 @@ use crate::{LinkError, bits};
 pub(super) struct Round {
     pub(super) layout: Arc<Layout>,
     /// By id, every shard of the layout.
-    pub(super) homes: BTreeMap<u32, Home>,
+    pub(super) homes: BTreeMap<u32, ShardMembers>,
     pub(super) phase: Phase,
     /// A cell per read, in the order of `homes` and their requests, once the first phase is over.
     pub(super) cells: PerLane<Vec<Word>>,
     lanes: Lanes,
     /// The shards to route among. `None` to broadcast.
-    routes: Option<Homes>,
+    routes: Option<HomeShards>,
     /// The reads, and then the notifications.
     fanouts: PerLane<Fanout>,
 }
@@ -33,7 +33,7 @@ pub(super) struct Round {
 pub enum Phase {
     /// Cells are written and read.
     Store,
-    /// Friends are told.
+    /// Notifications are delivered, and mailboxes are shown to their owners.
     Notify,
 }
 
@@ -44,7 +44,7 @@ impl Round {
     pub(super) fn new(
         parameters: &Parameters,
         layout: Arc<Layout>,
-        mut homes: BTreeMap<u32, Home>,
+        mut homes: BTreeMap<u32, ShardMembers>,
         rng: &mut impl CryptoRng,
     ) -> Self {
         let lanes = parameters.lanes();
@@ -76,7 +76,7 @@ impl Round {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.homes.values().all(Home::is_empty)
+        self.homes.values().all(ShardMembers::is_empty)
     }
 
     /// Whether this phase was to be routed, and is broadcast.
@@ -136,16 +136,16 @@ impl Round {
         &mut self,
         position: usize,
         reads: &PerLane<Range<usize>>,
-        standing: &Standing,
+        replica: &ReplicaStatus,
         outcome: Outcome,
     ) -> Result<(), LinkError> {
         let id = self.layout.shards()[position].id;
         let home = self.homes.get_mut(&id).ok_or(LinkError::OutOfTurn)?;
         match (self.phase, outcome) {
-            // A copy that is behind has no say. It may lack room for an account, and it is not current
-            // before it has all that the others have.
+            // The answer of a copy that is behind is ignored. It may lack room for an account, and
+            // it will fetch all that the others have before it is current again.
             (Phase::Store, Outcome::Store(_)) | (Phase::Notify, Outcome::Watch(_))
-                if !standing.is_current =>
+                if !replica.is_current =>
             {
                 Ok(())
             }
@@ -159,8 +159,7 @@ impl Round {
                 })
             }
             (Phase::Notify, Outcome::Watch(answers)) => {
-                home.has_moved_in |=
-                    standing.has_mailboxes && standing.epoch >= self.layout.epoch();
+                home.has_moved_in |= replica.has_mailboxes && replica.epoch >= self.layout.epoch();
                 answers.iter().try_for_each(|(lane, answer)| {
                     let announced: Vec<_> = bits::unpack(&answer.announced).collect();
                     self.fanouts[lane].absorb(id, 0, &announced);

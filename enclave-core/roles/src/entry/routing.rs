@@ -4,7 +4,7 @@ mod padding;
 
 use pingpong_oblivious::{Bins, Reveal, Rows, Word, all_zero, conceal_into, copy_if, place, sort};
 use pingpong_protocol::{KEY_WORDS, NOTIFICATION_WORDS, READ_WORDS};
-use pingpong_replication::Homes;
+use pingpong_replication::HomeShards;
 use rand::{CryptoRng, RngExt};
 
 // A row is its bin, its place in the batch counted from 1, and then the request.
@@ -50,13 +50,13 @@ impl Kind {
 
 /// A sub-batch for each shard, all of one size, and then a short one that they all get.
 pub(super) struct Routed {
-    /// A request for each slot. Padding is a dummy.
+    /// A request for each row. Padding is a dummy.
     words: Vec<Word>,
-    /// For each slot, its request's place in the batch counted from 1, or zero for padding.
+    /// For each row, its request's place in the batch counted from 1, or zero for padding.
     arrivals: Vec<Word>,
     width: usize,
     shards: usize,
-    own_slots: usize,
+    own_rows: usize,
 }
 
 impl Routed {
@@ -66,17 +66,17 @@ impl Routed {
     pub(super) fn new(
         kind: Kind,
         requests: &[Word],
-        homes: &Homes,
+        homes: &HomeShards,
         rng: &mut impl CryptoRng,
     ) -> Result<Option<Self>, Overflow> {
         let (requests, shards) = (requests.chunks_exact(kind.width()), homes.0.len());
         let (count, width) = (requests.len(), kind.forwarded());
-        let own_slots = padding::sub_batch_size(count, shards as u32);
-        let shared_slots = match kind {
-            Kind::Reads => padding::shared_size(count).min(own_slots),
+        let own_rows = padding::sub_batch_size(count, shards as u32);
+        let shared_rows = match kind {
+            Kind::Reads => padding::shared_size(count).min(own_rows),
             Kind::Notifications => 0,
         };
-        if own_slots + shared_slots >= count {
+        if own_rows + shared_rows >= count {
             return Ok(None);
         }
 
@@ -97,62 +97,62 @@ impl Routed {
         sort(&mut rows, ARRIVAL + 1);
         let bins = Bins {
             count: shards + 1,
-            slots: own_slots,
+            capacity: own_rows,
         };
-        let mut slots = Rows::new(rows.width(), bins.total_slots());
-        slots.words_mut()[..rows.words().len()].copy_from_slice(rows.words());
+        let mut storage = Rows::new(rows.width(), bins.total_rows());
+        storage.words_mut()[..rows.words().len()].copy_from_slice(rows.words());
         let mut spill = vec![Word::ZERO; rows.width()];
-        place(slots.words_mut(), count, bins, &mut spill);
+        place(storage.words_mut(), count, bins, &mut spill);
         let overflows =
-            !spill[ARRIVAL].is_zero() | Word::new(shared_slots as u64).less_than(for_all);
+            !spill[ARRIVAL].is_zero() | Word::new(shared_rows as u64).less_than(for_all);
         if overflows.reveal(Reveal::RoutingOverflow) {
             return Err(Overflow);
         }
 
-        slots.truncate(shards * own_slots + shared_slots);
+        storage.truncate(shards * own_rows + shared_rows);
         // Padding gets random keys, since a repeated probe would give it away.
-        for slot in slots.iter_mut() {
+        for row in storage.iter_mut() {
             copy_if(
-                slot[ARRIVAL].is_zero(),
-                &mut slot[REQUEST..][..KEY_WORDS],
+                row[ARRIVAL].is_zero(),
+                &mut row[REQUEST..][..KEY_WORDS],
                 &random_words(rng),
             );
         }
         Ok(Some(Self {
-            words: (slots
+            words: (storage
                 .iter()
-                .flat_map(|slot| &slot[REQUEST..][..width])
+                .flat_map(|row| &row[REQUEST..][..width])
                 .copied())
             .collect(),
-            arrivals: slots.iter().map(|slot| slot[ARRIVAL]).collect(),
+            arrivals: storage.iter().map(|row| row[ARRIVAL]).collect(),
             width,
             shards,
-            own_slots,
+            own_rows,
         }))
     }
 
-    /// The slots of all sub-batches together.
-    pub(super) fn slots(&self) -> usize {
+    /// The rows of all sub-batches together.
+    pub(super) fn row_count(&self) -> usize {
         self.arrivals.len()
     }
 
-    /// The slots that the shard at this index among the homes gets, in order.
-    pub(super) fn slots_of(&self, shard: usize) -> impl Iterator<Item = usize> + use<> {
-        let own = shard * self.own_slots..(shard + 1) * self.own_slots;
-        own.chain(self.shards * self.own_slots..self.slots())
+    /// The rows that the shard at this index among the homes gets, in order.
+    pub(super) fn rows_of(&self, shard: usize) -> impl Iterator<Item = usize> + use<> {
+        let own = shard * self.own_rows..(shard + 1) * self.own_rows;
+        own.chain(self.shards * self.own_rows..self.row_count())
     }
 
-    /// The requests in those slots.
+    /// The requests in those rows.
     pub(super) fn sub_batch(&self, shard: usize) -> Vec<Word> {
-        let request = |slot| &self.words[slot * self.width..][..self.width];
-        self.slots_of(shard).flat_map(request).copied().collect()
+        let request = |row| &self.words[row * self.width..][..self.width];
+        self.rows_of(shard).flat_map(request).copied().collect()
     }
 
-    /// Puts `replies`, which has `width` words for each slot, in the order of the `count` requests.
+    /// Puts `replies`, which has `width` words for each row, in the order of the `count` requests.
     ///
     /// Leaks: the sizes.
     pub(super) fn route_back(&self, replies: &[Word], width: usize, count: usize) -> Vec<Word> {
-        let mut rows = Rows::new((1 + width).next_multiple_of(4), self.slots());
+        let mut rows = Rows::new((1 + width).next_multiple_of(4), self.row_count());
         for ((row, reply), arrival) in
             (rows.iter_mut().zip(replies.chunks_exact(width))).zip(&self.arrivals)
         {
@@ -201,7 +201,7 @@ mod tests {
     fn each_read_goes_to_its_owners_home_among_fresh_keys_and_its_reply_comes_back() {
         let mut rng = ChaCha20Rng::seed_from_u64(1);
         for (count, shards) in [(1000, 2), (1000, 3), (3000, 8), (3000, 64)] {
-            let homes = Homes((0..shards).collect());
+            let homes = HomeShards((0..shards).collect());
             let owner = |i| (i % 400 != 0).then(|| MailboxId::from_bytes(rng.random()));
             let owners: Vec<_> = (0..count).map(owner).collect();
             let reads = reads(&owners);
@@ -226,7 +226,7 @@ mod tests {
 
     #[test]
     fn requests_aimed_at_one_shard_overflow_it_and_dummy_notifications_do_not() {
-        let (mut rng, homes) = (ChaCha20Rng::seed_from_u64(2), Homes(vec![0, 1]));
+        let (mut rng, homes) = (ChaCha20Rng::seed_from_u64(2), HomeShards(vec![0, 1]));
         let ids = (0..=u8::MAX).map(|byte| MailboxId::of_account(&[byte; 32]));
         let [first, second] = [0, 1].map(|home| ids.clone().find(|&id| homes.of(id) == home));
         let mut fits = |aimed: Option<MailboxId>, count: usize| {
@@ -260,7 +260,7 @@ mod tests {
         for (count, homes) in [(0, vec![0, 1]), (100, vec![0, 1]), (5000, vec![0])] {
             let reads = reads(&vec![None; count]);
             assert!(
-                Routed::new(Kind::Reads, &reads, &Homes(homes), &mut rng)
+                Routed::new(Kind::Reads, &reads, &HomeShards(homes), &mut rng)
                     .unwrap()
                     .is_none()
             );

@@ -19,7 +19,7 @@ pub(super) struct Session {
     /// The cluster's, until the client has said which it wants.
     pub(super) lanes: Lanes,
     pub(super) stage: Stage,
-    /// Kept for copies that come later. Empty until they have come.
+    /// Kept for copies that are linked later. Empty until the client has sent them.
     pub(super) uploads: Arc<PerLane<Vec<Word>>>,
     pub(super) mirrors: PerLane<Mirrors>,
     pub(super) last_heard: u64,
@@ -45,7 +45,8 @@ pub(super) struct Open {
     pub(super) uploaded: Uploaded,
 }
 
-/// Who has a session's upload. Any other copy may hold marks that the client has revoked.
+/// The links that have had a session's upload. Any other copy may hold marks that the client has
+/// revoked.
 pub(super) struct Uploaded {
     home: u32,
     links: Vec<ConnectionId>,

@@ -1,7 +1,7 @@
 //! A quote as other tools save it.
 
 use data_encoding::BASE64_NOPAD;
-use pingpong_attest::{Quote, Reason, Refusal};
+use pingpong_attest::{Quote, QuoteRefusal, Reason};
 use pingpong_client::text;
 use serde_json::Value;
 
@@ -12,7 +12,7 @@ const OPEN_ENCLAVE_REPORT: [u8; 8] = [1, 0, 0, 0, 2, 0, 0, 0];
 const QUOTE_START: [u8; 8] = [3, 0, 2, 0, 0, 0, 0, 0];
 
 /// The bytes for the verifier to judge, or a refusal that names the file's form.
-pub(super) fn extract(file: Vec<u8>) -> Result<Vec<u8>, Refusal> {
+pub(super) fn extract(file: Vec<u8>) -> Result<Vec<u8>, QuoteRefusal> {
     if file.len() > Quote::MAX_PADDED_BYTES {
         return Ok(file);
     }
@@ -34,7 +34,7 @@ pub(super) fn extract(file: Vec<u8>) -> Result<Vec<u8>, Refusal> {
     }
 }
 
-fn from_text(text: &str) -> Result<Vec<u8>, Refusal> {
+fn from_text(text: &str) -> Result<Vec<u8>, QuoteRefusal> {
     match serde_json::from_str(text) {
         Ok(Value::String(digits)) => from_digits(&digits),
         Ok(Value::Object(fields)) => {
@@ -53,7 +53,7 @@ fn from_text(text: &str) -> Result<Vec<u8>, Refusal> {
 }
 
 /// A quote in base64 starts with `Aw`, so it is never taken for hex.
-fn from_digits(text: &str) -> Result<Vec<u8>, Refusal> {
+fn from_digits(text: &str) -> Result<Vec<u8>, QuoteRefusal> {
     let digits: String = text.split_whitespace().collect();
     let hex = digits.trim_start_matches("0x").trim_start_matches("0X");
     if hex.bytes().all(|digit| digit.is_ascii_hexdigit()) {
@@ -67,7 +67,7 @@ fn from_digits(text: &str) -> Result<Vec<u8>, Refusal> {
         .map_err(|_| wrong_form("is text, but neither plain hex nor base64"))
 }
 
-fn wrong_form(what: &str) -> Refusal {
+fn wrong_form(what: &str) -> QuoteRefusal {
     Reason::Malformed.because(format!(
         "the quote's file {what}; give the quote alone, as raw bytes, hex or base64"
     ))

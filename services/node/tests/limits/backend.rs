@@ -135,7 +135,7 @@ impl Reader {
                 epoch: 1,
                 entry: id,
                 number: 0,
-                milestones: Vec::new(),
+                watermarks: Vec::new(),
             },
         })
     }

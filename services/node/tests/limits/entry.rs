@@ -19,7 +19,7 @@ use pingpong_protocol::{
     Refusal, WINDOW,
 };
 use pingpong_replication::{
-    Answer, Batch, Cursor, Form, Outcome, Standing, StoreAnswer, WatchAnswer, Work,
+    Answer, Batch, Cursor, Form, Outcome, ReplicaStatus, StoreAnswer, WatchAnswer, Work,
 };
 use pingpong_roles::VERSIONS;
 use tokio::sync::mpsc;
@@ -206,14 +206,14 @@ impl Backend {
                 }
             })),
         };
-        let standing = Standing {
+        let replica = ReplicaStatus {
             epoch: 1,
             is_current: true,
             has_mailboxes: true,
             has_rings: true,
-            ..Standing::default()
+            ..ReplicaStatus::default()
         };
-        Answer { standing, outcome }
+        Answer { replica, outcome }
     }
 }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use tokio::{net::TcpStream, time::timeout};
 
 use crate::{
-    PATIENCE, default_cells,
+    TIMEOUT, default_cells,
     node::{Node, Within},
     peers::Client,
 };
@@ -28,7 +28,7 @@ async fn a_node_that_has_no_file_for_a_caller_says_so_and_still_answers_its_prob
         callers.push(TcpStream::connect(entry.address).await?);
     }
     entry.wait_to_say("has all the connections", 1).await?;
-    let health = timeout(PATIENCE, entry.get("/healthz")).await??;
+    let health = timeout(TIMEOUT, entry.get("/healthz")).await??;
     assert!(health.ends_with("ok\n"), "{health}");
 
     callers.clear();

@@ -16,7 +16,7 @@ use pingpong_protocol::Parameters;
 use tokio::time::{Instant, sleep};
 
 /// Only a failure takes this long, even on a machine that is busy.
-const PATIENCE: Duration = Duration::from_secs(240);
+const TIMEOUT: Duration = Duration::from_secs(240);
 
 fn default_cells() -> Parameters {
     Parameters {
@@ -51,7 +51,7 @@ fn large_mailboxes() -> Parameters {
 
 /// Waits until `condition` holds. `what` completes "waiting for ...".
 async fn wait_for(what: &str, mut condition: impl AsyncFnMut() -> Result<bool>) -> Result<()> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     while !condition().await? {
         ensure!(Instant::now() < deadline, "gave up waiting for {what}");
         sleep(Duration::from_millis(20)).await;

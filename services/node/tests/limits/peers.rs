@@ -17,7 +17,7 @@ use tokio::{sync::mpsc, time::timeout};
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Code, Status, Streaming, transport::Endpoint};
 
-use crate::{PATIENCE, wait_for};
+use crate::{TIMEOUT, wait_for};
 
 const FRAME_BYTES: usize = 1 << 20;
 /// So small that what a peer has not read stays in the node.
@@ -89,7 +89,7 @@ impl Stream {
     pub(crate) async fn receive(&mut self) -> Result<Vec<u8>> {
         let mut message = Vec::new();
         loop {
-            let frame = timeout(PATIENCE, self.incoming.message()).await??;
+            let frame = timeout(TIMEOUT, self.incoming.message()).await??;
             let frame = frame.context("the node hung up")?;
             message.extend(frame.data);
             if !frame.more {

@@ -4,14 +4,14 @@ const OVERFLOW_BITS: i32 = 64;
 /// Terms this much smaller than the likeliest are left out; a billion of them would not matter.
 const NEGLIGIBLE: f64 = 1e-60;
 
-/// The slots of one shard. Dummies go to random shards and real requests do not, so there is a margin
+/// The rows of one shard. Dummies go to random shards and real requests do not, so there is a margin
 /// of a quarter beyond what chance needs.
 pub(super) fn sub_batch_size(requests: usize, shards: u32) -> usize {
     let by_chance = binomial_bound(requests, shards);
     by_chance + by_chance / 4
 }
 
-/// The slots that every shard gets, for reads of hellos. Invitations are taken up seldom.
+/// The rows that every shard gets, for reads of hellos. Invitations are taken up seldom.
 pub(super) fn shared_size(reads: usize) -> usize {
     16 + reads / 256
 }

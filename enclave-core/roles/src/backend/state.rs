@@ -1,33 +1,33 @@
-//! What a backend holds, and how far that goes.
+//! A backend's copy of its shard: the accounts, and which exchanges have been applied to them.
 
 use std::time::Duration;
 
 use pingpong_protocol::{Lanes, Parameters};
-use pingpong_replication::Milestone;
+use pingpong_replication::Watermark;
 use rand::CryptoRng;
 
 use super::{BackendStats, accounts::Accounts, progress::Progress};
-use crate::milestones::{FIRST_ROUND, Milestones};
+use crate::watermarks::{FIRST_ROUND, Watermarks};
 
 /// Expiry walks every mailbox and is never urgent.
 const ROUNDS_BETWEEN_EXPIRIES: u64 = 64;
 
-pub(super) struct Holdings {
+pub(super) struct ShardState {
     pub(super) parameters: Parameters,
     pub(super) lanes: Lanes,
     pub(super) accounts: Accounts,
     pub(super) progress: Progress,
-    pub(super) known: Milestones,
+    pub(super) known: Watermarks,
     pub(super) round: u64,
 }
 
-impl Holdings {
+impl ShardState {
     pub(super) fn new(parameters: Parameters, memory: u64, rng: &mut impl CryptoRng) -> Self {
         Self {
             lanes: parameters.lanes(),
             accounts: Accounts::new(&parameters, memory, rng),
             progress: Progress::new(&parameters),
-            known: Milestones::new(&parameters),
+            known: Watermarks::new(&parameters),
             round: FIRST_ROUND,
             parameters,
         }
@@ -47,22 +47,22 @@ impl Holdings {
         self.parameters.duration_of(self.round)
     }
 
-    pub(super) fn learn(&mut self, milestones: &[Milestone]) {
-        self.known.learn(milestones, self.round);
+    pub(super) fn learn(&mut self, watermarks: &[Watermark]) {
+        self.known.learn(watermarks, self.round);
     }
 
-    pub(super) fn milestones(&self) -> Vec<Milestone> {
+    pub(super) fn watermarks(&self) -> Vec<Watermark> {
         self.known.tell(self.round)
     }
 
-    /// Whether some exchange that counts is missing here.
+    /// Whether some committed exchange has not been applied here.
     pub(super) fn is_behind(&self) -> bool {
-        !self.progress.covers(&self.known.positions(self.round))
+        !self.progress.covers(&self.known.versions(self.round))
     }
 
     pub(super) fn stats(&self) -> BackendStats {
         BackendStats {
-            links: self.progress.hears().len(),
+            links: self.progress.entries().len(),
             ..self.accounts.stats()
         }
     }

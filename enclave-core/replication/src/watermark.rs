@@ -1,4 +1,4 @@
-//! What nodes tell each other about who has which batches. All of it is public.
+//! Commit watermarks, and how up to date a copy is. All of it is public.
 
 use std::time::Duration;
 
@@ -9,34 +9,35 @@ use crate::wire::{ReaderExt, put_duration, put_list, put_u64};
 /// Names one run of one entry. It is drawn at random.
 pub type EntryId = u64;
 
-/// An entry's latest exchange that counts: a current copy of every shard took it, so clients may
-/// have been told of its effects. A copy that lacks it must not answer reads.
+/// A commit watermark: an entry's latest committed exchange. An exchange is committed once a
+/// current copy of every shard has applied it, so clients may have been told of its effects. A copy
+/// that lacks a committed exchange must not answer reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Milestone {
-    /// Whose exchange.
+pub struct Watermark {
+    /// The entry that ran the exchange.
     pub entry: EntryId,
     /// Its number.
     pub number: u64,
-    /// The time since, so that all nodes forget it at about the same time.
+    /// How long ago it was committed, so that all nodes forget it at about the same time.
     pub age: Duration,
 }
 
-/// A backend's word on itself.
+/// How up to date a backend is. It sends this with every answer.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Standing {
+pub struct ReplicaStatus {
     /// The epoch of its layout, or zero.
     pub epoch: u64,
-    /// It has all of its shard's batches up to `milestones`.
+    /// It has applied every committed exchange, up to `watermarks`.
     pub is_current: bool,
-    /// It has the mailboxes that this layout brings to it.
+    /// It has received every mailbox that a move under this layout sends to its shard.
     pub has_mailboxes: bool,
-    /// It has their rings too.
+    /// It has received those accounts' rings too.
     pub has_rings: bool,
-    /// Every milestone that it knows of.
-    pub milestones: Vec<Milestone>,
+    /// Every watermark that it knows of.
+    pub watermarks: Vec<Watermark>,
 }
 
-impl Milestone {
+impl Watermark {
     pub(crate) fn put(&self, out: &mut Vec<u8>) {
         put_u64(&self.entry, out);
         put_u64(&self.number, out);
@@ -52,11 +53,11 @@ impl Milestone {
     }
 }
 
-impl Standing {
+impl ReplicaStatus {
     pub(crate) fn put(&self, out: &mut Vec<u8>) {
         out.extend(self.epoch.to_le_bytes());
         out.extend([self.is_current, self.has_mailboxes, self.has_rings].map(u8::from));
-        put_list(&self.milestones, Milestone::put, out);
+        put_list(&self.watermarks, Watermark::put, out);
     }
 
     pub(crate) fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
@@ -65,7 +66,7 @@ impl Standing {
             is_current: reader.bool()?,
             has_mailboxes: reader.bool()?,
             has_rings: reader.bool()?,
-            milestones: reader.list(Milestone::read)?,
+            watermarks: reader.list(Watermark::read)?,
         })
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pingpong_replication::{Homes, Layout, Positions, Report, Shard};
+use pingpong_replication::{HomeShards, Layout, Shard, SourceStatus, VersionVector};
 
-use crate::backend::{holdings::Holdings, pull::Order};
+use crate::backend::{pull::Order, state::ShardState};
 
 pub(super) struct Needs {
     address: String,
@@ -12,17 +12,18 @@ pub(super) struct Needs {
     /// Until the other copies have been asked, a new backend cannot know what it has missed.
     has_caught_up: bool,
     search: Search,
-    /// By the id of the shard that gives.
+    /// By the id of the source shard.
     moves: BTreeMap<u32, Left>,
     pub(super) catch_ups: u64,
 }
 
-/// The copies that have given all that they had, though none was current.
+/// Catching up when no other copy is current: this one fetches from each of them in turn.
 #[derive(Default)]
 struct Search {
     asked: BTreeSet<String>,
-    /// What was known before the first was asked. If none of them has it, it is gone.
-    goal: Option<Positions>,
+    /// The watermarks known before the first of them was fetched from. What none of them has up to
+    /// there is lost.
+    goal: Option<VersionVector>,
     is_alone: bool,
 }
 
@@ -36,9 +37,9 @@ pub(super) struct Left {
 /// What a pull is for.
 pub(super) enum Purpose {
     CatchUp {
-        /// The giver's word when the pull began.
-        report: Report,
-        known: Positions,
+        /// The source's status when the pull began.
+        status: SourceStatus,
+        known: VersionVector,
     },
     Move {
         epoch: u64,
@@ -63,8 +64,8 @@ impl Needs {
         self.layout.as_ref().map_or(0, Layout::epoch)
     }
 
-    pub(super) fn is_current(&self, holdings: &Holdings) -> bool {
-        self.has_caught_up && self.shard().is_some() && !holdings.is_behind()
+    pub(super) fn is_current(&self, state: &ShardState) -> bool {
+        self.has_caught_up && self.shard().is_some() && !state.is_behind()
     }
 
     pub(super) fn is_sibling(&self, address: &str) -> bool {
@@ -75,7 +76,7 @@ impl Needs {
         self.moves.values().copied()
     }
 
-    pub(super) fn set_layout(&mut self, layout: Layout, holdings: &mut Holdings) {
+    pub(super) fn set_layout(&mut self, layout: Layout, state: &mut ShardState) {
         self.moves.clear();
         if let Some(shard) = layout.shard_at(&self.address) {
             let everything = Left {
@@ -86,32 +87,32 @@ impl Needs {
             self.moves = moves.collect();
         }
         self.layout = Some(layout);
-        self.forget_accounts_of_other_shards(holdings);
+        self.forget_accounts_of_other_shards(state);
     }
 
-    pub(super) fn start_alone(&mut self, holdings: &Holdings) {
-        self.search.is_alone = self.layout.is_some() && !self.is_current(holdings);
+    pub(super) fn start_alone(&mut self, state: &ShardState) {
+        self.search.is_alone = self.layout.is_some() && !self.is_current(state);
     }
 
-    /// What to take from the backend at `address`, which has just sent `report`.
+    /// What to fetch from the backend at `address`, which has just sent `status`.
     pub(super) fn wanted_from(
         &self,
         address: &str,
-        report: &Report,
-        holdings: &Holdings,
+        status: &SourceStatus,
+        state: &ShardState,
     ) -> Option<(Order, Purpose)> {
-        if !self.is_current(holdings) {
-            let may_have_more = report.standing.is_current || !self.search.asked.contains(address);
+        if !self.is_current(state) {
+            let may_have_more = status.replica.is_current || !self.search.asked.contains(address);
             let order = Order {
-                accounts: (0, Homes::default()),
+                accounts: (0, HomeShards::default()),
                 mailboxes: true,
                 rings: true,
                 // Copies that are all behind may hold more together than any has room for.
-                must_fit: report.standing.is_current,
+                must_fit: status.replica.is_current,
             };
             let purpose = Purpose::CatchUp {
-                report: report.clone(),
-                known: holdings.known.positions(holdings.round),
+                status: status.clone(),
+                known: state.known.versions(state.round),
             };
             return (self.is_sibling(address) && may_have_more).then_some((order, purpose));
         }
@@ -129,25 +130,24 @@ impl Needs {
             shard,
             is_rings: !left.mailboxes,
         };
-        self.still_serves(&purpose, report)
+        self.still_serves(&purpose, status)
             .then_some((order, purpose))
     }
 
-    /// Only a copy that has it all, and that refuses writes by an older layout, can give to a move.
-    pub(super) fn still_serves(&self, purpose: &Purpose, report: &Report) -> bool {
+    /// Whether the source is still fit for this pull. For a move it must be current and follow the
+    /// same layout, so that it refuses writes by an older one.
+    pub(super) fn still_serves(&self, purpose: &Purpose, status: &SourceStatus) -> bool {
         match purpose {
-            Purpose::CatchUp { report: first, .. } => {
-                report.standing.is_current || !first.standing.is_current
+            Purpose::CatchUp { status: first, .. } => {
+                status.replica.is_current || !first.replica.is_current
             }
             &Purpose::Move { epoch, .. } => {
-                epoch == self.epoch()
-                    && epoch == report.standing.epoch
-                    && report.standing.is_current
+                epoch == self.epoch() && epoch == status.replica.epoch && status.replica.is_current
             }
         }
     }
 
-    pub(super) fn finish(&mut self, purpose: Purpose, address: &str, holdings: &mut Holdings) {
+    pub(super) fn finish(&mut self, purpose: Purpose, address: &str, state: &mut ShardState) {
         match purpose {
             Purpose::Move {
                 epoch,
@@ -161,20 +161,20 @@ impl Needs {
                     left.rings &= !is_rings;
                 }
             }
-            Purpose::CatchUp { report, known } => {
+            Purpose::CatchUp { status, known } => {
                 self.catch_ups += 1;
-                // A giver that has yet to hear of the end of a move still has those who left.
-                if report.standing.epoch < self.epoch() {
-                    self.forget_accounts_of_other_shards(holdings);
+                // A source with an older layout may still hold accounts that have moved away.
+                if status.replica.epoch < self.epoch() {
+                    self.forget_accounts_of_other_shards(state);
                 }
-                holdings.progress.raise(&report.holds, holdings.round);
-                let is_peer = report.standing.is_current && report.standing.epoch == self.epoch();
+                state.progress.raise(&status.applied, state.round);
+                let is_peer = status.replica.is_current && status.replica.epoch == self.epoch();
                 for left in self.moves.values_mut() {
                     // A mailbox that came by the move may have missed a notification since.
-                    left.mailboxes = !(is_peer && report.standing.has_mailboxes);
-                    left.rings &= !(is_peer && report.standing.has_rings);
+                    left.mailboxes = !(is_peer && status.replica.has_mailboxes);
+                    left.rings &= !(is_peer && status.replica.has_rings);
                 }
-                if report.standing.is_current {
+                if status.replica.is_current {
                     self.has_caught_up = true;
                     self.search = Search::default();
                 } else {
@@ -185,11 +185,12 @@ impl Needs {
         }
     }
 
-    /// Once every other copy has given what it had, what is still missing is gone: senders resend it.
+    /// Declares this copy current once it has fetched from every other. What is still missing is
+    /// lost, and its senders will resend it.
     pub(super) fn give_up_if_hopeless(
         &mut self,
         is_linked: impl Fn(&str) -> bool,
-        holdings: &mut Holdings,
+        state: &mut ShardState,
     ) {
         let Search {
             asked, is_alone, ..
@@ -198,24 +199,24 @@ impl Needs {
             |sibling: &String| asked.contains(sibling) || (*is_alone && !is_linked(sibling));
         // A newer layout may list a copy that this one does not.
         let knows_every_copy =
-            self.shard().is_some() && self.epoch() >= holdings.progress.newest_epoch;
-        if self.is_current(holdings) {
+            self.shard().is_some() && self.epoch() >= state.progress.newest_epoch;
+        if self.is_current(state) {
             self.search = Search::default();
         } else if knows_every_copy && self.siblings().all(is_spent) {
             let goal = std::mem::take(&mut self.search).goal;
-            let goal = goal.unwrap_or_else(|| holdings.known.positions(holdings.round));
-            holdings.progress.raise(&goal, holdings.round);
+            let goal = goal.unwrap_or_else(|| state.known.versions(state.round));
+            state.progress.raise(&goal, state.round);
             self.has_caught_up = true;
         }
     }
 
-    fn forget_accounts_of_other_shards(&self, holdings: &mut Holdings) {
+    fn forget_accounts_of_other_shards(&self, state: &mut ShardState) {
         if let (Some(layout), Some(shard)) = (&self.layout, self.shard())
             && !layout.is_moving()
-            && layout.epoch() >= holdings.progress.newest_epoch
+            && layout.epoch() >= state.progress.newest_epoch
         {
             let homes = layout.homes();
-            holdings.accounts.keep_only(|id| homes.of(id) == shard.id);
+            state.accounts.keep_only(|id| homes.of(id) == shard.id);
         }
     }
 

@@ -9,10 +9,10 @@ use pingpong_replication::{Form, Header, SecretRequest, StoreBatch, Uploads, Wat
 use crate::{ConnectionId, LinkError};
 
 #[derive(Default)]
-pub(in crate::entry) struct Home {
+pub(in crate::entry) struct ShardMembers {
     /// Sessions that wait for their welcome.
     pub(in crate::entry) openers: Vec<Member<()>>,
-    /// Those of the openers, and of open sessions that some copy has yet to hear from.
+    /// The uploads of the openers, and of open sessions whose upload some copy has not had.
     pub(in crate::entry) uploads: Vec<Member<Arc<PerLane<Vec<Word>>>>>,
     pub(in crate::entry) requests: Vec<Member<Submission>>,
     /// Some copy has the mailboxes that a move brings here.
@@ -31,7 +31,7 @@ pub(in crate::entry) struct Member<T> {
 /// A request, with what is known of it so far.
 pub(in crate::entry) struct Submission {
     pub(in crate::entry) request: SecretRequest,
-    /// Its session's.
+    /// The claim of its session.
     pub(in crate::entry) claim: Word,
     /// Where in each ring its first write goes.
     pub(in crate::entry) positions: PerLane<u64>,
@@ -52,7 +52,7 @@ impl<T> Member<T> {
     }
 }
 
-impl Home {
+impl ShardMembers {
     pub(in crate::entry) fn is_empty(&self) -> bool {
         self.openers.is_empty() && self.requests.is_empty()
     }
