@@ -22,7 +22,7 @@ func requireAllReplaced(t *testing.T, old, current []corev1.Pod) {
 	}
 }
 
-func TestALetterOutlivesARollingUpgradeAKilledBackendAndAKilledEntry(t *testing.T) {
+func TestAnOrphanedMessageOutlivesARollingUpgradeAKilledBackendAndAKilledEntry(t *testing.T) {
 	t.Parallel()
 	c := h.NewCluster(t, "failures", "backend: {copies: 2}")
 	profile := c.Profile()
@@ -30,16 +30,16 @@ func TestALetterOutlivesARollingUpgradeAKilledBackendAndAKilledEntry(t *testing.
 	nodes := func() []corev1.Pod { return slices.Concat(c.Pods(h.Entry), c.Pods(h.Backend)) }
 
 	t.Log("a rolling upgrade, which also changes the round and the retention")
-	letter, old := h.PostLetters(t, profile, 1), nodes()
+	orphan, old := h.OrphanMessages(t, profile, 1), nodes()
 	c.Change("{roundInterval: 300ms, retention: 2h, entry: " + nextRelease + ", backend: " + nextRelease + "}")
 	conversation.ExchangeUntil("the upgrade to end", settledAt(c, 1))
 	requireAllReplaced(t, old, nodes())
 	assert.NotContains(t, c.Events("CopyReplaced"), "resend")
-	letter.Collect()
+	orphan.Collect()
 
-	// Both in turn, so that the letter can only come from a copy that has caught up.
+	// Both in turn, so that the message can only come from a copy that has caught up.
 	t.Log("killed backends")
-	letter = h.PostLetters(t, profile, 1)
+	orphan = h.OrphanMessages(t, profile, 1)
 	first, second := c.Pods(h.Backend)[0], c.Pods(h.Backend)[1]
 	c.Kill(first)
 	conversation.ExchangeUntil("the first copy to catch up", func() error {
@@ -47,13 +47,13 @@ func TestALetterOutlivesARollingUpgradeAKilledBackendAndAKilledEntry(t *testing.
 		return h.Unless(h.PodCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue, "it is not ready")
 	})
 	c.Kill(second)
-	letter.Collect()
+	orphan.Collect()
 	conversation.ExchangeUntil("the second copy to catch up", settledAt(c, 1))
 
 	t.Log("a killed entry")
-	letter = h.PostLetters(t, profile, 1)
+	orphan = h.OrphanMessages(t, profile, 1)
 	c.Kill(c.Pod(h.Entry))
-	letter.Collect()
+	orphan.Collect()
 	conversation.Exchange()
 }
 
@@ -82,7 +82,7 @@ func TestAnEvictionWaitsForTheOtherCopyAndACopyWithoutPeersStartsAlone(t *testin
 
 	// From here on, the namespace has no room for an evicted copy's successor.
 	c.Apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: full}, spec: {hard: {pods: 3}}}")
-	c.Kubectl("wait", "resourcequota/full", "--for=jsonpath={.status.used.pods}=4", "--timeout", h.Patience.String())
+	c.Kubectl("wait", "resourcequota/full", "--for=jsonpath={.status.used.pods}=4", "--timeout", h.Timeout.String())
 	h.Await(t, "one copy to be evicted", func() error { return evict("chat-backend-0-1") })
 	require.ErrorContains(t, evict("chat-backend-0-0"), "disruption budget")
 	conversation.Exchange()

@@ -137,7 +137,7 @@ func TestAnApprovedRequestWithoutAValidQuoteIsNotSigned(t *testing.T) {
 		c.Kubectl("patch", "certificaterequest", forgery.name, "--subresource", "status", "--type", "merge", "--patch",
 			`{"status": {"conditions": [{"type": "Approved", "status": "True", "reason": "Administrator"}]}}`)
 
-		c.Kubectl("wait", "certificaterequest/"+forgery.name, "--timeout", h.Patience.String(),
+		c.Kubectl("wait", "certificaterequest/"+forgery.name, "--timeout", h.Timeout.String(),
 			`--for=jsonpath={.status.conditions[?(@.type=="Ready")].reason}=Failed`)
 		assert.Empty(t, h.Get[h.CertificateRequest](c.Namespace, "certificaterequest", forgery.name).Status.Certificate, forgery.name)
 	}
@@ -156,7 +156,7 @@ func TestAPolicyThatNoBackendPassesCutsThemOffAndCorrectingItLosesNothing(t *tes
 	t.Parallel()
 	bothBuilds := fmt.Sprintf("attestation: {mrEnclaves: ['%s', %s]}", thisBuild, otherBuild)
 	c := h.NewCluster(t, "quarantine", fmt.Sprintf("{%s, backend: %s}", bothBuilds, runOtherBuild))
-	letters := h.PostLetters(t, c.Profile(), 1)
+	orphans := h.OrphanMessages(t, c.Profile(), 1)
 	links := c.EnvoyAdmin(c.Pod(h.Backend))
 	require.Positive(t, links.Sum("/stats", meshConnectionsOpen))
 
@@ -166,7 +166,7 @@ func TestAPolicyThatNoBackendPassesCutsThemOffAndCorrectingItLosesNothing(t *tes
 
 	c.Change(bothBuilds)
 	c.AwaitReady()
-	letters.Collect()
+	orphans.Collect()
 }
 
 func TestTighteningThePolicyCutsOffThePodsThatNoLongerPass(t *testing.T) {
@@ -178,7 +178,7 @@ func TestTighteningThePolicyCutsOffThePodsThatNoLongerPass(t *testing.T) {
 	require.Positive(t, links.Sum("/stats", meshConnectionsOpen))
 
 	c.Change("attestation: {mrEnclaves: [" + otherBuild + "]}")
-	c.Kubectl("wait", "--for=delete", "pod/"+outdated.Name, "--timeout", h.Patience.String())
+	c.Kubectl("wait", "--for=delete", "pod/"+outdated.Name, "--timeout", h.Timeout.String())
 	awaitCutOff(t, links)
 	conversation.Send()
 	replacement := awaitRefusedEntry(t, c)

@@ -51,7 +51,7 @@ func TestAClusterInstalledByHelmWorksAndPassesItsOwnTestOnlyWithAQuoteThatVerifi
 	h.NewConversation(t, profile, "--sign-up-token", strings.TrimSpace(token))
 	awaitRefusedForItsToken(t, h.NewLoner(t, profile))
 
-	helmTest := []string{"test", "chat", "--namespace", c.Name, "--timeout", h.Patience.String()}
+	helmTest := []string{"test", "chat", "--namespace", c.Name, "--timeout", h.Timeout.String()}
 	h.Run(t, "helm", helmTest...)
 	failsAt := func(check string) {
 		t.Helper()
@@ -68,7 +68,7 @@ func TestAClusterInstalledByHelmWorksAndPassesItsOwnTestOnlyWithAQuoteThatVerifi
 	failsAt("quote")
 
 	c.Kubectl("scale", "deployment", "chat-entry", "--replicas", "0")
-	c.Kubectl("wait", "--for=delete", "pods", "--selector", "pingpong.dev/role=entry", "--timeout", h.Patience.String())
+	c.Kubectl("wait", "--for=delete", "pods", "--selector", "pingpong.dev/role=entry", "--timeout", h.Timeout.String())
 	failsAt("entry")
 
 	c.Change("suspend: false")
@@ -97,8 +97,8 @@ func TestAnUpgradeKeepsTheShardsThatTheClusterWasScaledTo(t *testing.T) {
 	assert.Equal(t, "4", shards())
 }
 
-// The steps are those of docs/operations/kubernetes.md, with one copy, so that only a transfer between the two builds can save the letter.
-func TestALetterOutlivesAnUpgradeToAnotherBuildOnceItsPolicyIsApproved(t *testing.T) {
+// The steps are those of docs/operations/kubernetes.md, with one copy, so that only a transfer between the two builds can save the message.
+func TestAnOrphanedMessageOutlivesAnUpgradeToAnotherBuildOnceItsPolicyIsApproved(t *testing.T) {
 	t.Parallel()
 	previousImage, previousBuild := h.PreviousNode(t)
 	key := filepath.Join(t.TempDir(), "approval.key")
@@ -113,7 +113,7 @@ func TestALetterOutlivesAnUpgradeToAnotherBuildOnceItsPolicyIsApproved(t *testin
 	mustDeployChart(t, c, "--set-file", "attestation.policy="+first, "--set", "gateway.addresses=null,entry.image="+previousImage+",backend.image="+previousImage)
 	c.AwaitReady()
 	profile := h.WriteFile(t, "profile.json", h.Run(t, h.Binary("pingpong"), "attest", "profile", "--policy", second, c.Profile()))
-	conversation, letter := h.NewConversation(t, profile), h.PostLetters(t, profile, 1)
+	conversation, orphan := h.NewConversation(t, profile), h.OrphanMessages(t, profile, 1)
 	nodes := func() []corev1.Pod { return slices.Concat(c.Pods(h.Entry), c.Pods(h.Backend)) }
 	old := nodes()
 
@@ -127,5 +127,5 @@ func TestALetterOutlivesAnUpgradeToAnotherBuildOnceItsPolicyIsApproved(t *testin
 		assert.NotEqual(t, old[0].Status.ContainerStatuses[0].ImageID, pod.Status.ContainerStatuses[0].ImageID, pod.Name)
 	}
 	assert.NotContains(t, c.Events("CopyReplaced"), "resend")
-	letter.Collect()
+	orphan.Collect()
 }

@@ -90,7 +90,7 @@ func TestABadSpecIsRefusedWithTheFieldNamed(t *testing.T) {
 func TestDeletingTheResourceLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
 	c := h.Cluster{Namespace: h.NewNamespace(t, "delete")}
-	c.Kubectl("wait", "--for=create", "serviceaccount/default", "configmap/kube-root-ca.crt", "--timeout", h.Patience.String())
+	c.Kubectl("wait", "--for=create", "serviceaccount/default", "configmap/kube-root-ca.crt", "--timeout", h.Timeout.String())
 	before := c.Inventory()
 
 	c.Apply(h.Manifest(t, "{}"))
@@ -100,7 +100,7 @@ func TestDeletingTheResourceLeavesNothingBehind(t *testing.T) {
 	require.Subset(t, c.Inventory(), []string{"pod/chat-backend-1-0", "secret/chat-gateway-tls", "configmap/chat-profile"})
 
 	c.Kubectl("delete", "ppc", "chat")
-	c.Kubectl("wait", "--for=delete", "pods", "--all", "--timeout", h.Patience.String())
+	c.Kubectl("wait", "--for=delete", "pods", "--all", "--timeout", h.Timeout.String())
 	h.Await(t, "the namespace to be as it was", func() error {
 		after := c.Inventory()
 		return h.Unless(slices.Equal(after, before), "it holds %v, and held %v", after, before)
@@ -112,7 +112,7 @@ func TestACertificateFromTheUsersIssuerIsIssuedIntoASecretThatGoesWithTheCluster
 	c := h.Cluster{Namespace: h.NewNamespace(t, "issuer")}
 	c.Apply("{apiVersion: cert-manager.io/v1, kind: Issuer, metadata: {name: own}, spec: {selfSigned: {}}}")
 	c.Apply(h.Manifest(t, "gateway: {host: chat.example.org, issuerRef: {name: own}}"))
-	c.Kubectl("wait", "--for=create", "--timeout", h.Patience.String(), "deployment/chat-gateway")
+	c.Kubectl("wait", "--for=create", "--timeout", h.Timeout.String(), "deployment/chat-gateway")
 	require.NotEmpty(t, h.Get[corev1.Secret](c.Namespace, "secret", "chat-gateway-tls").Data["tls.crt"])
 
 	c.Kubectl("delete", "ppc", "chat")

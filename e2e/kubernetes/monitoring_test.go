@@ -52,7 +52,7 @@ func TestPrometheusWatchesAClusterAndAlertsWhenACopyIsKilled(t *testing.T) {
 
 	// A copy that is replaced at once is no cause for alarm, so this one's successor is kept out.
 	c.Kubectl("create", "quota", "full", "--hard", "pods=0")
-	c.Kubectl("wait", "--for=jsonpath={.status.hard.pods}=0", "quota/full", "--timeout", h.Patience.String())
+	c.Kubectl("wait", "--for=jsonpath={.status.hard.pods}=0", "quota/full", "--timeout", h.Timeout.String())
 	victim := c.Pods(h.Backend)[0]
 	c.Kubectl("delete", "pod", victim.Name, "--now")
 

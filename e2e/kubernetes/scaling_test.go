@@ -14,9 +14,9 @@ import (
 	h "pingpong.dev/e2e/kubernetes/harness"
 )
 
-// lettersPerMove makes it all but certain that a move concerns some sender and some recipient:
+// orphansPerMove makes it all but certain that a move concerns some sender and some recipient:
 // each one's home is a moving shard with a chance of a half or more.
-const lettersPerMove = 6
+const orphansPerMove = 6
 
 // settledAt returns a check that the cluster is ready, with exactly so many shards and no borrowed copy.
 func settledAt(c h.Cluster, shards int) func() error {
@@ -54,7 +54,7 @@ func TestClientsGrowOneShardToThreeAndTheirLeavingShrinksItWithNothingLost(t *te
 	profile, generation := c.Profile(), c.Resource().Generation
 	conversation := h.NewConversation(t, profile)
 
-	letters := h.PostLetters(t, profile, lettersPerMove)
+	orphans := h.OrphanMessages(t, profile, orphansPerMove)
 	require.NoError(t, settledAt(c, 1)())
 	crowd := h.Start(t, h.Binary("pingpong-bench"), "hold", "--profile", profile, "--clients", "70", "--seconds", "3600")
 	conversation.ExchangeUntil("three shards", settledAt(c, 3))
@@ -62,13 +62,13 @@ func TestClientsGrowOneShardToThreeAndTheirLeavingShrinksItWithNothingLost(t *te
 		table := c.Kubectl("get", "ppc", "chat")
 		return h.Unless(regexp.MustCompile(`CLIENTS +WANTED +SHARDS +MOVE .*\nchat +Simulated +1 +72 +3 +3 +True`).MatchString(table), "it is\n%s", table)
 	})
-	letters.Collect()
+	orphans.Collect()
 
-	letters = h.PostLetters(t, profile, lettersPerMove)
+	orphans = h.OrphanMessages(t, profile, orphansPerMove)
 	require.NoError(t, settledAt(c, 3)())
 	crowd.Stop()
 	conversation.ExchangeUntil("one shard", settledAt(c, 1))
-	letters.Collect()
+	orphans.Collect()
 
 	assert.Equal(t, generation, c.Resource().Generation, "nobody changed the spec")
 	for _, stage := range []string{"joining", "filling", "draining"} {
@@ -80,11 +80,11 @@ func TestAccountsWhoseClientsAreGoneGetTheShardsAndMemoryThatTheyNeed(t *testing
 	t.Parallel()
 	c := h.NewCluster(t, "accounts", "{files: {enabled: false}, backend: {copies: 2, storeMiB: 64}}")
 	profile := c.Profile()
-	letters := h.PostLetters(t, profile, lettersPerMove)
+	orphans := h.OrphanMessages(t, profile, orphansPerMove)
 
 	t.Log("a full shard")
-	limit := awaitAccounts(t, c, 2*lettersPerMove)
-	signUp(t, profile, limit-2*lettersPerMove)
+	limit := awaitAccounts(t, c, 2*orphansPerMove)
+	signUp(t, profile, limit-2*orphansPerMove)
 	awaitAccounts(t, c, limit)
 	newcomer := h.NewLoner(t, profile)
 	h.Await(t, "the newcomer to be refused", func() error {
@@ -120,14 +120,14 @@ func TestAccountsWhoseClientsAreGoneGetTheShardsAndMemoryThatTheyNeed(t *testing
 	c.Change("backend: {storeMiB: 128}")
 	h.Await(t, "one shard", settledAt(c, 1))
 	awaitAccounts(t, c, limit+newcomers)
-	letters.Collect()
+	orphans.Collect()
 }
 
-func TestALetterOutlivesTheOperatorKilledInMidMove(t *testing.T) {
+func TestAnOrphanedMessageOutlivesTheOperatorKilledInMidMove(t *testing.T) {
 	c := h.NewCluster(t, "resume", "backend: {shards: 2, copies: 2}")
 	profile := c.Profile()
 	conversation := h.NewConversation(t, profile)
-	letters := h.PostLetters(t, profile, lettersPerMove)
+	orphans := h.OrphanMessages(t, profile, orphansPerMove)
 	entry, keeper := c.NodeMetrics(c.Pod(h.Entry)), c.NodeMetrics(c.Pods(h.Backend)[0])
 	epochOf := func(node h.Endpoint) int { return node.Sum("/metrics", "pingpong_layout_epoch") }
 	before := epochOf(entry)
@@ -144,13 +144,13 @@ func TestALetterOutlivesTheOperatorKilledInMidMove(t *testing.T) {
 
 	revive()
 	conversation.ExchangeUntil("the move to end", settledAt(c, 1))
-	letters.Collect()
+	orphans.Collect()
 }
 
-func TestPaddedSingleCopiesKeepTheirLettersThroughAnHPAsShrinkAndAnUpgrade(t *testing.T) {
+func TestPaddedSingleCopiesKeepTheirOrphanedMessagesThroughAnHPAsShrinkAndAnUpgrade(t *testing.T) {
 	t.Parallel()
 	c := h.NewCluster(t, "padded", "backend: {shards: 2, routing: Padded}")
-	letters := h.PostLetters(t, c.Profile(), lettersPerMove)
+	orphans := h.OrphanMessages(t, c.Profile(), orphansPerMove)
 
 	// Its bounds alone move it, since the suite has no metrics API.
 	c.Apply(`
@@ -163,5 +163,5 @@ spec: {scaleTargetRef: {apiVersion: pingpong.dev/v1alpha1, kind: PingPongCluster
 	c.Change("backend: " + nextRelease)
 	h.Await(t, "the upgrade to end", settledAt(c, 1))
 	requireAllReplaced(t, old, c.Pods(h.Backend))
-	letters.Collect()
+	orphans.Collect()
 }

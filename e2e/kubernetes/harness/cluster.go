@@ -94,7 +94,7 @@ func (c Cluster) Resource() Resource { return Get[Resource](c.Namespace, "ppc", 
 // AwaitReady waits as the manual tells users to. kubectl ignores a condition of an older generation.
 func (c Cluster) AwaitReady() {
 	c.t.Helper()
-	c.Kubectl("wait", "--for=condition=Ready", "ppc/chat", "--timeout", Patience.String())
+	c.Kubectl("wait", "--for=condition=Ready", "ppc/chat", "--timeout", Timeout.String())
 }
 
 // Condition returns a condition of the current generation, or the zero value.

@@ -31,7 +31,7 @@ func Binary(name string) string {
 
 // Try runs a program to its end and returns its output. The error carries what it wrote to standard error.
 func Try(input, program string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), Patience+time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), Timeout+time.Minute)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, args...)

@@ -83,7 +83,7 @@ func imageValues() string {
 func InstallOperator() error {
 	_, err := Try("", "helm", "upgrade", "--install", OperatorRelease, Path("charts/pingpong-operator"),
 		"--namespace", OperatorNamespace, "--create-namespace", "--set-string", imageValues(), "--set-json", monitoringValues,
-		"--wait", "--timeout", Patience.String())
+		"--wait", "--timeout", Timeout.String())
 	return err
 }
 
@@ -142,7 +142,7 @@ func KillOperator(t testing.TB) (revive func()) {
 	scale := func(replicas string) { home.Kubectl("scale", "deployment", OperatorRelease, "--replicas", replicas) }
 	revive = func() {
 		scale("1")
-		home.Kubectl("rollout", "status", "deployment", OperatorRelease, "--timeout", Patience.String())
+		home.Kubectl("rollout", "status", "deployment", OperatorRelease, "--timeout", Timeout.String())
 	}
 	t.Cleanup(revive)
 

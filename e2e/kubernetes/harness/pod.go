@@ -119,7 +119,7 @@ func (e Endpoint) Fetch(path string) string {
 	e.t.Helper()
 	request, err := http.NewRequestWithContext(e.t.Context(), http.MethodGet, "http://"+e.address+path, nil)
 	require.NoError(e.t, err)
-	response, err := (&http.Client{Timeout: Patience}).Do(request)
+	response, err := (&http.Client{Timeout: Timeout}).Do(request)
 	require.NoError(e.t, err)
 	defer func() { _ = response.Body.Close() }()
 	body, err := io.ReadAll(response.Body)

@@ -71,7 +71,7 @@ spec:
       readinessProbe: {httpGet: {path: /-/ready, port: 9090}, periodSeconds: 1, timeoutSeconds: 5}
       securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}`, name, image))
 	return func() Prometheus {
-		m.Kubectl("wait", "--for=condition=Ready", "pod/"+name, "--timeout", Patience.String())
+		m.Kubectl("wait", "--for=condition=Ready", "pod/"+name, "--timeout", Timeout.String())
 		return Prometheus{m.Endpoint(name, 9090)}
 	}
 }

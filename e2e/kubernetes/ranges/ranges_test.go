@@ -110,7 +110,7 @@ func start(t *testing.T, settings []string) error {
 	node := h.Start(t, "env", slices.Concat(usual, settings, []string{h.Binary("pingpong-node")})...)
 	defer node.Stop()
 	listens := func() bool { return strings.Contains(node.Stderr.String(), `"message":"listening"`) }
-	require.Eventually(t, func() bool { return listens() || !node.Running() }, h.Patience, 10*time.Millisecond)
+	require.Eventually(t, func() bool { return listens() || !node.Running() }, h.Timeout, 10*time.Millisecond)
 	return h.Unless(listens(), "%s", &node.Stderr)
 }
 

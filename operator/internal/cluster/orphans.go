@@ -11,8 +11,8 @@ import (
 	"pingpong.dev/operator/internal/scaling"
 )
 
-// orphanPatience lets copies that restart together find each other.
-const orphanPatience = 15 * time.Second
+// orphanTimeout lets copies that restart together find each other.
+const orphanTimeout = 15 * time.Second
 
 // startOrphans ends the wait of a backend whose other copies have nothing to give it.
 func (p *pass) startOrphans(ctx context.Context) error {
@@ -28,7 +28,7 @@ func (p *pass) startOrphans(ctx context.Context) error {
 			since = time.Now()
 		}
 		p.memory.orphans[pod.UID] = since
-		if time.Since(since) < orphanPatience {
+		if time.Since(since) < orphanTimeout {
 			continue
 		}
 		if err := p.caller.StartAlone(ctx, pod); err != nil {

@@ -61,7 +61,7 @@ func (v *visit) renewal() time.Time {
 
 // awaitSpread holds back certificates under a new root until the pods that must accept them can.
 func (v *visit) awaitSpread(ctx context.Context) error {
-	if time.Since(v.ca.Created) > spreadPatience {
+	if time.Since(v.ca.Created) > spreadTimeout {
 		return nil
 	}
 	members, err := v.members(ctx)

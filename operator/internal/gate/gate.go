@@ -34,10 +34,10 @@ const (
 	retryInterval   = 2 * time.Second
 	refusedInterval = 30 * time.Second
 	callTimeout     = 10 * time.Second
-	// spreadPatience is how long a pod that lacks a new root may hold up the others.
-	spreadPatience = 20 * time.Second
-	// policyPatience is how long a pod may leave a new policy unanswered.
-	policyPatience = 2 * time.Minute
+	// spreadTimeout is how long a pod that lacks a new root may hold up the others.
+	spreadTimeout = 20 * time.Second
+	// policyTimeout is how long a pod may leave a new policy unanswered.
+	policyTimeout = 2 * time.Minute
 )
 
 var (
@@ -159,7 +159,7 @@ func (v *visit) offerTrust(ctx context.Context) error {
 		return fmt.Errorf("%w for the root to appear in the ConfigMap %s", errWaiting, names.Trust(v.cluster))
 	}
 	stamp := formats.Digest([]byte(bundle))
-	if !v.ca.TrustedBy(v.pod.UID) && time.Since(v.ca.Created) < policyPatience {
+	if !v.ca.TrustedBy(v.pod.UID) && time.Since(v.ca.Created) < policyTimeout {
 		// The kubelet may have seen the last stamp before it saw the ConfigMap, so keep asking.
 		stamp += fmt.Sprintf("-%d", time.Since(v.ca.Created)/(2*retryInterval))
 	}

@@ -19,8 +19,8 @@ import (
 	"pingpong.dev/operator/internal/pods"
 )
 
-// standing is what a verdict depends on, besides how the visit went.
-type standing struct {
+// podState is what a verdict depends on, besides how the visit went.
+type podState struct {
 	// admitted is true if the pod has ever held a certificate, and certified if one is live.
 	admitted, certified bool
 	// oldPolicy is true if it has not passed the current policy, which has stood for policyAge.
@@ -38,7 +38,7 @@ type verdict struct {
 
 // judge decides on a pod. An open connection outlives its certificate, so a pod that must be cut
 // off is evicted. That wipes a backend's memory, so no mere outage leads to it.
-func judge(pod standing, obstacle error) verdict {
+func judge(pod podState, obstacle error) verdict {
 	if obstacle == nil {
 		return verdict{open: true, reason: v1alpha1.ReasonAdmitted, message: "holds a certificate", next: pollInterval}
 	}
@@ -54,7 +54,7 @@ func judge(pod standing, obstacle error) verdict {
 	if errors.Is(obstacle, attestor.ErrNoVerdict) {
 		result.reason, result.next = v1alpha1.ReasonAttestorUnavailable, pollInterval/2
 	}
-	overdue := pod.admitted && pod.oldPolicy && pod.policyAge > policyPatience
+	overdue := pod.admitted && pod.oldPolicy && pod.policyAge > policyTimeout
 	switch {
 	case overdue && (errors.Is(obstacle, errSilent) || !pod.certified):
 		result.evict, result.message = true, "has not passed the new policy in time: "+result.message
@@ -70,7 +70,7 @@ func judge(pod standing, obstacle error) verdict {
 
 // conclude carries out the verdict, and returns the time until the next visit.
 func (v *visit) conclude(ctx context.Context, obstacle error) (time.Duration, error) {
-	result := judge(standing{
+	result := judge(podState{
 		admitted:  pods.WasAdmitted(v.pod),
 		certified: pods.Certified(v.pod, time.Now()),
 		oldPolicy: v.pod.Annotations[pods.AnnotationPolicy] != formats.Digest(v.ca.Policy),

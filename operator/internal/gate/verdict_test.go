@@ -12,16 +12,16 @@ import (
 
 func TestAPodIsEvictedForItsOwnFailureAndNeverForAnOutage(t *testing.T) {
 	var (
-		fresh     = standing{oldPolicy: true, policyAge: time.Hour}
-		good      = standing{admitted: true, certified: true, policyAge: time.Hour}
-		expired   = standing{admitted: true, policyAge: time.Hour}
-		asked     = standing{admitted: true, certified: true, oldPolicy: true, policyAge: time.Minute}
-		overdue   = standing{admitted: true, certified: true, oldPolicy: true, policyAge: time.Hour}
-		forgotten = standing{admitted: true, oldPolicy: true, policyAge: time.Hour}
+		fresh     = podState{oldPolicy: true, policyAge: time.Hour}
+		good      = podState{admitted: true, certified: true, policyAge: time.Hour}
+		expired   = podState{admitted: true, policyAge: time.Hour}
+		asked     = podState{admitted: true, certified: true, oldPolicy: true, policyAge: time.Minute}
+		overdue   = podState{admitted: true, certified: true, oldPolicy: true, policyAge: time.Hour}
+		forgotten = podState{admitted: true, oldPolicy: true, policyAge: time.Hour}
 		refused   = &attestor.Refusal{Reason: "OldSvn"}
 	)
 	for sentence, test := range map[string]struct {
-		pod         standing
+		pod         podState
 		obstacle    error
 		open, evict bool
 		reason      string

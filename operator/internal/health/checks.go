@@ -13,7 +13,7 @@ import (
 	"pingpong.dev/operator/internal/pods"
 )
 
-// attestation reports the worst standing of any pod at the gate. A refusal is Stalled.
+// attestation reports the worst state of any pod at the gate. A refusal is Stalled.
 func (o Observed) attestation() *Problem {
 	if len(o.Pods) == 0 {
 		return waiting(v1alpha1.ReasonAttestationPending, "there is no pod yet")

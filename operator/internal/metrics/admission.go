@@ -28,16 +28,16 @@ func (r report) admission(counts map[outcome]float64) {
 	for ended, count := range counts {
 		r.emit(attestationsTotal, prometheus.CounterValue, count, string(ended.role), ended.result, ended.reason)
 	}
-	type standing struct {
+	type series struct {
 		role   names.Role
 		reason string
 	}
-	standings := map[standing]int64{}
+	podCounts := map[series]int64{}
 	for i := range r.pods {
 		pod := &r.pods[i]
-		standings[standing{pods.Role(pod), cmp.Or(pods.Condition(pod, pods.Attested).Reason, v1alpha1.ReasonAttestationPending)}]++
+		podCounts[series{pods.Role(pod), cmp.Or(pods.Condition(pod, pods.Attested).Reason, v1alpha1.ReasonAttestationPending)}]++
 	}
-	for at, count := range standings {
+	for at, count := range podCounts {
 		r.gauge(podsAtGate, count, string(at.role), at.reason)
 	}
 }
