@@ -20,14 +20,38 @@ fn number(report: &Value, name: &str) -> f64 {
     value.unwrap_or_else(|| panic!("no number {name} in {report}"))
 }
 
+/// Adds up figures, each of which must have been measured.
+fn sum(report: &Value, names: &[&str]) -> f64 {
+    let measured = |name: &&str| {
+        let value = number(report, name);
+        assert!(value.is_normal(), "{name} is {value}");
+        value
+    };
+    names.iter().map(measured).sum()
+}
+
+/// A headline ratio must be the quotient of the figures beside it, the right way up.
+#[track_caller]
+fn assert_ratio(report: &Value, name: &str, numerator: f64, denominator: f64) {
+    let error = number(report, name) / (numerator / denominator) - 1.0;
+    assert!(
+        error.abs() < 1e-6,
+        "{name} is not {numerator} / {denominator} in {report}"
+    );
+}
+
 #[test]
 #[cfg(target_arch = "x86_64")]
 fn the_sort_and_the_store_run_beside_their_peers() {
-    assert!(number(&bench("sort --records 1024"), "speedup") > 0.0);
+    let sort = bench("sort --records 1024");
+    let faster_peer = number(&sort, "rostl_sort_ns").min(number(&sort, "djbsort_ns"));
+    assert_ratio(&sort, "speedup", faster_peer, number(&sort, "pingpong_ns"));
     let store = bench("store --cells 4000 --batch 200");
-    for name in ["speedup", "read_us", "write_us", "growth_from_a_tenth"] {
-        assert!(number(&store, name) > 0.0, "{name}");
-    }
+    let ours = sum(&store, &["read_us", "write_us"]);
+    assert_ratio(&store, "speedup", number(&store, "peer_us"), ours);
+    // Writes include their merges, and also take time of their own.
+    assert!(number(&store, "merge_us") < number(&store, "write_us"));
+    assert!(number(&store, "growth_from_a_tenth").is_normal());
     assert!(number(&store, "bytes_per_cell") > 256.0);
 }
 
@@ -36,11 +60,16 @@ fn the_sort_and_the_store_run_beside_their_peers() {
 fn every_reply_from_a_filled_backend_is_right_and_the_echo_runs_too() {
     let round = bench("round --clients 20 --cells 3000 --seconds 4 --round 500ms");
     assert!(number(&round, "cells_before") >= 3000.0);
-    assert!(number(&round, "cpu_vs_echo") > 0.0);
-    assert!((0.0..=1.0).contains(&number(&round, "late_fraction")));
-    for name in ["p99_ms", "bytes_per_client_round", "cpu_vs_gathering_echo"] {
-        assert!(number(&round, name) > 0.0, "{name}");
+    let nodes = sum(&round, &["entry_us", "backend_us"]);
+    for echo in ["echo", "gathering_echo"] {
+        let echo_us = number(&round, &format!("{echo}_us"));
+        assert_ratio(&round, &format!("cpu_vs_{echo}"), nodes, echo_us);
     }
+    assert!((0.0..=1.0).contains(&number(&round, "late_fraction")));
+    assert!(number(&round, "p50_ms").is_normal());
+    assert!(number(&round, "p50_ms") <= number(&round, "p99_ms"));
+    // A cell goes each way.
+    assert!(number(&round, "bytes_per_client_round") > 2.0 * 256.0);
 }
 
 #[test]
@@ -58,9 +87,12 @@ fn behind_real_proxies_500_clients_are_served_after_2500_have_left_at_once() {
     command.arg(env!("CARGO_BIN_EXE_pingpong-bench"));
     let proxies = report(command.args("--clients 3000 --cells 0 --seconds 2".split(' ')));
     assert_eq!(proxies["bystanders"], 500);
-    for name in ["gateway", "entry_sidecar", "backend_sidecar", "entry"] {
-        assert!(number(&proxies, &format!("{name}_us")) > 0.0, "{name}");
-    }
+    let envoys = sum(
+        &proxies,
+        &["gateway_us", "entry_sidecar_us", "backend_sidecar_us"],
+    );
+    let nodes = sum(&proxies, &["entry_us", "backend_us"]);
+    assert_ratio(&proxies, "cpu_vs_nodes", envoys, nodes);
 }
 
 #[test]
