@@ -13,8 +13,8 @@ def _number(file, pattern):
 
 PRODUCT_ID = _number("lib.rs", r"const PRODUCT_ID: u16 = (\d+)")
 SVN = _number("lib.rs", r"const SVN: u16 = (\d+)")
-SVN_FLOOR = _number("evidence.rs", r"const RELEASE: .*?svn: (\d+)")
-EVALUATION_FLOOR = _number("evidence.rs", r"const RELEASE: .*?evaluation_number: (\d+)")
+SVN_FLOOR = _number("floors.rs", r"const RELEASE: .*?svn: (\d+)")
+EVALUATION_FLOOR = _number("floors.rs", r"const RELEASE: .*?evaluation_number: (\d+)")
 
 
 def node_variables():

@@ -3,17 +3,13 @@
 //! Each policy names a key of its own, which signs only its successor. So an approval is of no use
 //! against a later policy that has dropped that key.
 
-use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
+use ring::signature::{Ed25519KeyPair, KeyPair};
 
-use crate::{Policy, PolicyError, peers::AllowLists, policy::Hex};
-
-const TAG: &[u8] = b"pingpong approval v1";
-
-/// An Ed25519 public key.
-pub type ApprovalKey = Hex<32>;
-
-/// An Ed25519 signature of a policy's `mrEnclaves`, `platformIds` and `approvalKeys`.
-pub type Approval = Hex<64>;
+use crate::{
+    Approval, ApprovalKey, Policy, PolicyError,
+    ids::Hex,
+    peers::{AllowLists, approval_message},
+};
 
 /// The secret half of an [`ApprovalKey`].
 #[derive(Debug)]
@@ -33,7 +29,7 @@ impl Approver {
 
     /// Lets nodes that list this key hand over to nodes that run with `policy`.
     pub fn approve(&self, policy: &Policy) -> Approval {
-        let signature = self.0.sign(&message(&AllowLists::of(policy)));
+        let signature = self.0.sign(&approval_message(&AllowLists::of(policy)));
         let bytes = signature.as_ref().try_into();
         Hex(bytes.expect("an Ed25519 signature is 64 bytes"))
     }
@@ -64,13 +60,4 @@ impl Policy {
     pub fn list_exceeded_by(&self, other: &Self) -> Option<&'static str> {
         AllowLists::of(self).exceeded_by(&AllowLists::of(other))
     }
-}
-
-pub(crate) fn verify(key: &ApprovalKey, lists: &AllowLists, approval: &Approval) -> bool {
-    let key = UnparsedPublicKey::new(&ED25519, key.0);
-    key.verify(&message(lists), &approval.0).is_ok()
-}
-
-fn message(lists: &AllowLists) -> Vec<u8> {
-    [TAG, &lists.encode()].concat()
 }

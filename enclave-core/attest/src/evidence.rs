@@ -7,7 +7,7 @@ use std::{fmt, str::FromStr};
 use ring::digest::{Context, SHA512};
 
 use crate::{
-    Collateral, QuoteRefusal, Reason,
+    Collateral, Floors, QuoteRefusal, Reason,
     peers::PeerPolicy,
     pki::sha256,
     wire::{Reader, put_field},
@@ -50,25 +50,6 @@ impl FromStr for Role {
             _ => Err(UnknownRole(name.chars().take(64).collect())),
         }
     }
-}
-
-/// The least that an enclave accepts of another.
-///
-/// An enclave has no clock, so the host can show it collateral of any age. These are what stop it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Floors {
-    /// The lowest security version.
-    pub svn: u16,
-    /// The lowest TCB evaluation number.
-    pub evaluation_number: u32,
-}
-
-impl Floors {
-    /// This release's. Intel was issuing evaluation 21 in July 2026.
-    pub const RELEASE: Self = Self {
-        svn: 1,
-        evaluation_number: 21,
-    };
 }
 
 /// What the operator asked of a node at the certificate gate.

@@ -10,12 +10,16 @@ mod approval;
 mod collateral;
 mod dcap;
 mod evidence;
+mod floors;
 mod handshake;
 mod identity;
+mod ids;
 mod peers;
 mod pki;
 mod platform;
+mod platform_kind;
 mod policy;
+mod policy_error;
 mod quote;
 mod refusal;
 #[cfg(feature = "simulated")]
@@ -24,13 +28,17 @@ mod tcb;
 mod verifier;
 mod wire;
 
-pub use approval::{Approval, ApprovalKey, Approver};
+pub use approval::Approver;
 pub use collateral::{Collateral, CollateralSummary, root_crl_url};
-pub use evidence::{Challenge, Evidence, Floors, Role, UnknownRole};
+pub use evidence::{Challenge, Evidence, Role, UnknownRole};
+pub use floors::Floors;
 pub use handshake::{Credentials, HandshakeError, Initiator, Responder, peer_enclave};
 pub use identity::{Identity, IdentityError};
-pub use platform::{Platform, PlatformError, PlatformKind};
-pub use policy::{Measurement, PlatformId, Policy, PolicyError};
+pub use ids::{Approval, ApprovalKey, Measurement, PlatformId};
+pub use platform::{Platform, PlatformError};
+pub use platform_kind::PlatformKind;
+pub use policy::Policy;
+pub use policy_error::PolicyError;
 pub use quote::{Family, PckCa, Quote, Report};
 pub use refusal::{QuoteRefusal, Reason, rfc3339};
 #[cfg(feature = "simulated")]

@@ -6,10 +6,13 @@
 
 use std::collections::BTreeSet;
 
+use ring::signature::{ED25519, UnparsedPublicKey};
+
 use crate::{
     Approval, ApprovalKey, Floors, Measurement, PlatformId, Policy, QuoteRefusal, Reason, Report,
     Tcb, TcbStatus,
-    policy::{DEFAULT_ADVISORIES, DEFAULT_STATUSES, Hex},
+    ids::Hex,
+    policy::{DEFAULT_ADVISORIES, DEFAULT_STATUSES},
     wire::{Reader, put_field},
 };
 
@@ -155,7 +158,7 @@ impl PeerPolicy {
     fn lists_for<'a>(&'a self, theirs: &'a Self) -> &'a AllowLists {
         let is_approved = theirs.approval.is_some_and(|approval| {
             let mut keys = self.lists.keys.iter();
-            keys.any(|key| crate::approval::verify(key, &theirs.lists, &approval))
+            keys.any(|key| approves(key, &theirs.lists, &approval))
         });
         match is_approved && !self.lists.is_lifted_by(&theirs.lists) {
             true => &theirs.lists,
@@ -206,4 +209,14 @@ fn put_list<const N: usize>(out: &mut Vec<u8>, list: Option<&BTreeSet<Hex<N>>>) 
 fn read_list<const N: usize>(reader: &mut Reader<'_>) -> Option<Option<BTreeSet<Hex<N>>>> {
     let ([is_some], (items, _)) = (reader.array()?, reader.field()?.as_chunks());
     Some((is_some == 1).then(|| items.iter().copied().map(Hex).collect()))
+}
+
+fn approves(key: &ApprovalKey, lists: &AllowLists, approval: &Approval) -> bool {
+    let key = UnparsedPublicKey::new(&ED25519, key.0);
+    key.verify(&approval_message(lists), &approval.0).is_ok()
+}
+
+/// What an [`Approval`] signs.
+pub(crate) fn approval_message(lists: &AllowLists) -> Vec<u8> {
+    [&b"pingpong approval v1"[..], &lists.encode()].concat()
 }

@@ -1,10 +1,6 @@
 //! What a node needs from a trusted execution environment.
 
-use std::fmt;
-
-use serde::{Deserialize, Serialize};
-
-use crate::{Collateral, Floors, Report};
+use crate::{Collateral, Floors, PlatformKind, Report};
 
 /// A source of quotes for the enclave that it runs in.
 pub trait Platform: Send + Sync {
@@ -32,23 +28,3 @@ pub trait Platform: Send + Sync {
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct PlatformError(pub String);
-
-/// A root of trust.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum PlatformKind {
-    /// Intel's SGX root.
-    #[default]
-    #[serde(rename = "SGX")]
-    Sgx,
-    /// The public test root. Anyone can make any quote under it.
-    Simulated,
-}
-
-impl fmt::Display for PlatformKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Sgx => "SGX",
-            Self::Simulated => "Simulated",
-        })
-    }
-}

@@ -4,11 +4,9 @@ mod json;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use json::Hex;
-pub use json::{Measurement, PlatformId, PolicyError};
-
 use crate::{
-    Approval, ApprovalKey, Floors, PlatformKind, QuoteRefusal, Reason, Report, Tcb, TcbStatus,
+    Approval, ApprovalKey, Floors, Measurement, PlatformId, PlatformKind, PolicyError,
+    QuoteRefusal, Reason, Report, Tcb, TcbStatus,
 };
 
 // Quotes refer to the items of these two lists by position.
@@ -50,18 +48,6 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// Admits the simulated platform as it is by default. This gives no privacy from the host.
-    #[cfg(feature = "simulated")]
-    pub fn simulated() -> Self {
-        Self {
-            platform: PlatformKind::Simulated,
-            mr_signer: Some(crate::SimulatedPlatform::default().mr_signer),
-            product_id: Some(crate::PRODUCT_ID),
-            min_svn: Some(Floors::RELEASE.svn),
-            ..Self::default()
-        }
-    }
-
     /// Whether it trusts the public test root.
     pub fn is_simulated(&self) -> bool {
         self.platform == PlatformKind::Simulated

@@ -12,7 +12,7 @@ use scale::Encode;
 
 use crate::{
     Collateral, Floors, Measurement, PRODUCT_ID, Platform, PlatformError, PlatformId, PlatformKind,
-    Report, SVN, TcbStatus, pki::sha256, quote, wire::put_field,
+    Policy, Report, SVN, TcbStatus, pki::sha256, quote, wire::put_field,
 };
 pub(crate) use authority::root_certificate;
 
@@ -71,6 +71,19 @@ impl Default for SimulatedPlatform {
             revoked: false,
             evaluation_number: Floors::RELEASE.evaluation_number,
             validity: None,
+        }
+    }
+}
+
+impl Policy {
+    /// Admits the simulated platform as it is by default. This gives no privacy from the host.
+    pub fn simulated() -> Self {
+        Self {
+            platform: PlatformKind::Simulated,
+            mr_signer: Some(SimulatedPlatform::default().mr_signer),
+            product_id: Some(PRODUCT_ID),
+            min_svn: Some(Floors::RELEASE.svn),
+            ..Self::default()
         }
     }
 }

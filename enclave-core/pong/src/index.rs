@@ -4,16 +4,7 @@ use std::{ops, sync::Weak};
 
 use pingpong_oblivious::Table;
 
-use crate::{merge::Ticket, schedule::Outline};
-
-/// Names a segment. It is one byte, since every position has one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct SegmentId(u8);
-
-impl SegmentId {
-    /// For a position that has never been written.
-    pub(crate) const NONE: Self = Self(0);
-}
+use crate::{merge::Ticket, schedule::Outline, segment_id::SegmentId};
 
 const IDS: usize = 1 << u8::BITS;
 

@@ -31,6 +31,7 @@ mod memory;
 mod merge;
 mod ring;
 mod schedule;
+mod segment_id;
 mod spares;
 mod store;
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use pingpong_oblivious::{Flag, Rows, Table, Word, all_zero, copy_if};
 use pingpong_protocol::KEY_WORDS;
 
-use crate::index::SegmentId;
+use crate::segment_id::SegmentId;
 
 /// A position is laid out as a table's row, with the counter of its last real write in this word.
 const COUNTER: usize = 0;

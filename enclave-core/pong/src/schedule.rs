@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::index::SegmentId;
+use crate::segment_id::SegmentId;
 
 /// Tables merge once they hold this many times the cells of the largest among them. More means fewer
 /// builds for each cell, and more tables for each read.

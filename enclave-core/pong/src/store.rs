@@ -10,10 +10,11 @@ use pingpong_protocol::{KEY_WORDS, LaneSizes, MailboxId};
 use rand::{CryptoRng, SeedableRng, rngs::ChaCha20Rng};
 
 use crate::{
-    index::{Index, Segment, SegmentId},
+    index::{Index, Segment},
     memory::Scale,
     merge::Ticket,
     ring::{Ring, replace_if_newer},
+    segment_id::SegmentId,
     spares::Spares,
 };
 

@@ -6,12 +6,12 @@ use std::{
 };
 
 use anyhow::ensure;
-use pingpong_attest::{Collateral, CollateralSummary, Family, PlatformKind, rfc3339};
+use pingpong_attest::{Family, PlatformKind, rfc3339};
 use tokio::time::{Instant, sleep};
 
 use crate::{
     Clock, Source,
-    evaluation::{Fetcher, Upcoming},
+    evaluation::{Fetcher, GoodCopy, Upcoming},
     metrics::Metrics,
 };
 
@@ -41,14 +41,6 @@ pub(crate) struct State {
     pub(crate) upcoming: Option<Arc<Upcoming>>,
     /// Why the latest fetch failed; empty if it did not.
     pub(crate) error: String,
-}
-
-pub(crate) struct GoodCopy {
-    pub(crate) collateral: Collateral,
-    pub(crate) summary: CollateralSummary,
-    pub(crate) fetched_at: u64,
-    /// The service has moved on to a newer evaluation, so this one's documents are not renewed.
-    pub(crate) is_held: bool,
 }
 
 impl Cache {

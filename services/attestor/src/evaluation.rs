@@ -4,11 +4,10 @@
 //! one for as long as it can be had, and uses the newest only to warn.
 
 use anyhow::anyhow;
-use pingpong_attest::{Collateral, Family, Floors};
+use pingpong_attest::{Collateral, CollateralSummary, Family};
 
 use crate::{
-    Clock, Source,
-    cache::GoodCopy,
+    Clock, Evaluation, Source,
     pcs::{NotServed, Pcs},
 };
 
@@ -17,21 +16,12 @@ const DAY: u64 = 86_400;
 /// Intel makes an evaluation the standard one this long after publishing it, and retires older ones.
 const TIME_TO_STANDARD: u64 = 365 * DAY;
 
-/// One of Intel's successive judgements of patch levels.
-#[derive(Clone, Copy, Debug)]
-pub enum Evaluation {
-    /// The one with this `tcbEvaluationDataNumber`. Failing that, a later one.
-    Number(u32),
-    /// The newest.
-    Early,
-    /// The one of about a year ago, which may be below the nodes' floor.
-    Standard,
-}
-
-impl Default for Evaluation {
-    fn default() -> Self {
-        Self::Number(Floors::RELEASE.evaluation_number)
-    }
+pub(crate) struct GoodCopy {
+    pub(crate) collateral: Collateral,
+    pub(crate) summary: CollateralSummary,
+    pub(crate) fetched_at: u64,
+    /// The service has moved on to a newer evaluation, so this one's documents are not renewed.
+    pub(crate) is_held: bool,
 }
 
 /// An evaluation that is newer than the one in use.

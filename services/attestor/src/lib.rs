@@ -18,8 +18,7 @@ use pingpong_proto::v1::attestor_server::AttestorServer;
 use tokio::{net::TcpListener, sync::oneshot};
 use tonic::transport::{Server, server::TcpIncoming};
 
-pub use evaluation::Evaluation;
-pub use settings::{Clock, Settings, Source, parse_url};
+pub use settings::{Clock, Evaluation, Settings, Source, parse_url};
 
 use crate::{cache::Cache, metrics::Metrics, service::Service};
 

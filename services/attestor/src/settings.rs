@@ -8,9 +8,24 @@ use std::{
 
 use anyhow::ensure;
 use hyper::Uri;
-use pingpong_attest::PlatformKind;
+use pingpong_attest::{Floors, PlatformKind};
 
-use crate::Evaluation;
+/// One of Intel's successive judgements of patch levels.
+#[derive(Clone, Copy, Debug)]
+pub enum Evaluation {
+    /// The one with this `tcbEvaluationDataNumber`. Failing that, a later one.
+    Number(u32),
+    /// The newest.
+    Early,
+    /// The one of about a year ago, which may be below the nodes' floor.
+    Standard,
+}
+
+impl Default for Evaluation {
+    fn default() -> Self {
+        Self::Number(Floors::RELEASE.evaluation_number)
+    }
+}
 
 /// Tells the time, in Unix seconds.
 pub type Clock = Arc<dyn Fn() -> u64 + Send + Sync>;

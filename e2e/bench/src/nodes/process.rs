@@ -6,8 +6,6 @@ use anyhow::Context;
 use nix::{time::clock_getcpuclockid, unistd::Pid};
 use serde::Deserialize;
 
-use super::servers::number_after;
-
 /// A process id.
 #[derive(Clone, Copy, Deserialize)]
 pub(crate) struct Process(pub(super) u32);
@@ -31,4 +29,9 @@ impl Process {
         let status = fs::read_to_string(format!("/proc/{}/status", self.0))?;
         Ok(number_after(label, &status).context("a server has died")? << 10)
     }
+}
+
+pub(super) fn number_after(label: &str, text: &str) -> Option<u64> {
+    let rest = text.lines().find_map(|line| line.strip_prefix(label))?;
+    rest.split_whitespace().next()?.parse().ok()
 }

@@ -17,7 +17,10 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{mesh::Mesh, process::Process};
+use super::{
+    mesh::Mesh,
+    process::{Process, number_after},
+};
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(5);
@@ -231,9 +234,4 @@ async fn get(address: SocketAddr, path: &str) -> anyhow::Result<String> {
         Some("200") => Ok(response),
         status => bail!("{path} answered {status:?}"),
     }
-}
-
-pub(super) fn number_after(label: &str, text: &str) -> Option<u64> {
-    let rest = text.lines().find_map(|line| line.strip_prefix(label))?;
-    rest.split_whitespace().next()?.parse().ok()
 }

@@ -1,28 +1,17 @@
 //! A policy as people write it.
 
-use std::{collections::BTreeMap, fmt, str::FromStr};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use crate::{Policy, TcbStatus, refusal::printable};
+use crate::{Policy, PolicyError, TcbStatus};
 
 const VERSION: u64 = 1;
 
 const FIELD_NAMES: &str = "version, platform, mrSigner, mrEnclaves, productId, minSvn, \
     acceptedTcbStatuses, acceptedAdvisories, minEvaluationNumber, platformIds, approvalKeys \
     and approval";
-
-/// A policy that cannot be read. The text names the field.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct PolicyError(String);
-
-impl PolicyError {
-    pub(crate) fn new(message: impl fmt::Display) -> Self {
-        Self(printable(&message.to_string()))
-    }
-}
 
 impl Policy {
     /// Reads a policy in UTF-8. An unknown field is an error, since a typo would otherwise unpin it.
@@ -143,60 +132,4 @@ fn present<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Value>, D::Erro
 fn typed<T: DeserializeOwned>(name: &str, value: Value) -> Result<Option<T>, PolicyError> {
     serde_json::from_value(value)
         .map_err(|error| PolicyError::new(format!("policy field {name}: {error}")))
-}
-
-/// MRENCLAVE or MRSIGNER.
-pub type Measurement = Hex<32>;
-
-/// A processor's platform provisioning id (PPID), from its certificate.
-pub type PlatformId = Hex<16>;
-
-/// `N` bytes that are written in hex. Either case and a leading `0x` are read.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct Hex<const N: usize>(pub [u8; N]);
-
-impl<const N: usize> From<[u8; N]> for Hex<N> {
-    fn from(bytes: [u8; N]) -> Self {
-        Self(bytes)
-    }
-}
-
-impl<const N: usize> FromStr for Hex<N> {
-    type Err = PolicyError;
-
-    fn from_str(text: &str) -> Result<Self, PolicyError> {
-        let lower = text.trim().to_ascii_lowercase();
-        let mut bytes = [0; N];
-        hex::decode_to_slice(lower.strip_prefix("0x").unwrap_or(&lower), &mut bytes).map_err(
-            |_| PolicyError::new(format!("expected {} hex digits, found {text:?}", 2 * N)),
-        )?;
-        Ok(Self(bytes))
-    }
-}
-
-impl<const N: usize> TryFrom<String> for Hex<N> {
-    type Error = PolicyError;
-
-    fn try_from(text: String) -> Result<Self, PolicyError> {
-        text.parse()
-    }
-}
-
-impl<const N: usize> From<Hex<N>> for String {
-    fn from(value: Hex<N>) -> Self {
-        hex::encode(value.0)
-    }
-}
-
-impl<const N: usize> fmt::Display for Hex<N> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&hex::encode(self.0))
-    }
-}
-
-impl<const N: usize> fmt::Debug for Hex<N> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
 }

@@ -10,9 +10,10 @@ use rand::{SeedableRng, rngs::ChaCha20Rng};
 use super::Store;
 use crate::{
     Merge, Merged,
-    index::{Segment, SegmentId, SegmentSet},
+    index::{Segment, SegmentSet},
     merge::{Selection, Ticket},
     schedule::{self, Outline},
+    segment_id::SegmentId,
 };
 
 /// A read probes every table, so past this many a write waits for a rebuild.

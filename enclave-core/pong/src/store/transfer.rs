@@ -4,7 +4,7 @@ use pingpong_protocol::MailboxId;
 use pingpong_replication::{RingPage, RingRun};
 
 use super::Store;
-use crate::{index::SegmentId, ring};
+use crate::{ring, segment_id::SegmentId};
 
 impl Store {
     /// Up to `limit` written positions of the rings that are `wanted`, from this ring and position on.
