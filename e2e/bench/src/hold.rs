@@ -13,8 +13,9 @@ use std::{
 
 use anyhow::{Context, anyhow};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use pingpong_client::{
-    ConnectionError, Dialer, Line, Profile, Report as LineReport, Signal, keep_connected,
+use pingpong_client_core::frames::FrameEvent;
+use pingpong_client_transport::{
+    ConnectionError, Dialer, Link, Profile, Signal, Timer, keep_connected,
 };
 use pingpong_protocol::{MailboxKey, Mark, Open, PerLane, Refusal};
 use serde::Serialize;
@@ -124,20 +125,20 @@ impl Session {
             PerLane::text_only(vec![Mark::default(); places as usize]),
         );
         let (first_open, first_refusal) = (Once::new(), Once::new());
-        let count = |report: LineReport| match report {
-            LineReport::Opened { .. } => {
+        let count = |event: FrameEvent| match event {
+            FrameEvent::Opened { .. } => {
                 first_open.call_once(|| self.openings.add_permits(1));
                 Some(&self.report.opened)
             }
-            LineReport::Served { .. } => Some(&self.report.replies),
-            LineReport::Closed if first_open.is_completed() && !*self.stopping.borrow() => {
+            FrameEvent::Served { .. } => Some(&self.report.replies),
+            FrameEvent::Closed if first_open.is_completed() && !*self.stopping.borrow() => {
                 Some(&self.report.dropped)
             }
             _ => None,
         };
         let tell = |signal| match signal {
-            Signal::Reports(reports) => {
-                for counter in reports.into_iter().filter_map(count) {
+            Signal::Events(events) => {
+                for counter in events.into_iter().filter_map(count) {
                     counter.fetch_add(1, Relaxed);
                 }
             }
@@ -151,9 +152,18 @@ impl Session {
             Signal::Offline(error) => drop(self.trouble.send_replace(error.to_string())),
         };
         let stop = async { drop(self.stopping.clone().changed().await) };
-        let (secret, (_, no_supplies)) = (rand::random(), mpsc::unbounded_channel());
-        let line = Line::new(open.into(), &mut rand::rng());
-        let held = keep_connected(&dialer, &secret, line, no_supplies, tell, stop).await;
+        let (secret, (_, no_transmits)) = (rand::random::<[u8; 32]>(), mpsc::unbounded_channel());
+        let link = Link::new(open.into(), &mut rand::rng());
+        let held = keep_connected(
+            &dialer,
+            &secret.into(),
+            Timer::Shared,
+            link,
+            no_transmits,
+            tell,
+            stop,
+        )
+        .await;
         Ok(held.inspect_err(|error| drop(self.trouble.send_replace(error.to_string())))?)
     }
 }

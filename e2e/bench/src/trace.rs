@@ -3,7 +3,7 @@
 use std::{collections::HashMap, fs, hash::Hash, path::Path};
 
 use anyhow::{Context, bail, ensure};
-use pingpong_client::text;
+use pingpong_client_core::text;
 
 const HOUR: f64 = 3600.0;
 

@@ -1,8 +1,12 @@
 //! A target for every parser that we wrote. `fuzz.sh` runs them under libFuzzer, and `cargo test`
 //! on seeded mutations.
 
+mod file_messages;
+mod hostile_friend;
 mod targets;
 
+pub use file_messages::{chunk, offer};
+pub use hostile_friend::HostileFriend;
 pub use targets::{CONTROL, TARGETS};
 
 /// What a target may hold at once, whatever lengths its input claims: this much, and this many

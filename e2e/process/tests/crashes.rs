@@ -78,7 +78,7 @@ fn a_text_a_file_and_a_relayed_post_that_waited_carry_their_author_s_time() -> R
     alice.send(&bob, "in five minutes")?;
     alice.send_file(&bob, "map.txt", b"here")?;
     alice.ok(&["send", "desk@bob", "to all"])?;
-    let backdate = "UPDATE sendings SET written = written - 3600";
+    let backdate = "UPDATE outbox SET written = written - 3600";
     rusqlite::Connection::open(alice.home.join("pingpong.db"))?.execute(backdate, [])?;
     alice.send(&bob, "just now")?;
     let _alice_online = alice.run()?;
@@ -147,7 +147,7 @@ fn a_database_error_is_reported_but_does_not_show_on_the_network() -> Result<()>
     let cluster = cluster("--round 50ms")?;
     let ([alice, bob], [_alice_online, mut bob_online]) = friends(&cluster)?;
     let database = rusqlite::Connection::open(bob.home.join("pingpong.db"))?;
-    database.execute_batch("ALTER TABLE incoming_pieces RENAME TO mislaid")?;
+    database.execute_batch("ALTER TABLE incoming_fragments RENAME TO mislaid")?;
     alice.send(&bob, "nowhere to put it")?;
     bob_online.wait_to_say("No messages flow")?;
     // A second client would show the moment as clearly as a hang-up.
@@ -160,7 +160,7 @@ fn a_database_error_is_reported_but_does_not_show_on_the_network() -> Result<()>
     assert_eq!(cluster.nodes()?[0].metric("pingpong_connected_clients")?, 2);
     assert_eq!(bob_online.stop()?.code(), Some(1));
 
-    database.execute_batch("ALTER TABLE mislaid RENAME TO incoming_pieces")?;
+    database.execute_batch("ALTER TABLE mislaid RENAME TO incoming_fragments")?;
     let _bob_online = bob.run()?;
     assert_eq!(bob.wait_to_receive(&alice, 1)?, ["nowhere to put it"]);
     Ok(())

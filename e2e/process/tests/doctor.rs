@@ -15,7 +15,7 @@ use anyhow::Result;
 use nix::sys::signal::Signal;
 use pingpong_attest::SimulatedPlatform;
 use pingpong_channel::Versions;
-use pingpong_client::VERSIONS;
+use pingpong_client_transport::VERSIONS;
 use pingpong_process::{Cluster, User};
 use serde_json::{Value, json};
 

@@ -11,7 +11,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use pingpong_attest::{Credentials, Initiator, Policy, Role, Verifier};
-use pingpong_client::VERSIONS;
+use pingpong_client_transport::VERSIONS;
 use pingpong_process::Cluster;
 use pingpong_proto::v1::Frame;
 use prost::Message;

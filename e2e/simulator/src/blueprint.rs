@@ -4,7 +4,7 @@ use pingpong_attest::{
     Credentials, Identity, Initiator, Policy, Responder, Role, SimulatedPlatform, Verifier,
 };
 use pingpong_channel::Channel;
-use pingpong_client::Profile;
+use pingpong_client_transport::Profile;
 use pingpong_protocol::Parameters;
 use pingpong_roles::VERSIONS;
 
@@ -62,7 +62,7 @@ impl Blueprint {
     pub fn client_channel(&self, account_secret: &[u8; 32]) -> anyhow::Result<(Channel, Channel)> {
         let (initiator, first) = Initiator::start(
             Credentials::Account(account_secret),
-            pingpong_client::VERSIONS,
+            pingpong_client_transport::VERSIONS,
         )?;
         let (responder, second) = Responder::accept(&self.entry, VERSIONS, &first)?;
         let (channel, third) =

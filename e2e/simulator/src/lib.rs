@@ -6,6 +6,7 @@
 mod abandoned;
 mod blueprint;
 mod cluster;
+mod device;
 mod ledger;
 mod network;
 mod operator;
@@ -18,6 +19,7 @@ mod world;
 pub use abandoned::{Survival, run_abandoned};
 pub use blueprint::Blueprint;
 pub use cluster::Shape;
+pub use device::{Device, Running};
 pub use ledger::Tally;
 pub use network::{Faults, Party};
 pub use raw::{Heard, Intent, Note, RawClient, Served, mailbox_of};

@@ -1,46 +1,41 @@
-//! A simulated user: a home that lasts, and a client process that comes and goes.
+//! A simulated user: an account that lasts, and a client process that comes and goes.
 
-use pingpong_client::{Client, Event, Home, Line};
+use pingpong_client_core::Event;
+use pingpong_client_transport::Link;
 use pingpong_roles::ConnectionId;
 use rand::CryptoRng;
 
+use crate::device::{Device, Running};
+
 pub(crate) enum Person {
-    Offline(Box<Home>),
+    Offline(Box<Device>),
     Online(Box<Process>),
 }
 
 pub(crate) struct Process {
-    pub(crate) client: Client,
-    pub(crate) line: Line,
+    pub(crate) client: Running,
+    pub(crate) link: Link,
     pub(crate) connection: Option<ConnectionId>,
     /// The step at which to dial, while there is no connection.
     pub(crate) dial_at: u64,
-    /// Somebody has had the home in hand since the client last looked.
-    home_was_used: bool,
 }
 
 impl Process {
-    /// Lets the engine catch up with the line. Returns how many real operations it supplied.
+    /// Lets the client catch up with its link. Returns how many real operations it supplied.
     pub(crate) fn think(&mut self, now_ms: u64) -> anyhow::Result<(usize, Vec<Event>)> {
-        if std::mem::take(&mut self.home_was_used) {
-            self.client.load_new()?;
-        }
-        let reports = self.line.take_reports();
-        let (supply, events) = self.client.step(reports, now_ms)?;
-        let real = supply.len();
-        self.line.supply(supply);
+        let reports = self.link.take_events();
+        let (transmit, events) = self.client.step(reports, now_ms)?;
+        let real = transmit.len();
+        self.link.transmit(transmit);
         Ok((real, events))
     }
 }
 
 impl Person {
-    pub(crate) fn home(&mut self) -> &mut Home {
+    pub(crate) fn home(&mut self) -> &mut Device {
         match self {
             Self::Offline(home) => home,
-            Self::Online(process) => {
-                process.home_was_used = true;
-                process.client.home()
-            }
+            Self::Online(process) => process.client.device(),
         }
     }
 
@@ -55,14 +50,13 @@ impl Person {
         let Self::Offline(home) = self else {
             return Ok(self);
         };
-        let client = Client::start(*home)?;
-        let line = Line::new(client.line_start()?, rng);
+        let (client, start) = Running::start(*home)?;
+        let link = Link::new(start, rng);
         Ok(Self::Online(Box::new(Process {
             client,
-            line,
+            link,
             connection: None,
             dial_at: 0,
-            home_was_used: false,
         })))
     }
 
@@ -71,15 +65,15 @@ impl Person {
         let Self::Online(mut process) = self else {
             return Ok(self);
         };
-        process.client.step(process.line.finish(), now_ms)?;
-        Ok(Self::Offline(Box::new(process.client.stop()?)))
+        process.client.step(process.link.finish(), now_ms)?;
+        Ok(Self::Offline(Box::new(process.client.into_device())))
     }
 
-    /// As `kill -9` does: whatever the line or the engine held in memory is gone.
+    /// As `kill -9` does: whatever the link or the client held in memory is gone.
     pub(crate) fn killed(self) -> Self {
         match self {
             Self::Offline(_) => self,
-            Self::Online(process) => Self::Offline(Box::new(process.client.into_home())),
+            Self::Online(process) => Self::Offline(Box::new(process.client.into_device())),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! One seeded story: friends talk while everything fails and changes, and then the failures stop.
 
 use anyhow::{Context, bail, ensure};
-use pingpong_client::{Direction, Message, MessageState};
+use pingpong_client_core::{Direction, Message, MessageState};
 use rand::{RngExt, SeedableRng, rngs::ChaCha20Rng, seq::IndexedRandom};
 
 use crate::{

@@ -6,14 +6,19 @@ mod sessions;
 use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Context, bail};
-use pingpong_client::{ConnectionError, Event, Home};
+use pingpong_client_core::{
+    Event,
+    storage::{MemoryStore, Store},
+};
+use pingpong_client_store::Database;
+use pingpong_client_transport::ConnectionError;
 use pingpong_replication::Layout;
 use pingpong_roles::{Backend, BackendStats, EntryStats};
 use rand::{RngExt, SeedableRng, rngs::ChaCha20Rng};
 
 use self::sessions::Session;
 use crate::{
-    Blueprint, Faults, Party, Shape,
+    Blueprint, Device, Faults, Party, Shape,
     blueprint::START_TIME,
     cluster::Cluster,
     ledger::Ledger,
@@ -68,19 +73,19 @@ impl<'a> World<'a> {
 
     /// Makes an account and puts it online. Returns its number.
     pub fn add_client(&mut self) -> anyhow::Result<usize> {
-        let home = Home::in_memory(&self.blueprint.profile, &mut self.rng)?;
-        self.add_home(home)
+        let device = self.new_device()?;
+        self.add_home(device)
     }
 
     /// As [`Self::add_client`], for an account without the file lane.
     pub fn add_client_without_files(&mut self) -> anyhow::Result<usize> {
-        let mut home = Home::in_memory(&self.blueprint.profile, &mut self.rng)?;
-        home.disable_file_lane()?;
-        self.add_home(home)
+        let mut device = self.new_device()?;
+        device.disable_file_lane()?;
+        self.add_home(device)
     }
 
     /// Puts an account that exists online. Returns its number.
-    pub fn add_home(&mut self, home: Home) -> anyhow::Result<usize> {
+    pub fn add_home(&mut self, home: Device) -> anyhow::Result<usize> {
         let number = self.people.len();
         self.people.insert(
             number,
@@ -90,11 +95,12 @@ impl<'a> World<'a> {
     }
 
     /// A client's account, whether or not it is online.
-    pub fn home(&mut self, client: usize) -> &mut Home {
-        self.people
-            .get_mut(&client)
-            .expect("a number from add_client")
-            .home()
+    pub fn home(&mut self, client: usize) -> &mut Device {
+        let now_ms = self.now_ms();
+        let person = self.people.get_mut(&client);
+        let device = person.expect("a number from add_client").home();
+        device.now_ms = now_ms;
+        device
     }
 
     /// Whether a client's sessions have the file lane.
@@ -105,10 +111,7 @@ impl<'a> World<'a> {
     /// Passes an invitation from one client to the other.
     pub fn befriend(&mut self, inviter: usize, invitee: usize) -> anyhow::Result<()> {
         let link = self.home(inviter).invite(&invitee.to_string())?;
-        let mut rng = ChaCha20Rng::from_rng(&mut self.rng);
-        Ok(self
-            .home(invitee)
-            .accept(&inviter.to_string(), &link, &mut rng)?)
+        Ok(self.home(invitee).accept(&inviter.to_string(), &link)?)
     }
 
     /// Queues a text of about `bytes` bytes, and notes it for the audit.
@@ -374,6 +377,19 @@ impl<'a> World<'a> {
         &self.ledger.latencies
     }
 
+    /// Every other account is in SQLite, so that each scenario holds both stores to the same rules.
+    fn new_device(&mut self) -> anyhow::Result<Device> {
+        let store: Box<dyn Store> = match self.people.len() % 2 {
+            0 => Box::new(Database::in_memory()?),
+            _ => Box::new(MemoryStore::default()),
+        };
+        Ok(Device::create(
+            store,
+            &self.blueprint.parameters,
+            &mut self.rng,
+        )?)
+    }
+
     fn now_ms(&self) -> u64 {
         let round_ms = u64::from(self.blueprint.parameters.round_ms);
         START_TIME * 1000 + self.network.now * round_ms / self.steps_per_round
@@ -389,19 +405,19 @@ impl<'a> World<'a> {
             self.real_operations += real as u64;
             for event in events {
                 match event {
-                    Event::Received { friend, message } => {
+                    Event::Received(friend, message) => {
                         // The ledger knows nothing of groups.
                         if let Ok(from) = friend.parse() {
                             self.ledger.arrived((from, number), &message.text, round);
                         }
                     }
-                    Event::Standing { .. } => self.introductions += 1,
+                    Event::Standing(..) => self.introductions += 1,
                     _ => {}
                 }
             }
         }
         let frame = match process.connection {
-            Some(_) if is_its_tick => process.line.frame(),
+            Some(_) if is_its_tick => process.link.frame(),
             None if self.network.now >= process.dial_at => {
                 let index = (number + self.network.now as usize) % self.cluster.entries.len();
                 let Some(entry) = &mut self.cluster.entries[index] else {
@@ -409,11 +425,11 @@ impl<'a> World<'a> {
                 };
                 let (near, far) = self
                     .blueprint
-                    .client_channel(process.client.home().account_secret())?;
+                    .client_channel(process.client.device().account_secret().expose())?;
                 let connection = self.network.connect(party, Party::Entry(index));
                 entry.client_up(connection, far);
                 process.connection = Some(connection);
-                Some(process.line.open(near, &self.blueprint.profile)?)
+                Some(process.link.open(near, &self.blueprint.profile)?)
             }
             _ => None,
         };
@@ -448,13 +464,13 @@ impl<'a> World<'a> {
         let process = process.context("a frame reached a client that is not running")?;
         if let Some(frame) = delivery.frame {
             *self.frames.entry((number, frame.len())).or_default() += 1;
-            match process.line.receive(&frame) {
+            match process.link.receive(&frame) {
                 Ok(()) => return Ok(()),
                 Err(error @ ConnectionError::OldCopy) => return Err(error.into()),
                 Err(_) => self.network.close(delivery.to, delivery.connection),
             }
         }
-        process.line.close();
+        process.link.close();
         process.connection = None;
         process.dial_at = self.network.now + self.rng.random_range(1..=3 * self.steps_per_round);
         Ok(())

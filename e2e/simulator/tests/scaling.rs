@@ -1,7 +1,7 @@
 //! Catch-up and moves, to the round.
 
 use anyhow::Result;
-use pingpong_client::MessageState;
+use pingpong_client_core::MessageState;
 use pingpong_protocol::Parameters;
 use pingpong_replication::Stage;
 use pingpong_roles::BackendStats;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use pingpong_client::{MessageState, Standing};
+use pingpong_client_core::{MessageState, Standing};
 use pingpong_protocol::Parameters;
 use pingpong_simulator::{Blueprint, Party, Shape, World};
 

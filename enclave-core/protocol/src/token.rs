@@ -36,7 +36,7 @@ impl MailboxId {
 }
 
 /// Makes and checks the tokens of one mailbox.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, zeroize::ZeroizeOnDrop)]
 pub struct MailboxKey(pub [u8; 32]);
 
 impl MailboxKey {

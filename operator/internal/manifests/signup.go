@@ -10,7 +10,7 @@ import (
 	"pingpong.dev/operator/internal/names"
 )
 
-const envSignUpTokens = "PINGPONG_SIGN_UP_TOKENS" //nolint:gosec // A variable's name.
+const envSignUpTokens = "PINGPONG_SIGN_UP_TOKENS"
 
 // SignUp applies the default. entries is the Deployment that runs now, or nil.
 //

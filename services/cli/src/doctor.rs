@@ -15,6 +15,7 @@ use pingpong_client::{
 
 use self::report::Report;
 use crate::{
+    advice::explain,
     profile,
     terminal::{json_line, verdict},
 };
@@ -114,7 +115,7 @@ impl Doctor {
         let doctor = pingpong_client::Doctor {
             dialer,
             sign_up_token: token.filter(|token| !token.is_empty()),
-            patience: self.timeout.unwrap_or(default_timeout),
+            timeout: self.timeout.unwrap_or(default_timeout),
             file_lane: subject.file_lane,
             opens_session: !self.no_session,
         };
@@ -130,7 +131,10 @@ impl Doctor {
                 .map_err(|error| Check::Proxy.failed(error, "Correct the URL.")),
             None => stored().map_err(|error| {
                 Check::Proxy.failed(
-                    format_args!("cannot tell whether your account has a proxy: {error:#}"),
+                    format_args!(
+                        "cannot tell whether your account has a proxy: {}",
+                        explain(&*error)
+                    ),
                     "Name one with --proxy URL, or give --proxy \"\" to go without the account's.",
                 )
             }),
@@ -176,7 +180,7 @@ fn stored_proxy(home: anyhow::Result<Home>) -> anyhow::Result<Option<Proxy>> {
 
 fn no_profile(error: anyhow::Error) -> Finding {
     Check::Profile.failed(
-        format_args!("{error:#}"),
+        explain(&*error),
         "Get the profile from the cluster's operator, and name it with --profile FILE.",
     )
 }

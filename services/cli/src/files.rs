@@ -12,7 +12,8 @@ use pingpong_client::{Direction, Home, Message, MessageId, MessageState};
 
 use crate::{
     consent::Consent,
-    history, queue,
+    message::{Line, describe_file},
+    queue,
     terminal::{harmless, json_line, note},
 };
 
@@ -87,7 +88,7 @@ impl Files {
             let files = home.files()?;
             for (friend, message) in &files {
                 let line = match self.json {
-                    true => json_line(&history::Line::new(home, friend, message)?)?,
+                    true => json_line(&Line::new(home, friend, message)?)?,
                     false => harmless(&row(home, friend, message)?),
                 };
                 if shown.get(&message.id) != Some(&line) {
@@ -103,34 +104,6 @@ impl Files {
     }
 }
 
-/// Such as "a.pdf, 1.2 MiB, 40%, about 3 hours left". Not escaped.
-pub(crate) fn describe(home: &Home, message: &Message) -> anyhow::Result<String> {
-    let Some(file) = &message.file else {
-        return Ok(message.text.clone());
-    };
-    let mut parts = vec![file.name.clone(), size(file.size)];
-    match (message.state, &file.path) {
-        (MessageState::Queued | MessageState::Receiving, _) => {
-            parts.push(format!("{}%", file.transferred * 100 / file.size.max(1)));
-            let left = home.time_left(message)?;
-            parts.extend(left.map(|left| format!("about {} left", roughly(left))));
-        }
-        (MessageState::Offered, _) => {
-            parts.push(format!("`pingpong files accept {}` takes it", message.id));
-        }
-        (MessageState::Received, Some(path)) => parts.push(format!("saved as {}", path.display())),
-        (MessageState::Received, None) => {
-            parts.push(format!(
-                "`pingpong files save {}` writes it out",
-                message.id
-            ));
-        }
-        (MessageState::Cancelled, _) => parts.push("cancelled".into()),
-        _ => {}
-    }
-    Ok(parts.join(", "))
-}
-
 fn row(home: &Home, friend: &str, message: &Message) -> anyhow::Result<String> {
     let way = match message.direction {
         Direction::In => format!("from {friend}"),
@@ -139,7 +112,7 @@ fn row(home: &Home, friend: &str, message: &Message) -> anyhow::Result<String> {
     Ok(format!(
         "{}  {way}: {}",
         message.id,
-        describe(home, message)?
+        describe_file(home, message)?
     ))
 }
 
@@ -150,21 +123,4 @@ pub(crate) fn is_under_way(state: MessageState) -> bool {
 
 pub(crate) fn can_cancel(state: MessageState) -> bool {
     is_under_way(state) || state == MessageState::Offered
-}
-
-fn size(bytes: u64) -> String {
-    match bytes {
-        ..1024 => format!("{bytes} B"),
-        1024..1_048_576 => format!("{:.1} KiB", bytes as f64 / 1024.0),
-        _ => format!("{:.1} MiB", bytes as f64 / 1_048_576.0),
-    }
-}
-
-/// In the largest unit of which there are two.
-fn roughly(time: Duration) -> String {
-    let seconds = time.as_secs().max(2);
-    let units = [(86_400, "days"), (3600, "hours"), (60, "minutes")];
-    let unit = units.into_iter().find(|(length, _)| seconds >= 2 * length);
-    let (length, name) = unit.unwrap_or((1, "seconds"));
-    format!("{} {name}", (seconds + length / 2) / length)
 }

@@ -102,7 +102,7 @@ impl Group {
             Command::Members { group } => {
                 for member in home.members(&group)? {
                     let line = match self.json {
-                        true => json_line(&member)?,
+                        true => json_line(&MemberLine::from(&member))?,
                         false => harmless(&describe(&member)),
                     };
                     writeln!(io::stdout(), "{line}")?;
@@ -116,17 +116,46 @@ impl Group {
 pub(crate) fn leaving_question(home: &Home, group: &str) -> anyhow::Result<String> {
     let members = home.members(group)?;
     Ok(match members.iter().find(|it| it.is_owner && !it.is_you) {
-        Some(owner) => format!("Leave {group}? Only {} can add you again.", owner.name),
+        Some(owner) => format!(
+            "Leave {group}? Only {} can add you again.",
+            member_name(owner)
+        ),
         None => format!("Leave {group}? You started it, so it ends for everyone."),
     })
 }
 
+/// A member in JSON.
+#[derive(serde::Serialize)]
+struct MemberLine<'a> {
+    name: &'a str,
+    nickname: Option<&'a str>,
+    is_you: bool,
+    is_owner: bool,
+}
+
+impl<'a> From<&'a Member> for MemberLine<'a> {
+    fn from(member: &'a Member) -> Self {
+        Self {
+            name: member_name(member),
+            nickname: member.nickname.as_deref(),
+            is_you: member.is_you,
+            is_owner: member.is_owner,
+        }
+    }
+}
+
+/// Our own name for a member if we know which friend it is, and otherwise the nickname.
+pub(crate) fn member_name(member: &Member) -> &str {
+    let known = member.name.as_deref().or(member.nickname.as_deref());
+    known.unwrap_or("you")
+}
+
 fn describe(member: &Member) -> String {
-    let name = &member.name;
+    let name = member_name(member);
     match &member.nickname {
         None => format!("{name} (owner)"),
         Some(_) if member.is_you => format!("{name} (you)"),
         Some(nickname) if nickname != name => format!("{name}, as {nickname}"),
-        Some(_) => name.clone(),
+        Some(_) => name.into(),
     }
 }

@@ -1,18 +1,17 @@
 //! `history`.
 
 use std::{
-    borrow::Cow,
     collections::BTreeMap,
     io::{self, BufWriter, Write},
     thread,
     time::Duration,
 };
 
-use pingpong_client::{Direction, Error, Home, Message, MessageId, MessageState, QueueReason};
-use serde::Serialize;
+use pingpong_client::{ContactError, Direction, Error, Home, Message, MessageId, MessageState};
 
 use crate::{
-    files, queue,
+    message::{self, Line},
+    queue,
     terminal::{harmless, json_line, timestamp},
 };
 
@@ -99,23 +98,26 @@ impl History {
         message: &Message,
         out: &mut impl Write,
     ) -> anyhow::Result<()> {
-        let line = Line::new(home, with, message)?;
         if self.json {
+            let line = Line::new(home, with, message)?;
             return Ok(writeln!(out, "{}", json_line(&line)?)?);
         }
-        let author = line.author.unwrap_or(with);
+        let author = message::author(message).unwrap_or(with.into());
         let who = match message.direction {
-            _ if message.is_notice => "*".into(),
-            Direction::In if line.late => {
-                format!("{author} (arrived late, {}):", line.time)
+            _ if message::is_notice(message) => "*".into(),
+            Direction::In if message.is_late() => {
+                format!("{author} (arrived late, {}):", timestamp(message.time))
             }
             Direction::In => format!("{author}:"),
             Direction::Out => format!("you ({}):", queue::describe_state(home, message)?),
         };
         let said = match message.file {
             // Before the colon, where no text can put it.
-            Some(_) => format!("file from {who} {}", files::describe(home, message)?),
-            None => format!("{who} {}", message.text.trim_end_matches(['\r', '\n'])),
+            Some(_) => format!("file from {who} {}", message::describe_file(home, message)?),
+            None => format!(
+                "{who} {}",
+                message::text(message).trim_end_matches(['\r', '\n'])
+            ),
         };
         let said = match self.name {
             Some(_) => said,
@@ -123,7 +125,7 @@ impl History {
         };
         // Indented, so that no line of a message can pass for the start of another.
         let said = harmless(&said).replace('\n', "\n    ");
-        Ok(writeln!(out, "{}  {said}", line.written)?)
+        Ok(writeln!(out, "{}  {said}", timestamp(message.written))?)
     }
 }
 
@@ -139,69 +141,9 @@ fn mark_read(home: &mut Home, shown: BTreeMap<String, MessageId>) -> Result<(), 
     for (name, id) in shown {
         match home.mark_read(&name, id) {
             // Reading goes on if the disk is full, or one conversation has just lost its name.
-            Ok(()) | Err(Error::DiskFull | Error::UnknownFriend(_)) => {}
+            Ok(()) | Err(Error::DiskFull | Error::Contact(ContactError::Unknown(_))) => {}
             Err(error) => return Err(error),
         }
     }
     Ok(())
-}
-
-/// A message in JSON.
-#[derive(Serialize)]
-pub(crate) struct Line<'a> {
-    id: MessageId,
-    with: &'a str,
-    direction: Direction,
-    text: &'a str,
-    state: MessageState,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<QueueReason>,
-    time: String,
-    written: String,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    late: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    author: Option<&'a str>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    notice: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    file: Option<File<'a>>,
-}
-
-#[derive(Serialize)]
-struct File<'a> {
-    name: &'a str,
-    size: u64,
-    transferred: u64,
-    seconds_left: Option<u64>,
-    path: Option<Cow<'a, str>>,
-}
-
-impl<'a> Line<'a> {
-    pub(crate) fn new(home: &Home, with: &'a str, message: &'a Message) -> anyhow::Result<Self> {
-        let file = match &message.file {
-            None => None,
-            Some(file) => Some(File {
-                name: &file.name,
-                size: file.size,
-                transferred: file.transferred,
-                seconds_left: home.time_left(message)?.map(|left| left.as_secs()),
-                path: file.path.as_ref().map(|path| path.to_string_lossy()),
-            }),
-        };
-        Ok(Self {
-            id: message.id,
-            with,
-            direction: message.direction,
-            text: &message.text,
-            state: message.state,
-            reason: home.queue_reason(message)?,
-            time: timestamp(message.time),
-            written: timestamp(message.written),
-            late: message.is_late(),
-            author: message.author.as_deref(),
-            notice: message.is_notice,
-            file,
-        })
-    }
 }

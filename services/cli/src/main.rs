@@ -1,18 +1,20 @@
 //! `pingpong`: the messenger's command line, and a local cluster to try it on.
 
+mod advice;
 mod arguments;
 mod attest;
 mod chat;
 mod consent;
-mod custody;
 mod dev;
 mod doctor;
+mod export;
 mod files;
 mod friends;
 mod groups;
 mod history;
 mod init;
 mod invitations;
+mod message;
 mod online;
 mod parameters;
 mod passphrase;
@@ -75,13 +77,13 @@ enum Command {
     /// Find out why a cluster does not work from this machine
     Doctor(doctor::Doctor),
     /// Encrypt your account, or change its passphrase
-    Passphrase(custody::Passphrase),
+    Passphrase(export::Passphrase),
     /// Move your account into a file, to take it to another machine
-    Export(custody::Export),
+    Export(export::Export),
     /// Take up an exported account
-    Import(custody::Import),
+    Import(export::Import),
     /// Go on from an old copy of an account, with new keys
-    Recover(custody::Recover),
+    Recover(export::Recover),
     /// Print a shell's completion script
     Completions {
         /// The shell
@@ -111,7 +113,7 @@ fn main() -> ExitCode {
         {
             return ExitCode::SUCCESS;
         }
-        terminal::note(format_args!("error: {error:#}"));
+        terminal::note(format_args!("error: {}", advice::explain(&*error)));
         ExitCode::FAILURE
     })
 }

@@ -3,6 +3,7 @@
 use pingpong_client::{Event, Home, Standing};
 
 use crate::{
+    advice,
     friends::explain,
     profile::warn_if_simulated,
     signals::stop_requested,
@@ -25,7 +26,10 @@ pub(crate) fn run(open: impl FnOnce() -> anyhow::Result<Home>) -> anyhow::Result
         )),
         Event::UpToDate => note("up to date"),
         Event::Offline(error) => {
-            let trouble = format!("offline: {error}. Trying again; queued messages are kept.");
+            let trouble = format!(
+                "offline: {}. Trying again; queued messages are kept.",
+                advice::explain(&error)
+            );
             if trouble != last_trouble {
                 note(&trouble);
                 last_trouble = trouble;
@@ -47,7 +51,8 @@ pub(crate) fn run(open: impl FnOnce() -> anyhow::Result<Home>) -> anyhow::Result
             ));
         }
         Event::NotSaved { id, cause } => note(format_args!(
-            "error: {cause}. The file is kept; `pingpong files save {id} --to DIR` writes it out."
+            "error: {}. The file is kept; `pingpong files save {id} --to DIR` writes it out.",
+            advice::explain(&cause)
         )),
         Event::Standing {
             friend,

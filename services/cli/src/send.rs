@@ -9,8 +9,7 @@ use anyhow::Context;
 use pingpong_client::{Error, Home, MAX_TEXT_BYTES, MessageId};
 
 use crate::{
-    files,
-    history::Line,
+    message::{Line, describe_file},
     terminal::{json_line, note},
 };
 
@@ -53,7 +52,7 @@ impl Send {
 fn send_file(home: &mut Home, name: &str, path: &Path) -> anyhow::Result<MessageId> {
     let id = home.send_file(name, path)?;
     if let Some(message) = home.message(id)? {
-        let file = files::describe(home, &message)?;
+        let file = describe_file(home, &message)?;
         note(format_args!(
             "Queued file {id}: {file}. `pingpong files` shows how far it is."
         ));

@@ -1,64 +1,51 @@
-//! An account on disk.
+//! An account on disk. Its methods run the core's commands, each in a transaction of its own.
 
-mod acceptance;
-mod arrivals;
-mod contents;
-mod conversations;
-mod custody;
+mod contacts;
 mod database;
 mod disk;
 mod downloads;
 mod encryption;
-mod estimate;
+mod export;
 mod files;
-mod friends;
 mod groups;
-mod history;
 mod key;
 mod lock;
-mod persistence;
-mod places;
-mod records;
+mod messages;
 mod removal;
-mod sendings;
-mod sessions;
 mod settings;
 mod staging;
 mod status;
-mod store;
 
 use std::path::{Path, PathBuf};
 
+use pingpong_client_core::{AccountSecret, Inputs, Transaction, View, storage::Store};
+use pingpong_client_store::{Database, Setting};
+use pingpong_client_transport::{Profile, since_epoch};
 use rand::{CryptoRng, RngExt};
-use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
+use rusqlite::{Connection, TransactionBehavior};
 
-use self::database::{Opened, Unlock};
+pub(crate) use self::lock::RunLock;
+use self::{
+    database::{Opened, Unlock},
+    disk::Room,
+};
 pub use self::{
-    acceptance::{MAX_UNASKED_BYTES_PER_DAY, MAX_UNASKED_FILE_BYTES},
-    custody::{Export, Retirement},
-    files::MAX_FILE_BYTES,
-    groups::{MAX_GROUP_TEXT_BYTES, MAX_MEMBERS},
+    export::{Export, Retirement},
     key::Key,
-    records::{
-        Attachment, Contact, Direction, Member, Message, MessageId, MessageState, QueueReason,
-        Standing,
-    },
-    sendings::MAX_TEXT_BYTES,
     settings::check_sign_up_token,
 };
-pub(crate) use self::{lock::RunLock, persistence::Cursor};
-use crate::{Error, Profile, engine::Account};
+use crate::error::Error;
 
 /// An account: its keys, friends and messages, in one SQLite database.
 ///
 /// Any number of processes may have one home open. Only one may [`run`](crate::run) it. Friends
 /// and groups share one set of names.
 pub struct Home {
-    database: Connection,
+    database: Database,
     /// `None` in memory.
     directory: Option<PathBuf>,
     key: Option<Key>,
-    account: Account,
+    secret: AccountSecret,
     profile: Profile,
     /// What [`Self::has_changed`] saw last.
     seen: Option<(i64, u64)>,
@@ -120,7 +107,7 @@ impl Home {
     pub fn reopen(&self) -> Result<Self, Error> {
         let directory = self.directory().ok_or(Error::InMemory)?;
         // Only a full disk makes a handle exclusive, and another would wait for it in vain.
-        if database::is_exclusive(&self.database)? {
+        if database::is_exclusive(self.connection())? {
             return Err(Error::DiskFull);
         }
         Self::open_with_key(directory, self.key())
@@ -136,63 +123,135 @@ impl Home {
         &self.profile
     }
 
-    /// The key that the account proves in a handshake.
-    pub fn account_secret(&self) -> &[u8; 32] {
-        &self.account.secret
-    }
-
     /// Whether any process has written to the account since the last call. Cheap enough to poll.
     pub fn has_changed(&mut self) -> Result<bool, Error> {
-        let by_others = database::row(&self.database, "PRAGMA data_version", [])?;
-        let now = by_others.map(|(version,)| (version, self.database.total_changes()));
+        let connection = self.connection();
+        let by_others =
+            (connection.prepare_cached("PRAGMA data_version")?).query_row([], |row| row.get(0))?;
+        let now = Some((by_others, connection.total_changes()));
         Ok(std::mem::replace(&mut self.seen, now) != now)
     }
 
-    pub(crate) fn account(&self) -> &Account {
-        &self.account
+    pub(crate) fn account_secret(&self) -> &AccountSecret {
+        &self.secret
     }
 
-    /// Begins a change that makes sense only in the account's one live copy.
-    fn begin(&self) -> Result<Transaction<'_>, Error> {
-        let transaction = self.write()?;
-        self.check_is_live()?;
-        Ok(transaction)
+    /// Reads one snapshot, or else goes on in the transaction that is open.
+    pub(crate) fn read<T, E>(
+        &self,
+        read: impl FnOnce(&View<'_>) -> Result<T, E>,
+    ) -> Result<T, Error>
+    where
+        E: Into<Error>,
+    {
+        let _snapshot = self.snapshot()?;
+        read(&View::new(&self.database)).map_err(E::into)
     }
 
-    fn write(&self) -> rusqlite::Result<Transaction<'_>> {
-        Transaction::new_unchecked(&self.database, TransactionBehavior::Immediate)
+    /// Runs a command, and saves all that it changes or nothing.
+    pub(crate) fn write<T, E>(
+        &self,
+        command: impl FnOnce(&mut Transaction<'_>) -> Result<T, E>,
+    ) -> Result<T, Error>
+    where
+        E: Into<Error>,
+    {
+        self.write_with(&mut rand::rng(), command)
     }
 
-    fn load(Opened { database, key }: Opened, directory: Option<&Path>) -> Result<Self, Error> {
+    /// As [`Self::write`], for a command that makes sense only in the account's one live copy.
+    fn change<T, E>(
+        &self,
+        command: impl FnOnce(&mut Transaction<'_>) -> Result<T, E>,
+    ) -> Result<T, Error>
+    where
+        E: Into<Error>,
+    {
+        self.write::<T, Error>(|account| {
+            self.check_is_live()?;
+            command(account).map_err(E::into)
+        })
+    }
+
+    fn write_with<T, E>(
+        &self,
+        rng: &mut impl CryptoRng,
+        command: impl FnOnce(&mut Transaction<'_>) -> Result<T, E>,
+    ) -> Result<T, Error>
+    where
+        E: Into<Error>,
+    {
+        let room = |directory| Room::of(directory).map_or(0, |room| room.for_files());
+        let room_for_files = self.directory().map_or(u64::MAX, room);
+        transact(&self.database, room_for_files, rng, command)
+    }
+
+    fn snapshot(&self) -> rusqlite::Result<Option<rusqlite::Transaction<'_>>> {
+        let begin = || {
+            rusqlite::Transaction::new_unchecked(self.connection(), TransactionBehavior::Deferred)
+        };
+        self.connection().is_autocommit().then(begin).transpose()
+    }
+
+    fn connection(&self) -> &Connection {
+        self.database.connection()
+    }
+
+    fn load(
+        Opened { database, key }: Opened<Database>,
+        directory: Option<&Path>,
+    ) -> Result<Self, Error> {
         let directory = directory.map(PathBuf::from);
-        let query = "SELECT secret, mailbox_key, profile FROM account";
-        let row = database
-            .query_row(query, [], |row| row.try_into())
-            .optional()?;
-        let Some::<(_, _, String)>((secret, mailbox_key, profile)) = row else {
+        let Some(profile) = database.setting::<String>(Setting::Profile)? else {
             return Err(Error::NoAccount(directory.unwrap_or_default()));
         };
         Ok(Self {
+            secret: View::new(&database).account_secret()?,
+            profile: Profile::from_json(profile.as_bytes())?,
             database,
             directory,
             key,
-            account: Account::new(secret, mailbox_key),
-            profile: Profile::from_json(profile.as_bytes())?,
             seen: None,
         })
     }
 }
 
+fn transact<T, E>(
+    database: &Database,
+    room_for_files: u64,
+    rng: &mut impl CryptoRng,
+    command: impl FnOnce(&mut Transaction<'_>) -> Result<T, E>,
+) -> Result<T, Error>
+where
+    E: Into<Error>,
+{
+    let behavior = TransactionBehavior::Immediate;
+    let lock = rusqlite::Transaction::new_unchecked(database.connection(), behavior)?;
+    let inputs = Inputs {
+        now_ms: since_epoch().as_millis() as u64,
+        room_for_files,
+        seed: rng.random(),
+    };
+    let mut account = Transaction::new(database, inputs);
+    let outcome = command(&mut account).map_err(E::into)?;
+    database.save(&account.take_changes())?;
+    lock.commit()?;
+    Ok(outcome)
+}
+
 /// False if there is one already.
 fn add_account(
-    database: &Connection,
+    database: &Database,
     profile: &Profile,
     rng: &mut impl CryptoRng,
 ) -> Result<bool, Error> {
-    let [secret, mailbox_key]: [[u8; 32]; 2] = rng.random();
-    let inserted = database.execute(
-        "INSERT OR IGNORE INTO account (id, secret, mailbox_key, profile) VALUES (1, ?1, ?2, ?3)",
-        (secret, mailbox_key, serde_json::to_string(profile)?),
-    )?;
-    Ok(inserted == 1)
+    transact::<_, Error>(database, 0, rng, |account| {
+        if database.setting::<String>(Setting::Profile)?.is_some() {
+            return Ok(false);
+        }
+        account.create_account();
+        database.save(&account.take_changes())?;
+        database.set(Setting::Profile, serde_json::to_string(profile)?)?;
+        Ok(true)
+    })
 }

@@ -11,42 +11,27 @@
 //! # }
 //! ```
 //!
-//! Underneath, a [`Client`] decides what to write and read, and a [`Line`] turns that into one
-//! frame per round. Neither touches a socket or a clock, so a simulator can drive them.
+//! This crate joins three others: the rules in `pingpong-client-core`, the rows in
+//! `pingpong-client-store`, and the network in `pingpong-client-transport`.
 
 mod client;
-mod clock;
-mod engine;
 mod error;
+mod event;
 mod home;
-mod invitation;
-mod line;
-pub mod names;
 mod online;
-mod payload;
-mod profile;
-pub mod proxy;
-mod status;
-pub mod text;
-mod traffic;
 
-pub use client::{Client, Event};
-#[cfg(feature = "fuzzing")]
-pub use engine::fuzzing::HostileFriend;
-pub use engine::{
-    Bookmark, Opening, Placement, ReadProgress, Report, Resumed, RingState, Start, Supply, Taken,
-    WriteTicket,
+pub use error::Error;
+pub use event::Event;
+pub use home::{Export, Home, Key, Retirement, check_sign_up_token};
+pub use online::run;
+pub use pingpong_client_core::{
+    Attachment, Attested, Author, Connection, Contact, ContactError, Direction, FileAction,
+    FileError, GroupError, InvitationError, MAX_FILE_BYTES, MAX_GROUP_TEXT_BYTES, MAX_MEMBERS,
+    MAX_TEXT_BYTES, MAX_UNASKED_BYTES_PER_DAY, MAX_UNASKED_FILE_BYTES, Member, Message, MessageId,
+    MessageKind, MessageState, Notice, QueueReason, RingStatus, Session, Standing, Status,
+    bytes_per_day, names, storage::StoreError, text,
 };
-pub use error::{ConnectionError, Error};
-pub use home::{
-    Attachment, Contact, Direction, Export, Home, Key, MAX_FILE_BYTES, MAX_GROUP_TEXT_BYTES,
-    MAX_MEMBERS, MAX_TEXT_BYTES, MAX_UNASKED_BYTES_PER_DAY, MAX_UNASKED_FILE_BYTES, Member,
-    Message, MessageId, MessageState, QueueReason, Retirement, Standing, check_sign_up_token,
+pub use pingpong_client_transport::{
+    Check, ConnectionError, Dialer, Doctor, Examination, Finding, Outcome, Profile, ProfileError,
+    proxy,
 };
-pub use invitation::InvitationError;
-pub use line::{Line, VERSIONS};
-pub use online::doctor::{Check, Doctor, Examination, Finding, Outcome};
-pub use online::{Dialer, Signal, keep_connected, run};
-pub use profile::{Profile, ProfileError};
-pub use status::{Attested, Connection, RingStatus, Session, Status};
-pub use traffic::bytes_per_day;

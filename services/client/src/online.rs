@@ -1,11 +1,4 @@
-//! Runs a client against a real cluster: the engine on the caller's thread, the line on another.
-
-mod dial;
-pub(crate) mod doctor;
-mod pacer;
-mod pausable;
-mod retry;
-mod stream;
+//! Runs a client against a real cluster: the rules on the caller's thread, the network on another.
 
 use std::{
     panic::{self, AssertUnwindSafe},
@@ -14,18 +7,18 @@ use std::{
     time::Duration,
 };
 
+use pingpong_client_core::{Connection, frames::Transmit};
+use pingpong_client_transport::{ConnectionError, Dialer, Link, Signal, Timer, keep_connected};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
-use self::pacer::{Pacer, Timer};
-pub use self::{
-    dial::Dialer,
-    pacer::{Signal, keep_connected},
-};
 use crate::{
-    Client, ConnectionError, Error, Event, Home, Line, Retirement, Supply, clock::since_epoch,
+    client::Client,
+    error::Error,
+    event::Event,
+    home::{Home, Retirement},
 };
 
-/// How often the home is looked at while the line has no session, and so takes no turns.
+/// How often the home is looked at while there is no session, and so no turn.
 const RETRY: Duration = Duration::from_secs(1);
 
 /// Keeps the account online until `stop` completes, and tells `on_event` what happens.
@@ -37,14 +30,14 @@ pub fn run(
     stop: impl Future<Output = ()> + Send + 'static,
     mut on_event: impl FnMut(Event),
 ) -> Result<(), Error> {
-    let dialer = Dialer::for_account(&home)?;
-    let route = dialer.route().map_err(ConnectionError::from)?;
-    let secret = *home.account_secret();
-    let mut client = Client::start(home)?;
-    client.note_route(route.to_string());
-    let line = Line::new(client.line_start()?, &mut rand::rng());
+    let dialer = Dialer::new(home.profile())?.with_proxy(home.proxy()?);
+    let route = dialer.usable_route().map_err(ConnectionError::from)?;
+    let secret = home.account_secret().clone();
+    let (mut client, start) = Client::start(home)?;
+    client.status_mut().route = route.to_string();
+    let link = Link::new(start, &mut rand::rng());
 
-    let (supply, supplies) = unbounded_channel();
+    let (transmit, transmits) = unbounded_channel();
     let (signal, signals) = mpsc::channel();
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
@@ -52,14 +45,14 @@ pub fn run(
     let runtime = runtime.map_err(Error::Thread)?;
     let network = move || {
         let tell = move |message| drop(signal.send(message));
-        let pacer = Pacer::new(Timer::Exact, line, supplies, tell);
-        let result = runtime.block_on(pacer.run(&dialer, &secret, stop));
+        let connected = keep_connected(&dialer, &secret, Timer::Exact, link, transmits, tell, stop);
+        let result = runtime.block_on(connected);
         // A name lookup that hangs must not hold up the exit.
         runtime.shutdown_background();
         result
     };
     let network = thread::Builder::new()
-        .name("line".into())
+        .name("network".into())
         .spawn(network)
         .map_err(Error::Thread)?;
 
@@ -69,25 +62,28 @@ pub fn run(
         on_event(event);
         is_in_handler = false;
     };
-    let work = AssertUnwindSafe(|| work(&mut client, &signals, &supply, &mut handler));
+    let work = AssertUnwindSafe(|| work(&mut client, &signals, &transmit, &mut handler));
     let worked = panic::catch_unwind(work);
-    // After a panic of its own, the engine's state must not reach the disk.
+    // After a panic of its own, the client's state must not reach the disk.
     let is_sound = worked.is_ok() || is_in_handler;
     let fault = match &worked {
-        Ok(result) => result.as_ref().err().map(Error::to_string),
+        Ok(result) => result.as_ref().err().map(Error::in_full),
         Err(_) => Some("the client crashed".into()),
     };
     // A message may be the cause, so nothing may change on the network now. The client keeps the
     // home's lock meanwhile, or `chat` would take over with a second session.
     if let Some(cause) = fault {
-        client.note_halted(&cause);
+        (client
+            .home
+            .note_connection(Connection::Halted(cause.clone())))
+        .ok();
         panic::catch_unwind(AssertUnwindSafe(|| on_event(Event::Halted(cause)))).ok();
     }
     // Nor may the next run differ, so even a halted client stops in good order if it can.
     let stopped = panic::catch_unwind(AssertUnwindSafe(|| {
         for signal in &signals {
-            if let Signal::Reports(reports) = signal {
-                client.take_in(reports);
+            if let Signal::Events(events) = signal {
+                client.handle(events);
             }
         }
     }));
@@ -103,41 +99,40 @@ pub fn run(
     Ok(connected?)
 }
 
-/// Steps the client until the line's thread ends.
+/// Steps the client until the network thread ends.
 fn work(
     client: &mut Client,
     signals: &Receiver<Signal>,
-    supplies: &UnboundedSender<Supply>,
+    transmits: &UnboundedSender<Transmit>,
     on_event: &mut impl FnMut(Event),
 ) -> Result<(), Error> {
     let mut halt = None;
     loop {
         let signal = signals.recv_timeout(RETRY);
-        let (reports, offline) = match signal {
-            Ok(Signal::Reports(reports)) => (reports, None),
+        let (frame_events, offline) = match signal {
+            Ok(Signal::Events(events)) => (events, None),
             Ok(Signal::Offline(error)) => {
-                client.note_offline(&error);
+                client.status_mut().connection = Connection::Offline(error.to_string());
                 (Vec::new(), Some(Event::Offline(error)))
             }
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
             Err(RecvTimeoutError::Timeout) => (Vec::new(), None),
         };
-        // A step visits every friend, so it waits for a report or a change in the home.
-        let is_quiet = reports.is_empty() && offline.is_none() && halt.is_none();
-        if is_quiet && !client.home().has_changed()? {
+        // A step visits every friend, so it waits for an event or a change in the home.
+        let is_quiet = frame_events.is_empty() && offline.is_none() && halt.is_none();
+        if is_quiet && !client.home.has_changed()? {
             continue;
         }
-        client.load_new()?;
-        match client.step(reports, since_epoch().as_millis() as u64) {
-            Ok((supply, events)) => {
-                supplies.send(supply).ok();
+        match client.step(frame_events) {
+            Ok((transmit, events)) => {
+                transmits.send(transmit).ok();
                 let resumed = halt.take().map(|_| Event::Resumed);
                 resumed.into_iter().chain(events).for_each(&mut *on_event);
             }
-            // The step has lost nothing. To the line this is only a slow disk, and it sends dummies.
+            // The step has lost nothing. To the network thread this is only a slow disk, and it sends dummies.
             Err(Error::DiskFull) => {
                 if halt.is_none() {
-                    halt = Some(client.home().note_disk_full());
+                    halt = Some(client.home.note_disk_full());
                     on_event(Event::Halted(Error::DiskFull.to_string()));
                 }
             }

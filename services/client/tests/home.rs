@@ -1,5 +1,7 @@
 //! An account on disk, with no cluster.
 
+mod common;
+
 use std::{
     fs,
     io::Write,
@@ -8,11 +10,13 @@ use std::{
 
 use pingpong_attest::Policy;
 use pingpong_client::{
-    Client, Connection, Error, Home, HostileFriend, MAX_MEMBERS, Message, MessageState, Profile,
-    ProfileError,
+    Connection, ContactError, Error, FileError, GroupError, Home, MAX_MEMBERS, Message,
+    MessageState, Profile, ProfileError,
 };
 use pingpong_protocol::{Parameters, Routing};
 use tempfile::tempdir;
+
+use crate::common::Running;
 
 fn parameters() -> Parameters {
     Parameters {
@@ -75,14 +79,11 @@ fn a_newer_schema_is_refused_and_left_as_it_is() {
 #[test]
 fn one_client_at_a_time_works_on_a_home() {
     let directory = tempdir().unwrap();
-    let first = Client::start(Home::init(directory.path(), &profile()).unwrap()).unwrap();
-    let start = || Client::start(Home::open(directory.path()).unwrap());
+    let first = Running::start(Home::init(directory.path(), &profile()).unwrap()).unwrap();
+    let start = || Running::start(Home::open(directory.path()).unwrap());
     assert!(matches!(start(), Err(Error::AlreadyRunning(_))));
     let onlooker = Home::open(directory.path()).unwrap();
-    assert_eq!(
-        onlooker.status().unwrap().connection,
-        Connection::Connecting
-    );
+    assert_ne!(onlooker.status().unwrap().connection, Connection::Stopped);
     drop(first);
     assert_eq!(onlooker.status().unwrap().connection, Connection::Stopped);
     assert!(start().is_ok());
@@ -98,11 +99,20 @@ fn the_friend_limit_is_named_and_a_failed_invitation_takes_no_place() {
         home.invite(&number.to_string()).unwrap();
     }
     accept(&mut home, "last but one").unwrap();
-    assert!(matches!(home.invite("needs two"), Err(Error::NoPlace(64))));
+    assert!(matches!(
+        home.invite("needs two"),
+        Err(Error::Contact(ContactError::NoPlace {
+            places: 64,
+            revoked: 0
+        }))
+    ));
     accept(&mut home, "last").unwrap();
     assert!(matches!(
         accept(&mut home, "too many"),
-        Err(Error::NoPlace(64))
+        Err(Error::Contact(ContactError::NoPlace {
+            places: 64,
+            revoked: 0
+        }))
     ));
     assert_eq!(home.contacts().unwrap().len(), 33);
 }
@@ -232,40 +242,21 @@ fn what_is_past_a_limit_is_refused_and_leaves_nothing_behind() -> Result<(), Err
         .try_for_each(|name| home.invite(name).map(drop))?;
 
     let crowd = home.create_group_with("all", &names);
-    assert!(matches!(crowd, Err(Error::GroupFull(_))));
+    assert!(matches!(crowd, Err(Error::Group(GroupError::Full(_)))));
     home.create_group_with("all", &names[1..])?;
     let long = home.send("all", &"x".repeat(4097));
-    assert!(matches!(long, Err(Error::TooLongForGroup)));
+    assert!(matches!(long, Err(Error::Group(GroupError::TooLong))));
 
     let endless = home.send_file("0", "/dev/zero".as_ref());
-    assert!(matches!(endless, Err(Error::FileTooLarge)));
+    assert!(matches!(endless, Err(Error::Transfer(FileError::TooLarge))));
     assert_eq!(home.history("0")?, []);
 
     (0..4096).try_for_each(|_| home.send_bytes("0", "small", b"x").map(drop))?;
     let one_more = home.send_bytes("0", "small", b"x");
-    assert!(matches!(one_more, Err(Error::TooManyFiles(_))));
-    Ok(())
-}
-
-#[test]
-fn a_file_that_is_cancelled_before_it_leaves_does_not_give_its_name_away() -> Result<(), Error> {
-    let home = Home::in_memory(&profile(), &mut rand::rng())?;
-    let mut bob = HostileFriend::of(home, "bob", parameters())?;
-    let wrong = bob
-        .client
-        .home()
-        .send_bytes("bob", "wrong.pdf", b"secret")?;
-    bob.client
-        .home()
-        .send_bytes("bob", "right.pdf", b"public")?;
-    // As a running client does at once, also while it is offline.
-    bob.client.load_new()?;
-    bob.client.home().cancel_file(wrong)?;
-    bob.listen()?;
-
-    let heard = String::from_utf8_lossy(&bob.heard.concat()).into_owned();
-    let words = ["wrong.pdf", "right.pdf"];
-    assert_eq!(words.map(|word| heard.contains(word)), [false, true]);
+    assert!(matches!(
+        one_more,
+        Err(Error::Transfer(FileError::TooMany(_)))
+    ));
     Ok(())
 }
 

@@ -1,13 +1,17 @@
 //! Passphrases and keys of homes and exports, also of those that version 1 wrote.
 
+mod common;
+
 use std::{
     fs,
     path::{Path, PathBuf},
     thread,
 };
 
-use pingpong_client::{Client, Error, Home, Key};
+use pingpong_client::{Error, Home, Key};
 use tempfile::{TempDir, tempdir};
+
+use crate::common::Running;
 
 const COMPOSED: &str = "Jos\u{e9}";
 const DECOMPOSED: &str = "Jose\u{301}";
@@ -64,13 +68,14 @@ fn a_pbkdf2_home_opens_with_either_unicode_form_and_moves_to_argon2id() -> Resul
 fn a_pbkdf2_home_works_as_it_is_while_a_client_runs_and_moves_afterwards() -> Result<(), Error> {
     let (directory, other_program) = pbkdf2_home("old")?;
     let open = || Home::open_with(directory.path(), Some("old"));
-    let mut client = Client::start(open()?)?;
+    let home = open()?;
+    let (beside, client) = (home.reopen()?, Running::start(home)?);
     drop(other_program);
     let mut command = open()?;
     assert!(command.key().unwrap().is_outdated());
     command.send("bob", "beside the client")?;
-    assert_eq!(client.home().history("bob")?, command.history("bob")?);
-    drop((client, command));
+    assert_eq!(beside.history("bob")?, command.history("bob")?);
+    drop((client, beside, command));
 
     // Commands that start together, of which any may be the one that moves it.
     thread::scope(|scope| {

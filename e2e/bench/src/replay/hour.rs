@@ -10,7 +10,7 @@ use std::{
 };
 
 use anyhow::ensure;
-use pingpong_client::Direction;
+use pingpong_client_core::Direction;
 use pingpong_protocol::Parameters;
 use pingpong_simulator::{Blueprint, Shape, World};
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};

@@ -6,7 +6,7 @@ use pingpong_attest::{
     Challenge, Collateral, Credentials, Evidence, Identity, Initiator, Platform, Policy, Quote,
     Responder, Role, SimulatedPlatform, Verdict, Verifier,
 };
-use pingpong_client::VERSIONS;
+use pingpong_client_transport::VERSIONS;
 
 use super::refuse;
 use crate::Target;

@@ -2,7 +2,8 @@
 
 use data_encoding::BASE32_DNSSEC as BASE32;
 use pingpong_attest::Policy;
-use pingpong_client::{Home, Profile};
+use pingpong_client_transport::Profile;
+use pingpong_simulator::Device;
 use rand::{SeedableRng, rngs::ChaCha20Rng};
 
 use super::{parameters, refuse};
@@ -19,8 +20,8 @@ fn profile() -> Profile {
     Profile::new(&parameters(), addresses, Policy::simulated())
 }
 
-pub(super) fn home(seed: u64) -> Home {
-    Home::in_memory(&profile(), &mut ChaCha20Rng::seed_from_u64(seed)).unwrap()
+pub(super) fn device(seed: u64) -> Device {
+    Device::new(&parameters(), &mut ChaCha20Rng::seed_from_u64(seed))
 }
 
 pub(super) const PROFILE: Target = Target {
@@ -46,7 +47,7 @@ pub(super) const PROFILE: Target = Target {
 pub(super) const INVITATION: Target = Target {
     name: "invitation",
     seeds: || {
-        let link = home(1).invite("bob").unwrap();
+        let link = device(1).invite("bob").unwrap();
         let bytes = BASE32
             .decode(&link.as_bytes()[LINK_PREFIX.len()..])
             .unwrap();
@@ -62,9 +63,12 @@ pub(super) const INVITATION: Target = Target {
             }
             text => String::from_utf8_lossy(text).into_owned(),
         };
-        let mut home = home(2);
-        let outcome = home.accept("alice", &link, &mut ChaCha20Rng::seed_from_u64(3));
-        assert_eq!(home.contacts().unwrap().len(), usize::from(outcome.is_ok()));
+        let mut device = device(2);
+        let outcome = device.accept("alice", &link);
+        assert_eq!(
+            device.contacts().unwrap().len(),
+            usize::from(outcome.is_ok())
+        );
         outcome.map_or_else(refuse, |_| true)
     },
 };

@@ -1,10 +1,10 @@
 //! Cells, hellos and messages from a friend who holds the conversation's keys. Nothing that they
 //! send may stop the client, spoil its database, or name a path.
 
-use pingpong_client::{Error, Event, HostileFriend};
+use pingpong_client_core::{Error, Event};
 
-use super::{client::home, parameters, records};
-use crate::Target;
+use super::{client::device, parameters, records};
+use crate::{HostileFriend, Target};
 
 const FRIEND: &str = "mallory";
 
@@ -102,7 +102,7 @@ pub(super) const MESSAGES: Target = Target {
 
 /// Returns whether the victim was shown anything.
 fn converse(input: &[u8]) -> Result<bool, Error> {
-    let mut friend = HostileFriend::of(home(1), FRIEND, parameters())?;
+    let mut friend = HostileFriend::of(device(1), FRIEND, parameters())?;
     assert_eq!(friend.heard.len(), 1, "the hello was not answered");
     for (action, bytes) in records::split(input) {
         match action % ACTIONS {
@@ -117,23 +117,23 @@ fn converse(input: &[u8]) -> Result<bool, Error> {
             HELLO => friend.send_hello(bytes)?,
             RESTART => friend = friend.restart_victim()?,
             VICTIM_SENDS_FILE => {
-                friend.client.home().send_bytes(FRIEND, "f", &[1; 300])?;
+                friend.client.device().send_bytes(FRIEND, "f", &[1; 300])?;
                 friend.listen()?;
             }
             VICTIM_SENDS_LONG_TEXT => {
-                friend.client.home().send(FRIEND, &"x".repeat(1500))?;
+                friend.client.device().send(FRIEND, &"x".repeat(1500))?;
                 friend.listen()?;
             }
             _ => {
                 // The name may be taken by now.
-                (friend.client.home().create_group_with("ours", &[FRIEND])).ok();
+                (friend.client.device().create_group("ours", &[FRIEND])).ok();
                 friend.listen()?;
             }
         }
     }
 
     let mut friend = friend.restart_victim()?;
-    let home = friend.client.home();
+    let home = friend.client.device();
     for contact in home.contacts()? {
         assert!(!contact.name.contains(char::is_control));
         home.history(&contact.name)?;
@@ -149,6 +149,6 @@ fn converse(input: &[u8]) -> Result<bool, Error> {
             "{name:?}"
         );
     }
-    let is_news = |event: &Event| matches!(event, Event::Received { .. });
+    let is_news = |event: &Event| matches!(event, Event::Received(..));
     Ok(friend.events.iter().any(is_news))
 }

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result, bail};
 use pingpong_attest::{Credentials, Initiator, Policy, Role, Verifier};
 use pingpong_channel::{Channel, Versions, account_public_key};
-use pingpong_client::VERSIONS;
+use pingpong_client_transport::VERSIONS;
 use pingpong_process::Cluster;
 use pingpong_proto::v1::{Frame, entry_client::EntryClient};
 use pingpong_protocol::{

@@ -1,15 +1,12 @@
 //! Holds what recipients have against what was sent, and against what senders were shown.
 
-use std::fs;
-
-use pingpong_client::{Direction, Message, MessageState};
+use pingpong_client_core::{Direction, Message, MessageState};
 
 use super::World;
 use crate::Tally;
 
 impl World<'_> {
-    /// Holds every recipient's history against what was sent. It saves the files, so call it once
-    /// if there are any.
+    /// Holds every recipient's history against what was sent.
     pub fn audit(&mut self) -> anyhow::Result<Tally> {
         let mut tally = Tally::default();
         for (from, to) in self.ledger.pairs().collect::<Vec<_>>() {
@@ -22,9 +19,7 @@ impl World<'_> {
             let mut received = self.received(from, to)?;
             received.retain(|message| message.file.is_some() && message.text == name);
             if let [only] = &received[..] {
-                let folder = tempfile::tempdir()?;
-                let path = self.home(to).save_file(only.id, Some(folder.path()))?;
-                tally.files_delivered += u64::from(fs::read(path)? == content);
+                tally.files_delivered += u64::from(self.home(to).file_bytes(only.id)? == content);
             }
         }
         Ok(tally)

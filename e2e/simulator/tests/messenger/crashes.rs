@@ -1,7 +1,7 @@
 //! A recipient who is stopped in mid-read, with the sender gone.
 
 use anyhow::Result;
-use pingpong_client::MessageState;
+use pingpong_client_core::MessageState;
 use pingpong_simulator::{Party, World};
 
 use crate::{blueprint, count, leave, restart, send_texts, star};

@@ -1,5 +1,7 @@
 use anyhow::Result;
-use pingpong_client::{Attachment, MAX_UNASKED_FILE_BYTES, MessageId, MessageState, QueueReason};
+use pingpong_client_core::{
+    Attachment, MAX_UNASKED_FILE_BYTES, MessageId, MessageState, QueueReason,
+};
 use pingpong_simulator::{Blueprint, Faults, Party, World};
 use rand::{Rng, SeedableRng, rngs::ChaCha20Rng};
 
@@ -30,11 +32,10 @@ fn is_whole(world: &mut World<'_>) -> bool {
 }
 
 fn contents(world: &mut World<'_>) -> Result<Vec<Vec<u8>>> {
-    let (folder, home) = (tempfile::tempdir()?, world.home(0));
+    let home = world.home(0);
     let mut contents = Vec::new();
     for (_, message) in home.files()? {
-        let path = home.save_file(message.id, Some(folder.path()))?;
-        contents.push(std::fs::read(path)?);
+        contents.push(home.file_bytes(message.id)?);
     }
     Ok(contents)
 }
@@ -290,7 +291,7 @@ fn the_estimate_is_within_a_tenth_in_either_lane() -> Result<()> {
         let mut world = star(&blueprint, 1)?;
         send(&mut world, size)?;
         let message = newest(&mut world, 1, "0");
-        let estimate = world.home(1).time_left(&message)?.unwrap().as_secs();
+        let estimate = world.home(1).view().time_left(&message)?.unwrap().as_secs();
         let rounds = world.run_until(3000, is_whole)?;
         println!("estimated {estimate} rounds, took {rounds}");
         assert!(rounds.abs_diff(estimate) <= rounds / 10);
@@ -401,9 +402,7 @@ fn a_file_past_the_days_limit_stays_queued_until_it_is_accepted_and_then_arrives
             world.home(0).accept_file(theirs.id)?;
             settle(&mut world)?;
             assert_eq!(state(&mut world, id), MessageState::Delivered);
-            let folder = tempfile::tempdir()?;
-            let path = world.home(0).save_file(theirs.id, Some(folder.path()))?;
-            assert!(std::fs::read(path)? == bytes);
+            assert!(world.home(0).file_bytes(theirs.id)? == bytes);
         }
     }
     Ok(())

@@ -1,5 +1,5 @@
 use anyhow::Result;
-use pingpong_client::{Error, MessageState, Standing};
+use pingpong_client_core::{ContactError, Error, MessageState, Standing};
 use pingpong_simulator::Party;
 
 use crate::{blueprint, newest, restart, settle, star};
@@ -19,7 +19,10 @@ fn friends_share_a_safety_number_that_no_other_pair_has() -> Result<()> {
     world.befriend(1, 2)?;
     for (client, name) in [(1, "2"), (2, "1")] {
         let early = world.home(client).safety_number(name);
-        assert!(matches!(early, Err(Error::NotYetFriend(_))));
+        assert!(matches!(
+            early,
+            Err(Error::Contact(ContactError::NotYetFriend(_)))
+        ));
     }
     Ok(())
 }
@@ -56,7 +59,16 @@ fn a_removed_friends_place_is_reused_only_after_a_reconnect_and_their_token_is_v
     }
     world.home(0).remove("1")?;
     let full = world.home(0).invite("needs two places");
-    assert!(matches!(full, Err(Error::NoPlaceYet(64, 1))), "{full:?}");
+    assert!(
+        matches!(
+            full,
+            Err(Error::Contact(ContactError::NoPlace {
+                places: 64,
+                revoked: 1
+            }))
+        ),
+        "{full:?}"
+    );
 
     restart(&mut world, Party::Entry(0))?;
     world.run(10)?;
@@ -88,7 +100,7 @@ fn a_friendship_can_be_made_again_on_the_kept_history() -> Result<()> {
     assert_eq!(world.home(0).contacts()?[0].standing, Standing::Removed);
     assert!(matches!(
         world.home(0).send("1", ""),
-        Err(Error::Removed(_))
+        Err(Error::Contact(ContactError::Removed(_)))
     ));
 
     world.befriend(0, 1)?;

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use pingpong_client::{Error, MessageState, Standing};
+use pingpong_client_core::{Author, Error, GroupError, MessageKind, MessageState, Standing};
 use pingpong_simulator::{Blueprint, Party, World};
 
 use crate::{blueprint, newest, restart, settle, star, without_files};
@@ -11,7 +11,7 @@ const TEAM: &str = "team@0";
 
 fn team(blueprint: &Blueprint) -> Result<World<'_>> {
     let mut world = star(blueprint, 3)?;
-    world.home(0).create_group_with("team", &["1", "2"])?;
+    world.home(0).create_group("team", &["1", "2"])?;
     settle(&mut world)?;
     Ok(world)
 }
@@ -20,10 +20,13 @@ fn transcript(world: &mut World<'_>, client: usize) -> Result<Vec<String>> {
     let history = world
         .home(client)
         .history(if client == 0 { "team" } else { TEAM })?;
-    let line = |message: pingpong_client::Message| match message.author {
-        _ if message.is_notice => format!("* {}", message.text),
-        Some(author) => format!("{author}: {}", message.text),
-        None => format!("{}: {}", message.state, message.text),
+    let line = |message: pingpong_client_core::Message| match (message.kind, message.author) {
+        (MessageKind::Notice(notice), _) => format!("* {notice:?}").replace('"', ""),
+        (_, Some(Author::Friend(name))) => format!("{name}: {}", message.text),
+        (_, Some(Author::Relayed { nickname, owner })) => {
+            format!("{} via {owner}: {}", nickname.unwrap(), message.text)
+        }
+        (_, None) => format!("{}: {}", message.state, message.text),
     };
     Ok(history.into_iter().map(line).collect())
 }
@@ -50,38 +53,38 @@ fn strangers_talk_through_the_owner_and_hear_only_what_is_said_while_they_are_in
 
     let expected: [&[&str]; 4] = [
         &[
-            "* 1 was added",
-            "* 2 was added",
+            "* Added { name: 1 }",
+            "* Added { name: 2 }",
             "1: one",
-            "* 3 was added",
+            "* Added { name: 3 }",
             "delivered: two",
-            "* 2 left",
+            "* Left { name: 2 }",
             "3: three",
-            "* 1 was removed",
+            "* Removed { name: 1 }",
             "delivered: four",
         ],
         &[
-            "* 0 added you",
+            "* AddedYou { owner: 0 }",
             "delivered: one",
-            "* Cleo was added",
+            "* Added { name: Cleo }",
             "0: two",
-            "* member 2 left",
+            "* Left { name: member 2 }",
             "Cleo via 0: three",
-            "* 0 removed you, or ended the group",
+            "* RemovedYou { owner: 0 }",
         ],
         &[
-            "* 0 added you",
+            "* AddedYou { owner: 0 }",
             "member 1 via 0: one",
-            "* Cleo was added",
+            "* Added { name: Cleo }",
             "0: two",
-            "* you left",
+            "* YouLeft",
         ],
         &[
-            "* 0 added you",
+            "* AddedYou { owner: 0 }",
             "0: two",
-            "* member 2 left",
+            "* Left { name: member 2 }",
             "delivered: three",
-            "* member 1 left",
+            "* Left { name: member 1 }",
             "0: four",
         ],
     ];
@@ -90,10 +93,13 @@ fn strangers_talk_through_the_owner_and_hear_only_what_is_said_while_they_are_in
     }
     assert!(matches!(
         world.home(2).send(TEAM, ""),
-        Err(Error::LeftGroup(_))
+        Err(Error::Group(GroupError::Left(_)))
     ));
     let usurped = world.home(3).add_member(TEAM, "0", None);
-    assert!(matches!(usurped, Err(Error::NotOwner(..))));
+    assert!(matches!(
+        usurped,
+        Err(Error::Group(GroupError::NotOwner { .. }))
+    ));
     Ok(())
 }
 
@@ -110,7 +116,7 @@ fn posts_are_relayed_once_and_in_one_order_though_the_owner_keeps_crashing() -> 
     settle(&mut world)?;
     let mut posts = |client, name| {
         let history = world.home(client).history(name)?.into_iter();
-        let posts = history.filter(|message| !message.is_notice);
+        let posts = history.filter(|message| message.kind == MessageKind::Text);
         anyhow::Ok(posts.map(|message| message.text).collect::<Vec<_>>())
     };
     let order = posts(0, "team")?;
@@ -156,7 +162,8 @@ fn a_group_follows_the_friendships_that_carry_it() -> Result<()> {
     world.home(0).add_member("team", "3", None)?;
     world.home(0).remove("1")?;
     settle(&mut world)?;
-    let members = world.home(2).members(TEAM)?.into_iter().map(|it| it.name);
+    let members = world.home(2).members(TEAM)?.into_iter();
+    let members = members.filter_map(|it| it.name.or(it.nickname));
     assert_eq!(members.collect::<Vec<_>>(), ["0", "member 2", "member 3"]);
 
     world.home(2).remove("0")?;
@@ -173,7 +180,7 @@ fn an_observer_counts_the_same_frames_with_a_busy_group_as_with_none() -> Result
     let observe = |with_group: bool| {
         let mut world = star(&blueprint, 3)?;
         if with_group {
-            world.home(0).create_group_with("team", &["1", "2", "3"])?;
+            world.home(0).create_group("team", &["1", "2", "3"])?;
         }
         world.run(10)?;
         if with_group {
@@ -212,7 +219,7 @@ fn a_group_of_six_sustains_over_800_posts_an_hour() -> Result<()> {
     const POSTS: usize = 240;
     let blueprint = blueprint(without_files);
     let mut world = star(&blueprint, 5)?;
-    (world.home(0)).create_group_with("team", &["1", "2", "3", "4", "5"])?;
+    (world.home(0)).create_group("team", &["1", "2", "3", "4", "5"])?;
     settle(&mut world)?;
     for author in (0..6).cycle().take(POSTS) {
         let group = if author == 0 { "team" } else { TEAM };
@@ -220,7 +227,11 @@ fn a_group_of_six_sustains_over_800_posts_an_hour() -> Result<()> {
     }
     let has_all = |world: &mut World<'_>, member| {
         let history = world.home(member).history(TEAM).unwrap();
-        history.iter().filter(|it| !it.is_notice).count() == POSTS
+        history
+            .iter()
+            .filter(|it| it.kind == MessageKind::Text)
+            .count()
+            == POSTS
     };
     let rounds = world.run_until(3000, |it| (1..=5).all(|member| has_all(it, member)))?;
     let per_hour = POSTS as u64 * 3600 / rounds;

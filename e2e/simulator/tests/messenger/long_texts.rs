@@ -1,7 +1,7 @@
 //! Texts of many pieces, which take the file lane when that is quick.
 
 use anyhow::Result;
-use pingpong_client::{MAX_TEXT_BYTES, MessageState};
+use pingpong_client_core::{MAX_TEXT_BYTES, MessageState};
 use pingpong_simulator::Party;
 
 use crate::{blueprint, count, leave, settle, star};

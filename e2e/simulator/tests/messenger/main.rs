@@ -9,7 +9,7 @@ mod migration;
 mod rings;
 
 use anyhow::Result;
-use pingpong_client::{Message, MessageState, QueueReason, Session};
+use pingpong_client_core::{Message, MessageState, QueueReason, Session};
 use pingpong_protocol::Parameters;
 use pingpong_simulator::{Blueprint, Party, Shape, World};
 
@@ -82,7 +82,7 @@ fn reason(world: &mut World<'_>, client: usize, friend: usize) -> Option<QueueRe
 }
 
 fn session(world: &mut World<'_>, client: usize) -> Session {
-    let status = world.home(client).status().unwrap();
+    let status = world.home(client).view().saved_status().unwrap();
     status.session.expect("it has been online")
 }
 

@@ -3,8 +3,10 @@
 use std::{fs, path::PathBuf};
 
 use anyhow::Result;
-use pingpong_client::{Direction, Home, MessageState, Profile};
-use pingpong_simulator::{Blueprint, Party, World};
+use pingpong_client::{Home, Profile};
+use pingpong_client_core::{Direction, MessageState};
+use pingpong_client_store::Database;
+use pingpong_simulator::{Blueprint, Device, Party, World};
 use tempfile::TempDir;
 
 use crate::{SHAPE, blueprint, newest, settle, without_files};
@@ -18,14 +20,19 @@ fn fixture(name: &str) -> PathBuf {
 }
 
 /// Opens a copy of a frozen database, or imports a frozen export.
-fn thaw(scratch: &TempDir, name: &str) -> Result<Home> {
+fn thaw(scratch: &TempDir, name: &str) -> Result<(Device, Profile)> {
     let directory = scratch.path().join(name);
-    if name.ends_with(".export") {
-        return Ok(Home::import(&directory, &fixture(name), Some("fixture"))?);
-    }
-    fs::create_dir_all(&directory)?;
-    fs::write(directory.join("pingpong.db"), fs::read(fixture(name))?)?;
-    Ok(Home::open(&directory)?)
+    let path = directory.join("pingpong.db");
+    let home = if name.ends_with(".export") {
+        Home::import(&directory, &fixture(name), Some("fixture"))?.set_passphrase(None)?
+    } else {
+        fs::create_dir_all(&directory)?;
+        fs::write(&path, fs::read(fixture(name))?)?;
+        Home::open(&directory)?
+    };
+    let store = Box::new(Database::new(rusqlite::Connection::open(path)?)?);
+    let device = Device::open(store, &home.profile().parameters(), &mut rand::rng());
+    Ok((device, home.profile().clone()))
 }
 
 fn cluster_of(profile: &Profile, has_file_lane: bool) -> Blueprint {
@@ -48,12 +55,8 @@ fn has_numbers(world: &mut World<'_>, client: usize, name: &str, count: u32) -> 
     let home = world.home(client);
     let mut files = home.files()?.into_iter().map(|(_, message)| message);
     let message = files.find(|it| it.text == name).expect("such a file");
-    let path = match message.file.and_then(|file| file.path) {
-        Some(path) => path,
-        None => home.save_file(message.id, None)?,
-    };
     let numbers: String = (1..=count).map(|number| format!("{number}\n")).collect();
-    Ok(fs::read_to_string(path)? == numbers)
+    Ok(home.file_bytes(message.id)? == numbers.as_bytes())
 }
 
 fn assert_all_delivered(world: &mut World<'_>, client: usize, name: &str) -> Result<()> {
@@ -75,15 +78,15 @@ fn a_home_and_an_export_of_schema_1_go_on_with_their_friend_group_and_invitation
         thaw(&scratch, "v1/alice.db")?,
         thaw(&scratch, "v1/bob.export")?,
     );
-    let blueprint = cluster_of(alice.profile(), true);
+    let blueprint = cluster_of(&alice.1, true);
     let mut world = World::new(&blueprint, SHAPE, 1, 1)?;
     let (alice, bob, carol) = (
-        world.add_home(alice)?,
-        world.add_home(bob)?,
+        world.add_home(alice.0)?,
+        world.add_home(bob.0)?,
         world.add_client()?,
     );
     let link = fs::read_to_string(fixture("v1/invitation.txt"))?;
-    world.home(carol).accept("alice", &link, &mut rand::rng())?;
+    world.home(carol).accept("alice", &link)?;
     world.home(carol).send("alice", "at last")?;
     world.home(bob).send("desk@alice", "still here")?;
     settle(&mut world)?;
@@ -113,10 +116,10 @@ fn what_was_in_flight_under_schema_1_is_queued_again_and_arrives_once() -> Resul
         let scratch = tempfile::tempdir()?;
         let homes = ["alice", "bob", "carol"].map(|it| thaw(&scratch, &format!("v1-busy/{it}.db")));
         let homes = homes.into_iter().collect::<Result<Vec<_>>>()?;
-        let blueprint = cluster_of(homes[0].profile(), has_file_lane);
+        let blueprint = cluster_of(&homes[0].1, has_file_lane);
         let mut world = World::new(&blueprint, SHAPE, 1, 1)?;
         for home in homes {
-            world.add_home(home)?;
+            world.add_home(home.0)?;
         }
         let [alice, bob, carol] = [0, 1, 2];
         let is_queued = |world: &mut World<'_>| {
@@ -155,9 +158,9 @@ fn a_home_and_an_export_of_schema_2_go_on_with_their_pinned_text_and_file() -> R
         thaw(&scratch, "v2/alice.db")?,
         thaw(&scratch, "v2/bob.export")?,
     );
-    let blueprint = cluster_of(alice.profile(), true);
+    let blueprint = cluster_of(&alice.1, true);
     let mut world = World::new(&blueprint, SHAPE, 1, 1)?;
-    let (alice, bob) = (world.add_home(alice)?, world.add_home(bob)?);
+    let (alice, bob) = (world.add_home(alice.0)?, world.add_home(bob.0)?);
     assert_eq!(newest(&mut world, alice, "bob").state, MessageState::Sent);
     assert_eq!(
         newest(&mut world, bob, "alice").state,

@@ -1,7 +1,7 @@
 //! Pins, shares, and what `sent` promises.
 
 use anyhow::Result;
-use pingpong_client::{MessageState, QueueReason};
+use pingpong_client_core::{MessageState, QueueReason};
 use pingpong_simulator::{Blueprint, Party, World};
 
 use crate::{

@@ -3,9 +3,11 @@
 use std::{collections::VecDeque, ops::Range};
 
 use pingpong_channel::Channel;
-use pingpong_client::{Client, Event, Home, Line};
+use pingpong_client_core::Event;
+use pingpong_client_transport::Link;
 use pingpong_protocol::{CellKey, FromEntry, LaneSizes, Lanes, READ_WORDS};
 use pingpong_roles::ConnectionId;
+use pingpong_simulator::{Device, Running};
 use rand::{SeedableRng, rngs::ChaCha20Rng};
 
 use super::{
@@ -43,8 +45,8 @@ pub(super) struct Received {
 }
 
 struct Person {
-    client: Client,
-    line: Line,
+    client: Running,
+    link: Link,
     tap: Option<Tap>,
     rng: ChaCha20Rng,
 }
@@ -59,10 +61,10 @@ struct Tap {
 }
 
 impl Person {
-    fn start(home: Home, mut rng: ChaCha20Rng) -> Self {
-        let client = Client::start(home).unwrap();
+    fn start(home: Device, mut rng: ChaCha20Rng) -> Self {
+        let (client, start) = Running::start(home).unwrap();
         Self {
-            line: Line::new(client.line_start().unwrap(), &mut rng),
+            link: Link::new(start, &mut rng),
             client,
             tap: None,
             rng,
@@ -75,7 +77,7 @@ impl People {
     pub(super) fn new(count: usize, with_files: usize, host: &Host, flaw: Option<Flaw>) -> Self {
         let person = |number| {
             let mut rng = ChaCha20Rng::seed_from_u64(number as u64);
-            let mut home = Home::in_memory(host.blueprint.profile(), &mut rng).unwrap();
+            let mut home = Device::new(&host.parameters, &mut rng);
             if number >= with_files {
                 home.disable_file_lane().unwrap();
             }
@@ -89,8 +91,8 @@ impl People {
         }
     }
 
-    pub(super) fn home(&mut self, number: usize) -> &mut Home {
-        self.everyone[number].client.home()
+    pub(super) fn home(&mut self, number: usize) -> &mut Device {
+        self.everyone[number].client.device()
     }
 
     /// As `kill -9` and a new start.
@@ -98,7 +100,7 @@ impl People {
         host.kill(Party::Client(number));
         self.keys.restarted(number);
         let Person { client, rng, .. } = self.everyone.remove(number);
-        (self.everyone).insert(number, Person::start(client.into_home(), rng));
+        (self.everyone).insert(number, Person::start(client.into_device(), rng));
     }
 
     /// As Ctrl-C and a new start.
@@ -106,8 +108,8 @@ impl People {
         host.kill(Party::Client(number));
         self.keys.disconnected(number);
         let mut person = self.everyone.remove(number);
-        (person.client.step(person.line.finish(), now_ms(host))).unwrap();
-        let home = person.client.stop().unwrap();
+        (person.client.step(person.link.finish(), now_ms(host))).unwrap();
+        let home = person.client.into_device();
         (self.everyone).insert(number, Person::start(home, person.rng));
     }
 
@@ -115,11 +117,10 @@ impl People {
     pub(super) fn act(&mut self, number: usize, host: &mut Host) {
         let (party, person) = (Party::Client(number), &mut self.everyone[number]);
         let now = now_ms(host);
-        person.client.load_new().unwrap();
-        let (supply, events) = person.client.step(person.line.take_reports(), now).unwrap();
-        person.line.supply(supply);
+        let (transmit, events) = person.client.step(person.link.take_events(), now).unwrap();
+        person.link.transmit(transmit);
         for event in &events {
-            let Event::Received { message, .. } = event else {
+            let Event::Received(_, message) = event else {
                 continue;
             };
             self.received.texts += usize::from(message.file.is_none());
@@ -135,7 +136,7 @@ impl People {
         let Some(tap) = &mut person.tap else {
             return self.connect(number, host);
         };
-        if let Some(frame) = person.line.frame() {
+        if let Some(frame) = person.link.frame() {
             let mut plain = tap.to_client.open(&frame).unwrap();
             let (catch_up, mut keys) = (u32::from(plain[1]), Vec::<Read>::new());
             for bytes in reads_in_request(&tap.lanes, catch_up) {
@@ -167,7 +168,7 @@ impl People {
             };
             // After a dropped frame the next does not open, here as in the client.
             if let Some(plain) = frame.and_then(|frame| tap.to_entry.open(&frame).ok())
-                && person.line.receive(&tap.to_client.seal(&plain)).is_ok()
+                && person.link.receive(&tap.to_client.seal(&plain)).is_ok()
             {
                 let catch_up = tap.catch_up.pop_front().unwrap_or(0);
                 match FromEntry::decode(&tap.lanes, catch_up, &plain).unwrap() {
@@ -178,7 +179,7 @@ impl People {
             } else {
                 host.cut(id);
                 person.tap = None;
-                person.line.close();
+                person.link.close();
                 self.keys.disconnected(number);
             }
         }
@@ -186,13 +187,13 @@ impl People {
 
     fn connect(&mut self, number: usize, host: &mut Host) {
         let (party, person) = (Party::Client(number), &mut self.everyone[number]);
-        let secret = *person.client.home().account_secret();
+        let secret = *person.client.device().account_secret().expose();
         let (near, mut to_client) = host.blueprint.client_channel(&secret).unwrap();
         let (mut to_entry, far) = host.blueprint.client_channel(&secret).unwrap();
-        let open = person.line.open(near, host.blueprint.profile()).unwrap();
+        let open = person.link.open(near, host.blueprint.profile()).unwrap();
         let id = host.connect(party, Party::Entry(number % ENTRIES), far);
         host.send(party, id, to_entry.seal(&to_client.open(&open).unwrap()));
-        let wants_files = person.client.home().wants_file_lane().unwrap();
+        let wants_files = person.client.device().wants_file_lane().unwrap();
         person.tap = Some(Tap {
             id,
             to_client,

@@ -218,8 +218,7 @@ fn befriend(people: &mut People, inviter: usize, invitee: usize) -> String {
 }
 
 fn accept(people: &mut People, inviter: usize, invitee: usize, link: &str) {
-    let rng = &mut ChaCha20Rng::seed_from_u64((1000 + inviter * CLIENTS + invitee) as u64);
-    (people.home(invitee).accept(&inviter.to_string(), link, rng)).unwrap();
+    (people.home(invitee).accept(&inviter.to_string(), link)).unwrap();
 }
 
 fn everything_else(round: u64, people: &mut People) -> anyhow::Result<()> {
@@ -232,7 +231,7 @@ fn everything_else(round: u64, people: &mut People) -> anyhow::Result<()> {
         30 => drop(people.home(7).send_bytes("6", "with no lane", &[8; 2000])?),
         // More than a ring holds, for somebody who is away.
         88 => drop(people.home(1).send_bytes("0", "large", &[9; 55_000])?),
-        45 => people.home(0).create_group_with("all", &["1", "2"])?,
+        45 => people.home(0).create_group("all", &["1", "2"])?,
         55 => people.home(0).send("all", "to everybody")?,
         65 => people.home(6).remove("7")?,
         _ => {}

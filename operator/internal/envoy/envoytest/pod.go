@@ -59,7 +59,7 @@ func NewPod(dir string, role names.Role, ca *authority.Authority) (*Pod, error) 
 			return nil, err
 		}
 		p.reserved = append(p.reserved, listener)
-		*port = uint32(listener.Addr().(*net.TCPAddr).Port)
+		*port = uint32(listener.Addr().(*net.TCPAddr).AddrPort().Port())
 	}
 	public, err := Issue(ca, authority.Subject{Role: names.Backend, Host: Host})
 	if err != nil {
@@ -99,6 +99,7 @@ func (p *Pod) Command(ctx context.Context, args ...string) (*exec.Cmd, error) {
 		}
 	}
 	p.reserved = nil
+	//nolint:gosec // The arguments are the operator's own.
 	command := exec.CommandContext(ctx, "envoy", append(args, "--config-path", filepath.Join(p.Dirs.Config, envoy.FileBootstrap),
 		"--concurrency", strconv.Itoa(p.Workers), "--disable-hot-restart", "--log-level", "warn")...)
 	return command, command.Err

@@ -20,6 +20,7 @@ use super::{
     layout::Layout,
     state::{MAX_PANES, Notice, Pane, State},
 };
+use crate::advice::explain;
 
 pub(super) struct App {
     home: Home,
@@ -298,7 +299,8 @@ impl App {
     }
 
     fn or_complain<T>(&mut self, result: anyhow::Result<T>) -> Option<T> {
-        let complain = |error| self.state.notice = Some(Notice::Error(format!("{error:#}")));
+        let complain =
+            |error: anyhow::Error| self.state.notice = Some(Notice::Error(explain(&*error)));
         result.map_err(complain).ok()
     }
 }

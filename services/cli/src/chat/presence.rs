@@ -9,7 +9,7 @@ use anyhow::anyhow;
 use pingpong_client::{Error, Event, Home};
 use tokio::sync::oneshot;
 
-use crate::online::explain_halt;
+use crate::{advice::explain, online::explain_halt};
 
 #[derive(Default)]
 pub(super) struct Presence {
@@ -31,12 +31,12 @@ impl Presence {
     /// Goes online if nobody is.
     pub(super) fn keep_up(&mut self, home: &Home) {
         if let Some(ended) = self.runner.take_if(|runner| runner.thread.is_finished()) {
-            self.failure = ended.finish().err().map(|error| error.to_string());
+            self.failure = ended.finish().err().map(|error| explain(&*error));
         }
         if self.runner.is_none() && self.failure.is_none() {
             match Runner::start_if_needed(home) {
                 Ok(runner) => self.runner = runner,
-                Err(error) => self.failure = Some(error.to_string()),
+                Err(error) => self.failure = Some(explain(&*error)),
             }
         }
     }

@@ -16,7 +16,7 @@ use rustix::{
 };
 
 use super::{CURRENT, choose, write_private};
-use crate::terminal::note;
+use crate::{advice::explain, terminal::note};
 
 /// Files in the home rather than rows, so that the choice does not travel with an export.
 const CHOSEN: &str = "unencrypted";
@@ -68,7 +68,7 @@ pub(super) fn review(home: Home, directory: &Path) -> anyhow::Result<Home> {
         true => match choose(super::NEW).and_then(|new| encrypt(home, directory, &new)) {
             Ok(encrypted) => return Ok(encrypted),
             Err(cause) => {
-                note(format_args!("error: {cause:#}"));
+                note(format_args!("error: {}", explain(&*cause)));
                 Home::open(directory)?
             }
         },

@@ -1,4 +1,4 @@
-//! The database file: its permissions, its key, and the version of its schema.
+//! The database file: its permissions and its key.
 
 use std::{
     fs::{self, File, Permissions},
@@ -12,19 +12,15 @@ use std::{
 };
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
-use rusqlite::{
-    Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row, TransactionBehavior,
-    config::DbConfig,
-};
+use pingpong_client_core::storage::StoreError;
+use pingpong_client_store::{Database, OpenError, check_version};
+use rusqlite::{Connection, ErrorCode, OpenFlags, config::DbConfig};
 
 use super::{Key, disk, key::Salt, lock::ReplaceLock, staging};
 use crate::{Error, error::file_failed};
 
 pub(super) const FILE_NAME: &str = "pingpong.db";
 pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
-
-/// Step `n` takes the schema from version `n` to `n + 1`.
-const MIGRATIONS: [&str; 2] = [include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 
 /// Part of the format: ChaCha20-Poly1305 on every page. The count is for an outdated [`Key`].
 const CIPHER: &str = "PRAGMA cipher = 'chacha20'; PRAGMA kdf_iter = 600000;";
@@ -51,12 +47,12 @@ pub(super) enum Access {
     ReadOnly,
 }
 
-pub(super) struct Opened {
-    pub(super) database: Connection,
+pub(super) struct Opened<D> {
+    pub(super) database: D,
     pub(super) key: Option<Key>,
 }
 
-pub(super) fn create(directory: &Path, key: Option<&Key>) -> Result<Opened, Error> {
+pub(super) fn create(directory: &Path, key: Option<&Key>) -> Result<Opened<Database>, Error> {
     private_directory(directory)?;
     let path = directory.join(FILE_NAME);
     // Closing any descriptor of an existing database would drop this process's locks on it.
@@ -74,7 +70,7 @@ pub(super) fn create(directory: &Path, key: Option<&Key>) -> Result<Opened, Erro
     })
 }
 
-pub(super) fn open(directory: &Path, unlock: Unlock<'_>) -> Result<Opened, Error> {
+pub(super) fn open(directory: &Path, unlock: Unlock<'_>) -> Result<Opened<Database>, Error> {
     let path = directory.join(FILE_NAME);
     let _lock = ReplaceLock::shared(directory)?;
     staging::sweep_home(&path);
@@ -92,7 +88,8 @@ pub(super) fn open(directory: &Path, unlock: Unlock<'_>) -> Result<Opened, Error
     }
     let attempt = |access| {
         let Opened { database, key } = connect(&path, unlock, access, directory)?;
-        prepare(database, directory).map(|database| Opened { database, key })
+        let database = Database::new(database).map_err(open_failed(directory))?;
+        Ok(Opened { database, key })
     };
     let mut opened = attempt(Access::Shared);
     if matches!(opened, Err(Error::DiskFull)) {
@@ -105,8 +102,8 @@ pub(super) fn open(directory: &Path, unlock: Unlock<'_>) -> Result<Opened, Error
     }
 }
 
-pub(super) fn in_memory() -> Result<Connection, Error> {
-    prepare(Connection::open_in_memory()?, Path::new(""))
+pub(super) fn in_memory() -> Result<Database, Error> {
+    Database::in_memory().map_err(open_failed(Path::new("")))
 }
 
 /// Opens a database that this version can use, and changes nothing. Errors call it `shown`.
@@ -115,7 +112,7 @@ pub(super) fn connect(
     unlock: Unlock<'_>,
     access: Access,
     shown: &Path,
-) -> Result<Opened, Error> {
+) -> Result<Opened<Connection>, Error> {
     let (keys, refusal): (_, fn(_) -> _) = match unlock {
         Unlock::Key(None) => (vec![None], Error::Locked),
         Unlock::Key(key) => (vec![key.cloned()], Error::WrongPassphrase),
@@ -132,13 +129,14 @@ pub(super) fn connect(
         let database = keyed(path, key.as_ref(), access)?;
         // Closing copies the log into the database, which must not happen under a wrong key.
         database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        match version(&database) {
-            Ok(version) => {
+        match check_version(&database) {
+            Ok(()) => {
                 database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-                return pending(version, shown).map(|_| Opened { database, key });
+                return Ok(Opened { database, key });
             }
-            Err(error) if error.sqlite_error_code() == Some(ErrorCode::NotADatabase) => {}
-            Err(error) => return Err(error.into()),
+            Err(OpenError::Sqlite(error))
+                if error.sqlite_error_code() == Some(ErrorCode::NotADatabase) => {}
+            Err(error) => return Err(open_failed(shown)(error)),
         }
     }
     Err(refusal(shown.into()))
@@ -160,40 +158,6 @@ pub(super) fn private_directory(path: &Path) -> Result<(), Error> {
     let mut builder = fs::DirBuilder::new();
     builder.recursive(true).mode(0o700);
     builder.create(path).map_err(file_failed(path))
-}
-
-pub(super) fn execute(
-    database: &Connection,
-    sql: &str,
-    params: impl Params,
-) -> rusqlite::Result<usize> {
-    database.prepare_cached(sql)?.execute(params)
-}
-
-/// The first row, as a tuple.
-pub(super) fn row<T>(
-    database: &Connection,
-    sql: &str,
-    params: impl Params,
-) -> rusqlite::Result<Option<T>>
-where
-    T: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error>,
-{
-    let mut statement = database.prepare_cached(sql)?;
-    statement.query_row(params, |row| row.try_into()).optional()
-}
-
-/// Every row, as a tuple.
-pub(super) fn rows<T>(
-    database: &Connection,
-    sql: &str,
-    params: impl Params,
-) -> rusqlite::Result<Vec<T>>
-where
-    T: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error>,
-{
-    let mut statement = database.prepare_cached(sql)?;
-    statement.query_map(params, |row| row.try_into())?.collect()
 }
 
 /// A connection that has read nothing yet.
@@ -223,36 +187,13 @@ fn salt(path: &Path, access: Access) -> Result<Salt, Error> {
     let database = keyed(path, None, access)?;
     database.pragma_update(None, "key", format!("raw:{:064}", 0))?;
     let text: String = database.pragma_query_value(None, "cipher_salt", |row| row.get(0))?;
-    hex::FromHex::from_hex(text).map_err(|error| Error::Database(format!("its salt: {error}")))
+    hex::FromHex::from_hex(text)
+        .map_err(|error| StoreError::Other(Box::<hex::FromHexError>::new(error)).into())
 }
 
-fn prepare(mut database: Connection, directory: &Path) -> Result<Connection, Error> {
-    // FULL: a slot that a power cut forgot would be used twice. Secure delete: old ratchet keys.
-    // The limit gives the log's room back after a large file. A short log fits the ballast's room.
-    database.execute_batch(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-         PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;
-         PRAGMA journal_size_limit = 8388608; PRAGMA wal_autocheckpoint = 256;",
-    )?;
-    database.set_prepared_statement_cache_capacity(64);
-    database.set_transaction_behavior(TransactionBehavior::Immediate);
-    if !pending(version(&database)?, directory)?.is_empty() {
-        let transaction = database.transaction()?;
-        for step in pending(version(&transaction)?, directory)? {
-            transaction.execute_batch(step)?;
-        }
-        transaction.pragma_update(None, "user_version", MIGRATIONS.len() as i64)?;
-        transaction.commit()?;
+fn open_failed(shown: &Path) -> impl FnOnce(OpenError) -> Error {
+    move |error| match error {
+        OpenError::Newer(version) => Error::NewerSchema(shown.into(), version),
+        OpenError::Sqlite(error) => error.into(),
     }
-    Ok(database)
-}
-
-fn version(database: &Connection) -> rusqlite::Result<i64> {
-    database.pragma_query_value(None, "user_version", |row| row.get(0))
-}
-
-fn pending(version: i64, shown: &Path) -> Result<&'static [&'static str], Error> {
-    let done = usize::try_from(version).ok();
-    done.and_then(|done| MIGRATIONS.get(done..))
-        .ok_or_else(|| Error::NewerSchema(shown.into(), version))
 }

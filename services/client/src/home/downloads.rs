@@ -2,20 +2,14 @@
 
 use std::{
     fs,
-    io::{self, BufWriter},
-    os::unix::ffi::OsStrExt,
+    io::{self, Write},
     path::{Path, PathBuf},
 };
 
-use rusqlite::{Transaction, TransactionBehavior};
+use pingpong_client_core::{FileAction, FileError, MessageId, MessageState, names};
 
-use super::{
-    Home, MessageId, MessageState, contents,
-    database::{execute, private_directory, rows},
-    disk::Room,
-    staging::Staged,
-};
-use crate::{Error, error::file_failed, names};
+use super::{Home, database::private_directory, disk::Room, staging::Staged};
+use crate::error::{Error, file_failed};
 
 impl Home {
     /// Writes a received file into `folder`, or the download folder, under a name that is free.
@@ -23,13 +17,14 @@ impl Home {
     /// An encrypted home keeps its own copy. Any other has none afterwards.
     pub fn save_file(&mut self, id: MessageId, folder: Option<&Path>) -> Result<PathBuf, Error> {
         let found = self.message(id)?.and_then(|m| Some((m.state, m.file?)));
-        let (state, file) = found.ok_or(Error::UnknownFile(id))?;
+        let (state, file) = found.ok_or(FileError::Unknown(id))?;
         if state != MessageState::Received {
-            return Err(Error::FileState(id, "saved", state));
+            let action = FileAction::Saved;
+            return Err(FileError::WrongState { id, action, state }.into());
         }
         // One snapshot, since another process may be saving it too.
-        let snapshot = Transaction::new_unchecked(&self.database, TransactionBehavior::Deferred)?;
-        if u64::from(contents::size(&snapshot, id)?) != file.size {
+        let snapshot = self.snapshot()?;
+        if self.read(|account| account.stored_file_bytes(id))? != file.size {
             let path = self.message(id)?.and_then(|message| message.file?.path);
             return Err(Error::AlreadySaved(path.unwrap_or_default()));
         }
@@ -41,14 +36,21 @@ impl Home {
         private_directory(&folder)?;
         let room = Room::of(&folder).map_err(file_failed(&folder))?.for_files();
         if file.size > room && !may_use_reserve {
-            return Err(Error::NoRoomForFile(file.size - room));
+            let missing_bytes = file.size - room;
+            return Err(FileError::NoRoom { missing_bytes }.into());
         }
         let name = names::file_name(&file.name);
         let staged = Staged::new(&folder.join(&name)).map_err(file_failed(&folder))?;
-        contents::copy_out(&snapshot, id, BufWriter::new(&staged.file), &folder)?;
+        let mut position = 0;
+        while let bytes @ [_, ..] = &self.read(|account| account.read_file(id, position))?[..] {
+            (&staged.file)
+                .write_all(bytes)
+                .map_err(file_failed(&folder))?;
+            position += bytes.len() as u32;
+        }
         drop(snapshot);
         let path = publish(staged, &folder, &name).map_err(file_failed(&folder))?;
-        match self.note_saved(id, &path) {
+        match self.write(|account| account.file_saved(id, &path, self.is_encrypted())) {
             // The user asked for it, perhaps to rescue it from this very disk.
             Err(Error::DiskFull) if may_use_reserve => Ok(path),
             // Or the next try would write it once more.
@@ -59,27 +61,14 @@ impl Home {
         }
     }
 
-    fn note_saved(&self, id: MessageId, path: &Path) -> Result<(), Error> {
-        let transaction = self.write()?;
-        let update = "UPDATE files SET path = ?2 WHERE message = ?1";
-        execute(&transaction, update, (id, path.as_os_str().as_bytes()))?;
-        if !self.is_encrypted() {
-            contents::delete(&transaction, id)?;
-        }
-        Ok(transaction.commit()?)
-    }
-
     /// The received files that should be in the download folder and are not. An encrypted home
     /// writes nothing in the clear unless it has been given a folder.
-    pub(crate) fn unsaved_files(&self) -> Result<Vec<MessageId>, Error> {
+    pub(crate) fn files_to_download(&self) -> Result<Vec<MessageId>, Error> {
         let has_default = self.directory.is_some() && !self.is_encrypted();
         if !has_default && self.chosen_download_folder()?.is_none() {
             return Ok(Vec::new());
         }
-        let query = "SELECT id FROM files CROSS JOIN messages ON id = message
-                     WHERE path IS NULL AND state = 'received' ORDER BY message";
-        let ids = rows(&self.database, query, [])?;
-        Ok(ids.into_iter().map(|(id,)| id).collect())
+        self.read(|account| account.unsaved_files())
     }
 }
 

@@ -39,7 +39,7 @@ impl Home {
         let (new, lock) = match self.keep_others_out(directory, Duration::ZERO) {
             Ok(lock) => (old.renewed()?, lock),
             Err(_) => {
-                self.database.busy_timeout(database::BUSY_TIMEOUT)?;
+                self.connection().busy_timeout(database::BUSY_TIMEOUT)?;
                 return Ok(self);
             }
         };
@@ -52,10 +52,10 @@ impl Home {
     fn keep_others_out(&self, directory: &Path, wait: Duration) -> Result<ReplaceLock, Error> {
         let lock = ReplaceLock::exclusive(directory)?;
         // Leaving WAL mode works only for the last connection, and deletes the log.
-        self.database.busy_timeout(wait)?;
+        self.connection().busy_timeout(wait)?;
         let take = "PRAGMA journal_mode = DELETE; PRAGMA locking_mode = EXCLUSIVE;
                     BEGIN EXCLUSIVE; COMMIT;";
-        match self.database.execute_batch(take) {
+        match self.connection().execute_batch(take) {
             Ok(()) => Ok(lock),
             Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {
                 Err(Error::InUse(directory.into()))
@@ -67,7 +67,7 @@ impl Home {
     /// A copy and a rename, so that a crash leaves the whole account under one key or the other.
     fn replace(self, directory: &Path, key: Option<&Key>, _lock: ReplaceLock) -> Result<(), Error> {
         let target = directory.join(database::FILE_NAME);
-        let replaced = Staged::copy(&self.database, key, &target)
+        let replaced = Staged::copy(self.connection(), key, &target)
             .and_then(|staged| staged.replace().map_err(file_failed(&target)));
         // Under the lock, since the old file and the new one share their side files' names.
         drop(self);

@@ -102,8 +102,8 @@ impl Home {
         let mut lock = self.lock()?;
         self.check_is_live()?;
         // Before anybody can take the last client's status for this one's.
-        self.note_connection(crate::Connection::Connecting)?;
-        self.database.busy_timeout(CLIENT_BUSY_TIMEOUT)?;
+        self.note_connection(pingpong_client_core::Connection::Connecting)?;
+        self.connection().busy_timeout(CLIENT_BUSY_TIMEOUT)?;
         if let Some(directory) = self.directory() {
             // Now, since a full disk may not take even an empty file.
             lock_file(&directory.join(DISK_FULL))?;

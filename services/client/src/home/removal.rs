@@ -1,81 +1,72 @@
-//! Ends a conversation on a disk that is too full to do so in one transaction.
+//! Ends a conversation, also on a disk that is too full to do so in one transaction.
 
-use rusqlite::Connection;
+use std::mem;
 
-use super::{
-    Home, Standing,
-    conversations::{self, ConversationId},
-    database::execute,
-    disk::{Loan, has_room_for_copy},
-    friends,
+use pingpong_client_core::{
+    Error as CoreError, Transaction,
+    storage::{Changes, Store},
 };
-use crate::Error;
 
-/// Cancels the files that are under way, and leaves their bytes.
-const DETACH_FILES: [&str; 3] = [
-    "UPDATE messages SET state = 'cancelled'
-     WHERE conversation = ?1 AND state != 'received'
-       AND EXISTS (SELECT 1 FROM file_parts WHERE message = id)",
-    "UPDATE files SET key = NULL, sending = NULL
-     WHERE message IN (SELECT id FROM messages WHERE conversation = ?1 AND state = 'cancelled')",
-    "DELETE FROM sendings
-     WHERE message IN (SELECT id FROM messages WHERE conversation = ?1 AND state = 'cancelled')",
-];
-const CANCEL_UNSAVED_FILES: &str = "UPDATE messages SET state = 'cancelled'
-    WHERE conversation = ?1 AND EXISTS (SELECT 1 FROM file_parts WHERE message = id)";
-
-const DELETE_CHUNKS: &str = "DELETE FROM incoming_chunks WHERE rowid IN (
-    SELECT c.rowid FROM friends CROSS JOIN incoming_chunks c ON friend = id
-    WHERE conversation = ?1 LIMIT ?2)";
-const DELETE_CANCELLED_FILES: &str = "DELETE FROM file_parts WHERE rowid IN (
-    SELECT p.rowid FROM messages CROSS JOIN file_parts p ON message = id
-    WHERE conversation = ?1 AND state = 'cancelled' LIMIT ?2)";
-const DELETE_MESSAGES: &str =
-    "DELETE FROM messages WHERE id IN (SELECT id FROM messages WHERE conversation = ?1 LIMIT ?2)";
+use super::{Home, disk::has_room_for_copy};
+use crate::error::Error;
 
 impl Home {
-    /// As [`Self::borrow_room`], for ending a conversation. Deleting overwrites, which takes as much
-    /// room in the log as it frees. So where room is short, the bulk goes first, in steps.
-    pub(super) fn make_room_to_end(&self, name: &str, keeps_history: bool) -> Result<Loan, Error> {
-        self.check_is_live()?;
-        let (id, standing) = conversations::find(&self.database, name)?;
-        let is_short = self.directory().is_some_and(|it| !has_room_for_copy(it));
-        let loan = self.borrow_room();
-        if !is_short {
-            return Ok(loan);
+    /// As [`Self::disconnect`], and deletes the name and its history. Saved files stay.
+    pub fn remove(&mut self, name: &str) -> Result<(), Error> {
+        let is_short = self.is_short_of_room();
+        let _room = self.borrow_room();
+        if is_short {
+            self.disconnect_in_steps(name)?;
+            let bulk = self.dry_run(|account| account.remove(name))?;
+            self.database.clear_in_steps(&bulk.file_parts)?;
+            self.database.clear_in_steps(&bulk.messages)?;
         }
-        delete_in_steps(&self.database, DELETE_CHUNKS, id)?;
-        if !standing.is_group() && standing != Standing::Removed {
-            // The friendship ends first, so that a crash leaves no file under way with bytes missing.
-            let transaction = self.begin()?;
-            for statement in DETACH_FILES {
-                execute(&transaction, statement, [id])?;
-            }
-            friends::disconnect(&transaction, id)?;
-            transaction.commit()?;
-        }
-        if !keeps_history {
-            execute(&self.database, CANCEL_UNSAVED_FILES, [id])?;
-        }
-        delete_in_steps(&self.database, DELETE_CANCELLED_FILES, id)?;
-        if !keeps_history {
-            delete_in_steps(&self.database, DELETE_MESSAGES, id)?;
-        }
-        Ok(loan)
+        self.change(|account| account.remove(name))?;
+        self.empty_log()
     }
-}
 
-/// Finds by trial how many rows fit the log.
-fn delete_in_steps(database: &Connection, delete: &str, id: ConversationId) -> Result<(), Error> {
-    let mut rows: u32 = 1024;
-    loop {
-        // So that this step writes over the last one's part of the log.
-        database.execute_batch("PRAGMA wal_checkpoint(RESTART)")?;
-        match execute(database, delete, (id, rows)).map_err(Error::from) {
-            Ok(0) => return Ok(()),
-            Ok(_) => {}
-            Err(Error::DiskFull) if rows > 1 => rows /= 2,
-            Err(error) => return Err(error),
+    /// Ends a friendship or an invitation, or leaves a group, and keeps the history.
+    ///
+    /// A friend's keys are deleted, what was not delivered is cancelled, and the friend is not
+    /// told. The mailbox learns of the revoked token at the next connection.
+    pub fn disconnect(&mut self, name: &str) -> Result<(), Error> {
+        let is_short = self.is_short_of_room();
+        let _room = self.borrow_room();
+        match is_short {
+            true => self.disconnect_in_steps(name)?,
+            false => self.change(|account| account.disconnect(name))?,
         }
+        self.empty_log()
+    }
+
+    fn is_short_of_room(&self) -> bool {
+        self.directory().is_some_and(|it| !has_room_for_copy(it))
+    }
+
+    /// The friendship ends before its files' bytes go, so that a crash leaves no file under way without them.
+    fn disconnect_in_steps(&self, name: &str) -> Result<(), Error> {
+        let bulk = self.dry_run(|account| account.disconnect(name))?;
+        self.database.clear_in_steps(&bulk.incoming_chunks)?;
+        let file_parts = self.change::<_, CoreError>(|account| {
+            account.disconnect(name)?;
+            let mut changes = account.take_changes();
+            let file_parts = mem::take(&mut changes.file_parts);
+            self.database.save(&changes)?;
+            Ok(file_parts)
+        })?;
+        Ok(self.database.clear_in_steps(&file_parts)?)
+    }
+
+    /// What a command would change.
+    fn dry_run(
+        &self,
+        command: impl FnOnce(&mut Transaction<'_>) -> Result<(), CoreError>,
+    ) -> Result<Changes, Error> {
+        self.change(|account| command(account).map(|()| account.take_changes()))
+    }
+
+    /// Otherwise deleted pages would live on in the write-ahead log.
+    fn empty_log(&self) -> Result<(), Error> {
+        Ok((self.connection()).execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
     }
 }

@@ -6,13 +6,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Home, database};
-use crate::{
-    ConnectionError, Error, Profile,
-    error::file_failed,
+use pingpong_client_core::text;
+use pingpong_client_store::Setting;
+use pingpong_client_transport::{
+    ConnectionError, Profile,
     proxy::{Proxy, Route},
-    text,
 };
+
+use super::{Home, database};
+use crate::error::{Error, file_failed};
 
 impl Home {
     /// Takes new addresses, TLS roots or an attestation policy for the same cluster. A client that
@@ -22,36 +24,28 @@ impl Home {
         if let Some(name) = self.profile.difference(profile) {
             return Err(Error::ProfileMismatch(name));
         }
-        self.database.execute(
-            "UPDATE account SET profile = ?1",
-            [serde_json::to_string(profile)?],
-        )?;
+        self.database
+            .set(Setting::Profile, serde_json::to_string(profile)?)?;
         self.profile = profile.clone();
         Ok(())
     }
 
     /// Takes the profile that another handle has saved since this one was opened.
     pub fn reload_profile(&mut self) -> Result<(), Error> {
-        let query = "SELECT profile FROM account";
-        let json: String = self.database.query_row(query, [], |row| row.get(0))?;
+        let json: String = self.database.setting(Setting::Profile)?.unwrap_or_default();
         self.profile = Profile::from_json(json.as_bytes())?;
         Ok(())
     }
 
     /// What every session shows to a cluster that is not open to all.
     pub fn sign_up_token(&self) -> Result<Option<String>, Error> {
-        let row = database::row(&self.database, "SELECT sign_up_token FROM account", [])?;
-        Ok(row.and_then(|(token,)| token))
+        self.read(|account| account.sign_up_token())
     }
 
     /// Sets or clears the sign-up token. A running client shows it from its next attempt on.
     pub fn set_sign_up_token(&mut self, token: Option<&str>) -> Result<(), Error> {
         let token = token.map(check_sign_up_token).transpose()?;
-        self.database.execute(
-            "UPDATE account SET sign_up_token = ?1, revision = revision + 1",
-            [token],
-        )?;
-        Ok(())
+        self.write(|account| account.set_sign_up_token(token))
     }
 
     /// The proxy that all of the account's connections go through, whatever the environment says.
@@ -65,7 +59,7 @@ impl Home {
         let url = proxy.map(Proxy::secret_url);
         if url.unwrap_or_default() != self.proxy_url()? {
             let _lock = self.lock()?;
-            database::execute(&self.database, "UPDATE account SET proxy = ?1", [url])?;
+            self.database.set(Setting::Proxy, url)?;
         }
         Ok(())
     }
@@ -77,22 +71,18 @@ impl Home {
     }
 
     fn proxy_url(&self) -> Result<String, Error> {
-        let row = database::row(&self.database, "SELECT ifnull(proxy, '') FROM account", [])?;
-        Ok(row.map(|(url,)| url).unwrap_or_default())
+        Ok(self.database.setting(Setting::Proxy)?.unwrap_or_default())
     }
 
     /// Whether the account uses the file lane where the cluster has one.
     pub fn wants_file_lane(&self) -> Result<bool, Error> {
-        let row = database::row(&self.database, "SELECT wants_file_lane FROM account", [])?;
-        Ok(row.is_some_and(|(wants,)| wants))
+        self.read(|account| account.wants_file_lane())
     }
 
     /// Gives up the file lane and its traffic, from the next session on. Files then travel as texts
     /// do. There is no way back: two friends who switched it on for a transfer would be linked.
     pub fn disable_file_lane(&mut self) -> Result<(), Error> {
-        let update = "UPDATE account SET wants_file_lane = 0, revision = revision + 1";
-        database::execute(&self.database, update, [])?;
-        Ok(())
+        self.write(|account| account.disable_file_lane())
     }
 
     /// Where received files go: `downloads` in the home, unless another folder has been set.
@@ -106,15 +96,12 @@ impl Home {
         let folder = std::path::absolute(folder).map_err(file_failed(folder))?;
         database::private_directory(&folder)?;
         let bytes = folder.as_os_str().as_bytes();
-        self.database
-            .execute("UPDATE account SET downloads = ?1", [bytes])?;
-        Ok(())
+        Ok(self.database.set(Setting::Downloads, bytes)?)
     }
 
     pub(super) fn chosen_download_folder(&self) -> Result<Option<PathBuf>, Error> {
-        let row: Option<(Option<Vec<u8>>,)> =
-            database::row(&self.database, "SELECT downloads FROM account", [])?;
-        Ok(row.and_then(|(bytes,)| bytes).map(stored_path))
+        let bytes = self.database.setting(Setting::Downloads)?;
+        Ok(bytes.map(|bytes| OsString::from_vec(bytes).into()))
     }
 }
 
@@ -127,8 +114,4 @@ pub fn check_sign_up_token(token: &str) -> Result<String, Error> {
         return Err(Error::BadSignUpToken);
     }
     Ok(token.into())
-}
-
-pub(super) fn stored_path(bytes: Vec<u8>) -> PathBuf {
-    OsString::from_vec(bytes).into()
 }

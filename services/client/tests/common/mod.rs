@@ -1,46 +1,40 @@
-//! A friend's side of a file, written from the format in docs/guide/files.md.
+//! A client that is at work on a home. Its cluster need not answer.
 
-use aes_gcm_siv::{
-    Aes256GcmSiv,
-    aead::{Aead, KeyInit},
+use std::{
+    sync::mpsc,
+    thread::{self, JoinHandle},
 };
-use pingpong_attest::Policy;
-use pingpong_client::Profile;
-use pingpong_protocol::Parameters;
 
-const KEY: [u8; 32] = [9; 32];
+use pingpong_client::{Error, Home, proxy::Proxy};
+use tokio::sync::oneshot;
 
-pub(crate) fn profile(parameters: &Parameters) -> Profile {
-    let addresses = vec!["http://127.0.0.1:1".into()];
-    Profile::new(parameters, addresses, Policy::simulated())
+/// Stops when it is dropped.
+pub(crate) struct Running(Option<(oneshot::Sender<()>, Thread)>);
+
+type Thread = JoinHandle<Result<(), Error>>;
+
+impl Running {
+    /// Returns once the client has had its first event, or has been refused.
+    pub(crate) fn start(mut home: Home) -> Result<Self, Error> {
+        // Whatever the profile and the environment say, it dials only a closed port on loopback.
+        let nowhere = Proxy::parse("the test", b"socks5h://127.0.0.1:1").unwrap();
+        home.set_proxy(nowhere.as_ref())?;
+        let ((stop, stopped), (tell, events)) = (oneshot::channel(), mpsc::channel());
+        let thread = thread::spawn(move || {
+            let stopped = async { stopped.await.unwrap_or(()) };
+            pingpong_client::run(home, stopped, |_| tell.send(()).unwrap_or(()))
+        });
+        match events.recv() {
+            Ok(()) => Ok(Self(Some((stop, thread)))),
+            Err(_) => Err(thread.join().unwrap().unwrap_err()),
+        }
+    }
 }
 
-/// The message that offers a file. Its number is its tag too.
-pub(crate) fn offer(number: u32, size: u32) -> Vec<u8> {
-    let (tag, size) = (u64::from(number).to_le_bytes(), size.to_le_bytes());
-    [
-        &[13][..],
-        &tag,
-        &size,
-        &number.to_le_bytes(),
-        &KEY,
-        b"a.bin",
-    ]
-    .concat()
-}
-
-/// The cell that carries some bytes of it.
-pub(crate) fn chunk(number: u32, offset: u32, bytes: &[u8]) -> Vec<u8> {
-    let mut nonce = [0; 12];
-    nonce[..4].copy_from_slice(&offset.to_le_bytes());
-    let cipher = Aes256GcmSiv::new(&KEY.into());
-    let sealed = cipher.encrypt(&nonce.into(), bytes).unwrap();
-    let (position, length) = ([offset, number].map(u32::to_le_bytes), sealed.len() as u16);
-    [
-        &[5],
-        position.as_flattened(),
-        &length.to_le_bytes(),
-        &sealed,
-    ]
-    .concat()
+impl Drop for Running {
+    fn drop(&mut self) {
+        let (stop, thread) = self.0.take().unwrap();
+        drop(stop);
+        thread.join().unwrap().unwrap();
+    }
 }

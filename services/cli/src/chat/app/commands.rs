@@ -11,7 +11,7 @@ use crate::{
         paths,
         state::{Dialog, Invitation, Link},
     },
-    files,
+    files, groups,
     invitations::qr_code,
 };
 
@@ -85,11 +85,7 @@ impl App {
 
     fn ask_to_leave(&mut self) -> anyhow::Result<()> {
         let (verb, name) = (Verb::Leave, self.name()?);
-        let members = self.home.members(&name)?;
-        let text = match members.iter().find(|it| it.is_owner && !it.is_you) {
-            Some(owner) => format!("Leave {name}? Only {} can add you again.", owner.name),
-            None => format!("Leave {name}? You started it, so it ends for everyone."),
-        };
+        let text = groups::leaving_question(&self.home, &name)?;
         self.state.dialog = Some(Dialog::Question { text, verb, name });
         Ok(())
     }

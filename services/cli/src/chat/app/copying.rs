@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, anyhow};
-use pingpong_client::{Error, Home, MAX_FILE_BYTES, MessageId};
+use pingpong_client::{Error, FileError, Home, MAX_FILE_BYTES, MessageId};
 
 use super::App;
 
@@ -45,7 +45,7 @@ impl App {
         for path in &paths {
             let size = fs::metadata(path).map_or(0, |file| file.len());
             if size > MAX_FILE_BYTES as u64 {
-                return Err(Error::FileTooLarge).context(path.display().to_string());
+                return Err(Error::from(FileError::TooLarge)).context(path.display().to_string());
             }
             bytes += size;
         }

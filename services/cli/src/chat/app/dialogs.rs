@@ -8,6 +8,7 @@ use crate::{
         input::{Action, KEYS},
         state::{Dialog, Link},
     },
+    groups::member_name,
     status::{progress, waiting},
     traffic::Traffic,
 };
@@ -85,7 +86,11 @@ impl App {
         let name = self.name()?;
         let members = self.home.members(&name)?.into_iter().map(|member| {
             let role = if member.is_owner { "owner" } else { "member" };
-            let name = if member.is_you { "you" } else { &member.name };
+            let name = if member.is_you {
+                "you"
+            } else {
+                member_name(&member)
+            };
             let who = match member.nickname.as_deref() {
                 Some(nickname) if nickname != name => {
                     format!("{name}, whom the others see as {nickname}")

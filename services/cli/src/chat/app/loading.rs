@@ -3,18 +3,21 @@
 use std::{collections::HashMap, mem};
 
 use jiff::Timestamp;
-use pingpong_client::{Connection, Error, Message, MessageId, MessageState, Standing};
+use pingpong_client::{
+    Connection, ContactError, Error, Message, MessageId, MessageState, Standing,
+};
 use ratatui::layout::Rect;
 
 use super::App;
 use crate::{
+    advice::explain,
     chat::{
         conversation::{Conversation, Entry, Kind},
         draw::max_scroll,
         layout::Layout,
         state::{Dialog, Link, Status, Trust},
     },
-    files,
+    message,
     online::explain_halt,
     queue,
 };
@@ -42,7 +45,7 @@ impl App {
     ) -> bool {
         let (connection, session) = match self.home.status() {
             Ok(status) => (status.connection, status.session),
-            Err(error) => (Connection::Offline(error.to_string()), None),
+            Err(error) => (Connection::Offline(explain(&error)), None),
         };
         let is_beside_run = !is_here && connection != Connection::Stopped;
         let link = match (trouble.filter(|_| !is_beside_run), connection) {
@@ -120,7 +123,7 @@ impl App {
     pub(super) fn load_conversation(&self, name: &str) -> anyhow::Result<Conversation> {
         let contact = self.state.contact(name);
         let unread = contact
-            .ok_or_else(|| Error::UnknownFriend(name.into()))?
+            .ok_or_else(|| Error::from(ContactError::Unknown(name.into())))?
             .unread as usize;
         let mut conversation = Conversation::default();
         let latest = self
@@ -217,7 +220,7 @@ impl App {
 
     /// Its name, and below that how it stands.
     fn describe_file(&self, message: &Message) -> anyhow::Result<String> {
-        let description = files::describe(&self.home, message)?;
+        let description = message::describe_file(&self.home, message)?;
         let facts = description.strip_prefix(&format!("{}, ", message.text));
         let command = |verb| format!("`pingpong files {verb} {}`", message.id);
         let facts = (facts.unwrap_or(&description))
@@ -247,8 +250,8 @@ impl App {
                     self.describe_file(&message)?,
                 )
             }
-            None if message.is_notice => (Kind::Notice, message.text),
-            None => (Kind::Text, message.text),
+            None if message::is_notice(&message) => (Kind::Notice, message::text(&message).into()),
+            None => (Kind::Text, message::text(&message).into()),
         };
         Ok(Entry {
             id: message.id,
@@ -256,7 +259,7 @@ impl App {
             state: message.state,
             time: local(message.written),
             late_arrival,
-            author: message.author,
+            author: message::author(&message),
             kind,
             text,
             obstacle,

@@ -1,0 +1,236 @@
+//! An account and its client, driven with no disk, socket or clock.
+
+use pingpong_client_core::{
+    AccountSecret, Client, Contact, Error, Event, Inputs, Member, Message, MessageId, NewFile,
+    Poll, QueueReason, Transaction, View,
+    frames::{FrameEvent, Start, Transmit},
+    storage::{MemoryStore, Store, StoreError},
+};
+use pingpong_protocol::Parameters;
+use rand::{CryptoRng, RngExt, SeedableRng, rngs::ChaCha20Rng};
+
+/// An account's store, with the time and the randomness that its commands get.
+pub struct Device {
+    store: Box<dyn Store>,
+    cluster: Parameters,
+    rng: ChaCha20Rng,
+    /// Unix time, in milliseconds.
+    pub now_ms: u64,
+}
+
+/// A device whose client is running.
+pub struct Running {
+    device: Device,
+    client: Client,
+    /// Somebody has had the device in hand since the client last looked.
+    was_used: bool,
+}
+
+/// Commands that return what the core's method of the same name does.
+macro_rules! commands {
+    ($($name:ident($($argument:ident: $type:ty),*) -> $output:ty;)*) => {$(
+        #[doc = concat!("See the core's `", stringify!($name), "`.")]
+        pub fn $name(&mut self, $($argument: $type),*) -> Result<$output, Error> {
+            self.write(|account| account.$name($($argument),*))
+        }
+    )*};
+}
+
+impl Device {
+    /// A new account in memory.
+    pub fn new(cluster: &Parameters, rng: &mut impl CryptoRng) -> Self {
+        Self::create(Box::new(MemoryStore::default()), cluster, rng).expect("memory does not fail")
+    }
+
+    /// A new account in an empty store.
+    pub fn create(
+        store: Box<dyn Store>,
+        cluster: &Parameters,
+        rng: &mut impl CryptoRng,
+    ) -> Result<Self, Error> {
+        let mut device = Self::open(store, cluster, rng);
+        device.write(|account| {
+            account.create_account();
+            Ok::<_, Error>(())
+        })?;
+        Ok(device)
+    }
+
+    /// The account that a store holds.
+    pub fn open(store: Box<dyn Store>, cluster: &Parameters, rng: &mut impl CryptoRng) -> Self {
+        Self {
+            store,
+            cluster: cluster.clone(),
+            rng: ChaCha20Rng::from_rng(rng),
+            now_ms: 0,
+        }
+    }
+
+    /// Its rows.
+    pub fn store(&self) -> &dyn Store {
+        &*self.store
+    }
+
+    /// For any query that has no method here.
+    pub fn view(&self) -> View<'_> {
+        View::new(&*self.store)
+    }
+
+    /// Runs a command, and saves what it changes.
+    pub fn write<T, E: Into<Error>>(
+        &mut self,
+        command: impl FnOnce(&mut Transaction<'_>) -> Result<T, E>,
+    ) -> Result<T, Error> {
+        let inputs = self.inputs();
+        let mut account = Transaction::new(&*self.store, inputs);
+        let outcome = command(&mut account).map_err(E::into)?;
+        self.store.save(&account.take_changes())?;
+        Ok(outcome)
+    }
+
+    commands! {
+        send_text(name: &str, text: &str) -> MessageId;
+        rename(name: &str, new_name: &str) -> ();
+        remove(name: &str) -> ();
+        disconnect(name: &str) -> ();
+        mark_read(name: &str, up_to: MessageId) -> ();
+        accept_file(id: MessageId) -> ();
+        cancel_file(id: MessageId) -> ();
+        create_group(name: &str, friends: &[&str]) -> ();
+        add_member(group: &str, friend: &str, nickname: Option<&str>) -> ();
+        remove_member(group: &str, friend: &str) -> ();
+        leave_group(name: &str) -> ();
+        disable_file_lane() -> ();
+        wants_file_lane() -> bool;
+        contacts() -> Vec<Contact>;
+        members(name: &str) -> Vec<Member>;
+        safety_number(name: &str) -> String;
+        files() -> Vec<(String, Message)>;
+        message(id: MessageId) -> Option<Message>;
+        history_before(name: &str, before: Option<MessageId>, limit: usize) -> Vec<Message>;
+    }
+
+    /// Queues a text.
+    pub fn send(&mut self, name: &str, text: &str) -> Result<(), Error> {
+        self.send_text(name, text).map(drop)
+    }
+
+    /// Queues a file.
+    pub fn send_bytes(
+        &mut self,
+        name: &str,
+        file_name: &str,
+        bytes: &[u8],
+    ) -> Result<MessageId, Error> {
+        self.write(|account| {
+            let mut file = account.begin_file(name, file_name, bytes.len() as u64)?;
+            for part in bytes.chunks(NewFile::PART_BYTES) {
+                account.append_to_file(&mut file, part.into())?;
+            }
+            Ok::<_, Error>(account.finish_file(file)?)
+        })
+    }
+
+    /// Makes a link.
+    pub fn invite(&mut self, name: &str) -> Result<String, Error> {
+        let cluster = self.cluster.clone();
+        self.write(|account| account.invite(&cluster, name))
+    }
+
+    /// Accepts one.
+    pub fn accept(&mut self, name: &str, link: &str) -> Result<(), Error> {
+        let cluster = self.cluster.clone();
+        self.write(|account| account.accept(&cluster, name, link))
+    }
+
+    /// A whole conversation.
+    pub fn history(&self, name: &str) -> Result<Vec<Message>, Error> {
+        self.view().history_after(name, 0, usize::MAX)
+    }
+
+    /// What a queued message waits for, by the status that the client saved last.
+    pub fn queue_reason(&self, message: &Message) -> Result<Option<QueueReason>, StoreError> {
+        let is_online =
+            self.view().saved_status()?.connection == pingpong_client_core::Connection::Online;
+        self.view().queue_reason(message, is_online)
+    }
+
+    /// All that the store has of a file.
+    pub fn file_bytes(&self, id: MessageId) -> Result<Vec<u8>, StoreError> {
+        let mut bytes = Vec::new();
+        while let more @ [_, ..] = &self.view().read_file(id, bytes.len() as u32)?[..] {
+            bytes.extend(more);
+        }
+        Ok(bytes)
+    }
+
+    /// The key that it proves in a handshake.
+    pub fn account_secret(&self) -> AccountSecret {
+        self.view().account_secret().expect("it has an account")
+    }
+
+    fn inputs(&mut self) -> Inputs {
+        Inputs {
+            now_ms: self.now_ms,
+            room_for_files: u64::MAX,
+            seed: self.rng.random(),
+        }
+    }
+}
+
+impl Running {
+    /// Starts the device's client. The [`Start`] is for its frame scheduler.
+    pub fn start(mut device: Device) -> Result<(Self, Start), Error> {
+        let lanes = device.cluster.lanes();
+        let (client, start) = device.write(|account| Client::start(account, lanes))?;
+        let running = Self {
+            device,
+            client,
+            was_used: false,
+        };
+        Ok((running, start))
+    }
+
+    /// For commands and queries. The next step picks up what they change.
+    pub fn device(&mut self) -> &mut Device {
+        self.was_used = true;
+        &mut self.device
+    }
+
+    /// Takes the frame scheduler's events, saves the outcome, and returns its next work.
+    pub fn step(
+        &mut self,
+        events: Vec<FrameEvent>,
+        now_ms: u64,
+    ) -> Result<(Transmit, Vec<Event>), Error> {
+        self.device.now_ms = now_ms;
+        if std::mem::take(&mut self.was_used) {
+            self.client.refresh(&self.device.view())?;
+        }
+        self.client.handle(events, now_ms);
+        loop {
+            match self.client.poll(&self.device.view())? {
+                Poll::Ready(transmit, events) => return Ok((transmit, events)),
+                Poll::Save => {
+                    self.device.write(|account| self.client.write(account))?;
+                    self.client.saved();
+                }
+            }
+        }
+    }
+
+    /// Has the client pick up what has changed, and do nothing about it yet.
+    pub fn refresh(&mut self) -> Result<(), StoreError> {
+        self.client.refresh(&self.device.view())
+    }
+
+    /// Whether every message is acknowledged, in both directions.
+    pub fn is_idle(&self) -> bool {
+        self.client.is_idle()
+    }
+
+    /// Ends the client. What it has not saved is gone, as after a crash.
+    pub fn into_device(self) -> Device {
+        self.device
+    }
+}

@@ -1,0 +1,113 @@
+//! Adds to the library's errors what a user of the command line can do about them.
+
+use std::{borrow::Cow, error::Error as StdError, iter};
+
+use pingpong_client::{
+    ConnectionError, ContactError, Error, FileError, GroupError, InvitationError,
+};
+
+/// An error with all its causes, each followed by its advice.
+pub(crate) fn explain(error: &(dyn StdError + 'static)) -> String {
+    let causes = iter::successors(Some(error), |&error| error.source());
+    let explained = causes.map(|cause| format!("{cause}{}", advice(cause)));
+    Vec::from_iter(explained).join(": ")
+}
+
+fn advice(cause: &(dyn StdError + 'static)) -> Cow<'static, str> {
+    if let Some(error) = cause.downcast_ref() {
+        for_library(error)
+    } else if let Some(error) = cause.downcast_ref() {
+        for_invitation(error)
+    } else {
+        cause.downcast_ref().map_or("", for_connection).into()
+    }
+}
+
+fn for_library(error: &Error) -> Cow<'static, str> {
+    Cow::from(match error {
+        Error::Contact(error) => return for_contact(error),
+        Error::Invitation(error) => return for_invitation(error),
+        Error::Connection(error) => for_connection(error),
+        Error::Group(GroupError::Unknown(_)) => "; `pingpong group` lists yours",
+        Error::Group(GroupError::NotOwner { owner, .. }) => {
+            return format!("; ask {owner:?}").into();
+        }
+        Error::Transfer(FileError::TooMany(_)) => "; wait for some, or cancel some",
+        Error::Transfer(FileError::Unknown(_)) => "; `pingpong files` lists them",
+        Error::Transfer(FileError::NoRoom { missing_bytes }) => {
+            return format!("; free {} MiB more", missing_bytes.div_ceil(1 << 20)).into();
+        }
+        Error::TooLong => "; send it as a file",
+        Error::NoAccount(_) => "; make one with `pingpong init --profile FILE`",
+        Error::AccountExists(_) => "; to give it a newer profile, add --update",
+        Error::Occupied(_) => "; import into another home, or delete this one first",
+        Error::ProfileMismatch(_) => "; use a new home for it",
+        Error::NewerSchema(..) => "; upgrade this one",
+        Error::AlreadyRunning(_) => ": another `pingpong run` is using it, or `pingpong chat`",
+        Error::InUse(_) => "; close that one first",
+        Error::UnknownKeyFormat(_) => "; upgrade it, or else the file is damaged",
+        Error::Moved(_) => "; go on where the file was imported, or import it into a new home",
+        Error::Recovered(_) => "; start this program again",
+        Error::NotAnExport(_) => "; give a file from `pingpong export`",
+        Error::BadSignUpToken => "; check that it is whole",
+        Error::DiskFull => "; free some room on it",
+        _ => "",
+    })
+}
+
+fn for_contact(error: &ContactError) -> Cow<'static, str> {
+    Cow::from(match error {
+        ContactError::Unknown(_) => {
+            "; `pingpong friends` and `pingpong group` list yours, and `invite` adds one"
+        }
+        ContactError::NameTaken(_) => "; choose another name",
+        ContactError::Ambiguous { .. } => {
+            "; spell it exactly as one of them, or tell them apart with `pingpong friends rename`"
+        }
+        ContactError::Refused(_) => "; tell them, and accept a new one under the same name",
+        ContactError::Removed(_) => "; `invite` or `accept` under the same name to go on",
+        ContactError::NotYetFriend(_) => {
+            "; there is a safety number once you have both been online"
+        }
+        ContactError::NoPlace { revoked: 0, .. } => {
+            ". A friend has one, and an invitation a second until a week after it is accepted; \
+             `pingpong friends remove NAME` gives them back"
+        }
+        ContactError::NoPlace { revoked, .. } => {
+            let when = "when this account next connects; start `pingpong run`, or restart it";
+            return format!(", but {revoked} come free {when}").into();
+        }
+        _ => "",
+    })
+}
+
+fn for_invitation(error: &InvitationError) -> Cow<'static, str> {
+    Cow::from(match error {
+        InvitationError::Mangled => "; copy the whole link again",
+        InvitationError::Several => "; copy only the link that you mean",
+        InvitationError::TooLong => "; copy only the link",
+        InvitationError::Newer(_) => "; upgrade this one",
+        InvitationError::Foreign => "; you and your friend need the same profile",
+        InvitationError::Own => "; give it to your friend to accept",
+        InvitationError::Used(Some(name)) => {
+            return format!(": you accepted it as {name:?}").into();
+        }
+        InvitationError::Used(None) => ": you accepted it for a friend since removed",
+        _ => "",
+    })
+}
+
+fn for_connection(error: &ConnectionError) -> &'static str {
+    match error {
+        ConnectionError::WrongCluster(_) => "; check that the profile is current",
+        ConnectionError::SignUpToken => {
+            "; ask whoever runs it for one, and give it with \
+             `pingpong init --update --sign-up-token TOKEN`"
+        }
+        ConnectionError::OldCopy => {
+            ". Use the newest copy. If that is lost, `pingpong recover` keeps the history and \
+             starts again with new keys"
+        }
+        _ => "",
+    }
+}

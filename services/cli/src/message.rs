@@ -1,0 +1,152 @@
+//! A message in words, and in JSON.
+
+use std::{borrow::Cow, time::Duration};
+
+use pingpong_client::{
+    Author, Direction, Home, Message, MessageId, MessageKind, MessageState, Notice, QueueReason,
+};
+use serde::Serialize;
+
+use crate::terminal::timestamp;
+
+/// A message in JSON.
+#[derive(Serialize)]
+pub(crate) struct Line<'a> {
+    id: MessageId,
+    with: &'a str,
+    direction: Direction,
+    text: Cow<'a, str>,
+    state: MessageState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<QueueReason>,
+    time: String,
+    written: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    late: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    author: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    notice: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<File<'a>>,
+}
+
+#[derive(Serialize)]
+struct File<'a> {
+    name: &'a str,
+    size: u64,
+    transferred: u64,
+    seconds_left: Option<u64>,
+    path: Option<Cow<'a, str>>,
+}
+
+impl<'a> Line<'a> {
+    pub(crate) fn new(home: &Home, with: &'a str, message: &'a Message) -> anyhow::Result<Self> {
+        let file = match &message.file {
+            None => None,
+            Some(file) => Some(File {
+                name: &file.name,
+                size: file.size,
+                transferred: file.transferred,
+                seconds_left: home.time_left(message)?.map(|left| left.as_secs()),
+                path: file.path.as_ref().map(|path| path.to_string_lossy()),
+            }),
+        };
+        Ok(Self {
+            id: message.id,
+            with,
+            direction: message.direction,
+            text: text(message),
+            state: message.state,
+            reason: home.queue_reason(message)?,
+            time: timestamp(message.time),
+            written: timestamp(message.written),
+            late: message.is_late(),
+            author: author(message),
+            notice: is_notice(message),
+            file,
+        })
+    }
+}
+
+pub(crate) fn is_notice(message: &Message) -> bool {
+    matches!(message.kind, MessageKind::Notice(_))
+}
+
+/// A text, a file's name, or our own words for anything else. Not escaped.
+pub(crate) fn text(message: &Message) -> Cow<'_, str> {
+    match &message.kind {
+        MessageKind::Text | MessageKind::File => Cow::from(&message.text),
+        MessageKind::Notice(notice) => describe_notice(notice).into(),
+        MessageKind::Unreadable => "[a message that could not be read]".into(),
+        _ => "[a message that needs a newer pingpong]".into(),
+    }
+}
+
+/// Who wrote a post. A nickname is the owner's word, and must not pass for the name of a friend.
+pub(crate) fn author(message: &Message) -> Option<String> {
+    Some(match message.author.as_ref()? {
+        Author::Friend(name) => name.clone(),
+        Author::Relayed { nickname, owner } => {
+            format!("{} via {owner}", nickname.as_deref().unwrap_or("somebody"))
+        }
+    })
+}
+
+/// Such as "a.pdf, 1.2 MiB, 40%, about 3 hours left". Not escaped.
+pub(crate) fn describe_file(home: &Home, message: &Message) -> anyhow::Result<String> {
+    let Some(file) = &message.file else {
+        return Ok(message.text.clone());
+    };
+    let mut parts = vec![file.name.clone(), size(file.size)];
+    match (message.state, &file.path) {
+        (MessageState::Queued | MessageState::Receiving, _) => {
+            parts.push(format!("{}%", file.transferred * 100 / file.size.max(1)));
+            let left = home.time_left(message)?;
+            parts.extend(left.map(|left| format!("about {} left", roughly(left))));
+        }
+        (MessageState::Offered, _) => {
+            parts.push(format!("`pingpong files accept {}` takes it", message.id));
+        }
+        (MessageState::Received, Some(path)) => parts.push(format!("saved as {}", path.display())),
+        (MessageState::Received, None) => {
+            parts.push(format!(
+                "`pingpong files save {}` writes it out",
+                message.id
+            ));
+        }
+        (MessageState::Cancelled, _) => parts.push("cancelled".into()),
+        _ => {}
+    }
+    Ok(parts.join(", "))
+}
+
+fn describe_notice(notice: &Notice) -> String {
+    match notice {
+        Notice::Added { name } => format!("{name} was added"),
+        Notice::Left { name } => format!("{name} left"),
+        Notice::Removed { name } => format!("{name} was removed"),
+        Notice::Renamed { from, to } => format!("{from} is now {to}"),
+        Notice::AddedYou { owner } => format!("{owner} added you"),
+        Notice::RemovedYou { owner } => format!("{owner} removed you, or ended the group"),
+        Notice::YouLeft => "you left".into(),
+        Notice::OwnerRemoved => "you removed the group's owner".into(),
+    }
+}
+
+fn size(bytes: u64) -> String {
+    match bytes {
+        ..1024 => format!("{bytes} B"),
+        1024..1_048_576 => format!("{:.1} KiB", bytes as f64 / 1024.0),
+        _ => format!("{:.1} MiB", bytes as f64 / 1_048_576.0),
+    }
+}
+
+/// In the largest unit of which there are two.
+fn roughly(time: Duration) -> String {
+    let seconds = time.as_secs().max(2);
+    let units = [(86_400, "days"), (3600, "hours"), (60, "minutes")];
+    let unit = units.into_iter().find(|(length, _)| seconds >= 2 * length);
+    let (length, name) = unit.unwrap_or((1, "seconds"));
+    format!("{} {name}", (seconds + length / 2) / length)
+}

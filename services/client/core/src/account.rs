@@ -1,0 +1,164 @@
+//! An account's rules: what each command, and each message from a friend, does to its rows.
+
+mod acceptance;
+mod arrivals;
+mod contacts;
+mod estimate;
+mod files;
+mod friends;
+mod groups;
+mod history;
+mod journal;
+mod outbox;
+mod places;
+mod runs;
+mod settings;
+
+use std::ops::Deref;
+
+use rand::{SeedableRng, rngs::StdRng};
+
+pub use self::{
+    acceptance::{MAX_UNASKED_BYTES_PER_DAY, MAX_UNASKED_FILE_BYTES},
+    files::NewFile,
+};
+pub(crate) use self::{journal::Arrival, outbox::DEFERRED_RANKS};
+use crate::storage::{AccountRow, Changes, LastIds, Page, Store, StoreError, Stored};
+
+/// Reads an account.
+pub struct View<'a> {
+    store: &'a dyn Store,
+    /// A transaction's, which it sees as if they were saved.
+    changes: Changes,
+}
+
+/// All that a transaction takes from the world, besides the store.
+pub struct Inputs {
+    /// Unix time, in milliseconds.
+    pub now_ms: u64,
+    /// How many bytes of the disk friends' files may still take.
+    pub room_for_files: u64,
+    /// Fresh and secret. Keys and tags are drawn from it.
+    pub seed: [u8; 32],
+}
+
+/// Changes an account, in memory. After an error it must be dropped, and then nothing has changed.
+pub struct Transaction<'a> {
+    view: View<'a>,
+    now_ms: u64,
+    room_for_files: u64,
+    rng: StdRng,
+    /// Read when the first new id is needed.
+    last_ids: Option<LastIds>,
+}
+
+impl<'a> View<'a> {
+    /// The account in `store`.
+    pub fn new(store: &'a dyn Store) -> Self {
+        Self {
+            store,
+            changes: Changes::default(),
+        }
+    }
+
+    pub(crate) fn get<R: Stored>(&self, key: R::Key) -> Result<Option<R>, StoreError> {
+        R::changes(&self.changes).get(R::table(self.store), key)
+    }
+
+    /// A row that has to be there.
+    pub(crate) fn row<R: Stored>(&self, key: R::Key) -> Result<R, StoreError> {
+        self.get(key)?.ok_or(StoreError::Missing)
+    }
+
+    pub(crate) fn page<R: Stored>(
+        &self,
+        filter: R::Filter,
+        page: Page,
+    ) -> Result<Vec<R>, StoreError> {
+        R::changes(&self.changes).select(R::table(self.store), &filter, page)
+    }
+
+    pub(crate) fn all<R: Stored>(&self, filter: R::Filter) -> Result<Vec<R>, StoreError> {
+        self.page(filter, Page::ALL)
+    }
+
+    pub(crate) fn first<R: Stored>(&self, filter: R::Filter) -> Result<Option<R>, StoreError> {
+        Ok(self.page(filter, Page::First(1))?.pop())
+    }
+
+    pub(crate) fn last_ids(&self) -> Result<LastIds, StoreError> {
+        self.store.last_ids()
+    }
+
+    pub(crate) fn account(&self) -> Result<AccountRow, StoreError> {
+        self.row(())
+    }
+
+    fn count<R: Stored>(&self, filter: R::Filter) -> Result<usize, StoreError> {
+        R::changes(&self.changes).count(R::table(self.store), &filter)
+    }
+}
+
+impl<'a> Transaction<'a> {
+    /// Begins to change the account in `store`.
+    pub fn new(store: &'a dyn Store, inputs: Inputs) -> Self {
+        Self {
+            view: View::new(store),
+            now_ms: inputs.now_ms,
+            room_for_files: inputs.room_for_files,
+            rng: StdRng::from_seed(inputs.seed),
+            last_ids: None,
+        }
+    }
+
+    /// What has changed so far. The transaction may go on once that is saved.
+    pub fn take_changes(&mut self) -> Changes {
+        std::mem::take(&mut self.view.changes)
+    }
+
+    fn put<R: Stored>(&mut self, row: R) {
+        let changes = R::changes_mut(&mut self.view.changes);
+        changes.rows.insert(row.key(), Some(row));
+    }
+
+    /// Changes a row, if it is there.
+    fn update<R: Stored>(
+        &mut self,
+        key: R::Key,
+        change: impl FnOnce(&mut R),
+    ) -> Result<(), StoreError> {
+        if let Some(mut row) = self.get(key)? {
+            change(&mut row);
+            self.put(row);
+        }
+        Ok(())
+    }
+
+    fn delete<R: Stored>(&mut self, key: R::Key) {
+        (R::changes_mut(&mut self.view.changes).rows).insert(key, None);
+    }
+
+    fn delete_all<R: Stored>(&mut self, filter: R::Filter) {
+        R::changes_mut(&mut self.view.changes).clear(filter);
+    }
+
+    fn next_id(&mut self, table: fn(&mut LastIds) -> &mut i64) -> Result<i64, StoreError> {
+        let ids = self.last_ids.map_or_else(|| self.view.last_ids(), Ok)?;
+        let id = table(self.last_ids.insert(ids));
+        *id += 1;
+        Ok(*id)
+    }
+
+    /// A running client may hold something that has just been changed or deleted, and must look again.
+    fn raise_revision(&mut self) -> Result<(), StoreError> {
+        self.update((), |account: &mut AccountRow| account.revision += 1)
+    }
+}
+
+impl<'a> Deref for Transaction<'a> {
+    type Target = View<'a>;
+
+    fn deref(&self) -> &View<'a> {
+        &self.view
+    }
+}

@@ -1,0 +1,198 @@
+//! What friends and groups have in common: a name, and a count of unread messages.
+
+use super::{Transaction, View};
+use crate::{
+    error::{ContactError, Error},
+    names,
+    records::{Contact, ContactId, MessageId, Standing, system_time},
+    storage::{
+        ContactRow, Contacts, FileRow, Files, GroupRow, MemberRow, MessageRow, Messages, Page,
+        StoreError, UnaskedRow,
+    },
+};
+
+impl View<'_> {
+    /// Every friend, invitation and group, by name.
+    pub fn contacts(&self) -> Result<Vec<Contact>, StoreError> {
+        let mut rows = self.all::<ContactRow>(Contacts::All)?;
+        rows.sort_by(|one, other| one.name.cmp(&other.name));
+        let contact = |row: ContactRow| {
+            let unread = self.count::<MessageRow>(Messages::Unread(row.id, row.read_up_to))?;
+            let newest = self.newest_message(row.id, MessageId::MAX)?;
+            Ok(Contact {
+                name: row.name,
+                standing: row.standing,
+                is_group: row.standing.is_group(),
+                unread: unread as u32,
+                last_message: newest.map(|message| system_time(message.time_ms)),
+            })
+        };
+        rows.into_iter().map(contact).collect()
+    }
+
+    /// The name as it is stored, of the friend or group that `name` stands for.
+    pub fn resolve_name(&self, name: &str) -> Result<String, Error> {
+        Ok(self.find(name)?.name)
+    }
+
+    /// A number for a friend or group that outlasts a change of name.
+    pub fn contact_id(&self, name: &str) -> Result<ContactId, Error> {
+        Ok(self.find(name)?.id)
+    }
+
+    /// Whether [`Transaction::mark_read`] would change anything.
+    pub fn has_unread(&self, name: &str, up_to: MessageId) -> Result<bool, Error> {
+        Ok(self.newly_read(name, up_to)?.is_some())
+    }
+
+    pub(super) fn find(&self, name: &str) -> Result<ContactRow, Error> {
+        let unknown = || ContactError::Unknown(name.into()).into();
+        self.lookup(name)?.ok_or_else(unknown)
+    }
+
+    /// The contact that is spelled exactly so, or else the only one of that name.
+    pub(super) fn lookup(&self, name: &str) -> Result<Option<ContactRow>, Error> {
+        if let Some(exact) = self.first(Contacts::Named(name.into()))? {
+            return Ok(Some(exact));
+        }
+        let mut found = self.namesakes(name)?;
+        if found.len() > 1 {
+            let spellings = found.into_iter().map(|row| row.name).collect();
+            let name = name.into();
+            return Err(ContactError::Ambiguous { name, spellings }.into());
+        }
+        Ok(found.pop())
+    }
+
+    /// A friend, or one to be, for whom something can be queued.
+    pub(super) fn find_friend(&self, name: &str) -> Result<ContactId, Error> {
+        let contact = self.find(name)?;
+        let error = match contact.standing {
+            Standing::Invited | Standing::Accepted | Standing::Friend => return Ok(contact.id),
+            Standing::Refused => ContactError::Refused,
+            Standing::Removed => ContactError::Removed,
+            Standing::Member | Standing::Left => ContactError::IsGroup,
+        };
+        Err(error(name.into()).into())
+    }
+
+    pub(super) fn name_of(&self, contact: ContactId) -> Result<String, StoreError> {
+        Ok(self.row::<ContactRow>(contact)?.name)
+    }
+
+    /// Keys are not stored, so they follow Unicode's tables as those grow.
+    pub(super) fn namesakes(&self, name: &str) -> Result<Vec<ContactRow>, StoreError> {
+        let (mut all, key) = (self.all::<ContactRow>(Contacts::All)?, names::key(name));
+        all.retain(|row| row.name == name || (key.is_some() && names::key(&row.name) == key));
+        Ok(all)
+    }
+
+    fn newest_message(
+        &self,
+        contact: ContactId,
+        below: MessageId,
+    ) -> Result<Option<MessageRow>, StoreError> {
+        let filter = Messages::Of(contact, 0..below);
+        Ok(self.page(filter, Page::Last(1))?.pop())
+    }
+
+    /// The contact's row as it would be after reading that far, if that is further than before.
+    fn newly_read(&self, name: &str, up_to: MessageId) -> Result<Option<ContactRow>, Error> {
+        let contact = self.find(name)?;
+        let newest = self.newest_message(contact.id, up_to.saturating_add(1))?;
+        let further = newest.map(|it| it.id).filter(|&id| id > contact.read_up_to);
+        Ok(further.map(|read_up_to| ContactRow {
+            read_up_to,
+            ..contact
+        }))
+    }
+}
+
+impl Transaction<'_> {
+    /// Notes that the user has seen a conversation as far as this message.
+    pub fn mark_read(&mut self, name: &str, up_to: MessageId) -> Result<(), Error> {
+        if let Some(contact) = self.newly_read(name, up_to)? {
+            self.put(contact);
+        }
+        Ok(())
+    }
+
+    /// Changes what a friend or a group is called here.
+    pub fn rename(&mut self, name: &str, new_name: &str) -> Result<(), Error> {
+        let contact = self.find(name)?;
+        if contact.name == new_name {
+            return Ok(());
+        }
+        let name = names::normalize(new_name)?;
+        if (self.namesakes(&name)?.iter()).any(|other| other.id != contact.id) {
+            return Err(ContactError::NameTaken(name).into());
+        }
+        self.put(ContactRow { name, ..contact });
+        Ok(())
+    }
+
+    /// Ends a friendship or an invitation, or leaves a group, and keeps the history.
+    pub fn disconnect(&mut self, name: &str) -> Result<(), Error> {
+        let contact = self.find(name)?;
+        match contact.standing {
+            Standing::Member => self.leave_group(name),
+            Standing::Left | Standing::Removed => Ok(()),
+            _ => Ok(self.end_friendship(contact.id)?),
+        }
+    }
+
+    /// As [`Self::disconnect`], and deletes the name and its history.
+    pub fn remove(&mut self, name: &str) -> Result<(), Error> {
+        let id = self.find(name)?.id;
+        self.disconnect(name)?;
+        for file in self.all::<FileRow>(Files::All)? {
+            if self.row::<MessageRow>(file.message)?.contact == id {
+                self.delete_contents(file.message);
+                self.delete::<FileRow>(file.message);
+            }
+        }
+        self.delete_all::<MessageRow>(Messages::Of(id, 0..MessageId::MAX));
+        self.delete_all::<MemberRow>(id);
+        self.delete::<GroupRow>(id);
+        self.delete_all::<UnaskedRow>(id);
+        self.delete::<ContactRow>(id);
+        Ok(())
+    }
+
+    /// A new contact under a name that the user has chosen.
+    pub(super) fn add_contact(
+        &mut self,
+        name: &str,
+        standing: Standing,
+    ) -> Result<ContactId, Error> {
+        let normal = names::normalize(name)?;
+        match self.namesakes(&normal)?.is_empty() {
+            true => Ok(self.insert_contact(normal, standing)?),
+            false => Err(ContactError::NameTaken(name.into()).into()),
+        }
+    }
+
+    pub(super) fn insert_contact(
+        &mut self,
+        name: String,
+        standing: Standing,
+    ) -> Result<ContactId, StoreError> {
+        let id = self.next_id(|ids| &mut ids.contact)?;
+        self.put(ContactRow {
+            id,
+            name,
+            standing,
+            read_up_to: 0,
+            files_sent: 0,
+        });
+        Ok(id)
+    }
+
+    pub(super) fn set_standing(
+        &mut self,
+        id: ContactId,
+        standing: Standing,
+    ) -> Result<(), StoreError> {
+        self.update(id, |contact: &mut ContactRow| contact.standing = standing)
+    }
+}

@@ -1,0 +1,163 @@
+//! The messages of a conversation, as its user sees them.
+
+use std::{ffi::OsString, os::unix::ffi::OsStringExt};
+
+use super::{Transaction, View};
+use crate::{
+    content::Content,
+    error::Error,
+    payload::INLINE_OFFER,
+    records::{
+        Attachment, Author, ContactId, Direction, Message, MessageId, MessageKind, MessageState,
+        Notice, system_time,
+    },
+    storage::{FileRow, MessageRow, Messages, Page, StoreError},
+};
+
+impl View<'_> {
+    /// The first `limit` messages that follow the one with the id `after`, oldest first.
+    pub fn history_after(
+        &self,
+        name: &str,
+        after: MessageId,
+        limit: usize,
+    ) -> Result<Vec<Message>, Error> {
+        let ids = after.saturating_add(1)..MessageId::MAX;
+        let rows = self.page(Messages::Of(self.find(name)?.id, ids), Page::First(limit))?;
+        rows.into_iter().map(|row| Ok(self.show(row)?)).collect()
+    }
+
+    /// The last `limit` messages, or the last that precede the id `before`, oldest first.
+    pub fn history_before(
+        &self,
+        name: &str,
+        before: Option<MessageId>,
+        limit: usize,
+    ) -> Result<Vec<Message>, Error> {
+        let ids = 0..before.unwrap_or(MessageId::MAX);
+        let rows = self.page(Messages::Of(self.find(name)?.id, ids), Page::Last(limit))?;
+        (rows.into_iter().rev().map(|row| Ok(self.show(row)?))).collect()
+    }
+
+    /// As [`Self::history_after`] for all conversations, each message with its contact's name.
+    pub fn messages_after(
+        &self,
+        after: MessageId,
+        limit: usize,
+    ) -> Result<Vec<(String, Message)>, StoreError> {
+        let rows = self.page(Messages::After(after), Page::First(limit))?;
+        rows.into_iter().map(|row| self.show_named(row)).collect()
+    }
+
+    /// One message as it stands now.
+    pub fn message(&self, id: MessageId) -> Result<Option<Message>, StoreError> {
+        self.get(id)?.map(|row| self.show(row)).transpose()
+    }
+
+    pub(super) fn show_named(&self, row: MessageRow) -> Result<(String, Message), StoreError> {
+        Ok((self.name_of(row.contact)?, self.show(row)?))
+    }
+
+    fn show(&self, row: MessageRow) -> Result<Message, StoreError> {
+        let kind = match row.kind {
+            None => MessageKind::Notice(serde_json::from_slice(&row.body)?),
+            Some(Content::TEXT) => MessageKind::Text,
+            Some(INLINE_OFFER) => MessageKind::File,
+            Some(Content::UNREADABLE) => MessageKind::Unreadable,
+            Some(_) => MessageKind::Unsupported,
+        };
+        let text = match kind {
+            MessageKind::Text | MessageKind::File => {
+                String::from_utf8_lossy(&row.body).into_owned()
+            }
+            _ => String::new(),
+        };
+        let file = (kind == MessageKind::File).then(|| self.get::<FileRow>(row.id));
+        let file = file.transpose()?.flatten().map(|file| Attachment {
+            name: text.clone(),
+            size: file.size.into(),
+            transferred: file.transferred.into(),
+            path: file.path.map(|bytes| OsString::from_vec(bytes).into()),
+        });
+        let written_ms = row.written.map_or(row.time_ms, |it| i64::from(it) * 1000);
+        Ok(Message {
+            id: row.id,
+            direction: match row.is_incoming {
+                true => Direction::In,
+                false => Direction::Out,
+            },
+            state: row.state,
+            time: system_time(row.time_ms),
+            written: system_time(written_ms.min(row.time_ms)),
+            author: match (row.author, row.relayed_by) {
+                (nickname, Some(owner)) => Some(Author::Relayed { nickname, owner }),
+                (friend, None) => friend.map(Author::Friend),
+            },
+            kind,
+            text,
+            file,
+        })
+    }
+}
+
+impl Transaction<'_> {
+    /// Adds a message to a history.
+    pub(super) fn record(
+        &mut self,
+        contact: ContactId,
+        state: MessageState,
+        content: Content,
+        author: Option<Author>,
+    ) -> Result<MessageId, StoreError> {
+        let (author, relayed_by) = match author {
+            None => (None, None),
+            Some(Author::Friend(name)) => (Some(name), None),
+            Some(Author::Relayed { nickname, owner }) => (nickname, Some(owner)),
+        };
+        let row = MessageRow {
+            kind: Some(content.kind),
+            author,
+            relayed_by,
+            written: content.written,
+            ..self.new_message(contact, state, content.body)?
+        };
+        let id = row.id;
+        self.put(row);
+        Ok(id)
+    }
+
+    pub(super) fn notice(&mut self, contact: ContactId, notice: Notice) -> Result<(), StoreError> {
+        let body = serde_json::to_vec(&notice)?;
+        let row = self.new_message(contact, MessageState::Received, body)?;
+        self.put(row);
+        Ok(())
+    }
+
+    pub(super) fn set_state(
+        &mut self,
+        id: MessageId,
+        state: MessageState,
+    ) -> Result<(), StoreError> {
+        self.update(id, |message: &mut MessageRow| message.state = state)
+    }
+
+    fn new_message(
+        &mut self,
+        contact: ContactId,
+        state: MessageState,
+        body: Vec<u8>,
+    ) -> Result<MessageRow, StoreError> {
+        Ok(MessageRow {
+            id: self.next_id(|ids| &mut ids.message)?,
+            contact,
+            is_incoming: matches!(state, MessageState::Receiving | MessageState::Received),
+            state,
+            kind: None,
+            author: None,
+            relayed_by: None,
+            time_ms: i64::try_from(self.now_ms).unwrap_or(i64::MAX),
+            written: None,
+            body,
+        })
+    }
+}

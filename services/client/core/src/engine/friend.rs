@@ -1,0 +1,381 @@
+//! Everything that a client keeps about one friend, at any stage of the friendship.
+
+use std::collections::VecDeque;
+
+use pingpong_protocol::{Lane, Notification, PerLane, Place, Read, Token};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Backlog, Change, Content, Context, FriendId, Obstacles, OutboxId, OutgoingFile, PairKey, Pin,
+    Placement, ReadTicket, Restored, RingState, Rings, Source, StagedWrite, TokenIssuer, WriteKind,
+    WriteTicket,
+    conversation::{Conversation, Heard},
+    introduction::{OutgoingHandshake, PendingInvitation},
+    slots::ReadSlots,
+};
+use crate::{InvitationError, Standing, invitation::Invitation};
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Friend {
+    #[serde(rename = "door")]
+    pending: Option<PendingInvitation>,
+    #[serde(rename = "greeting")]
+    handshake: Option<OutgoingHandshake>,
+    pub(super) conversation: Option<Conversation>,
+    /// Messages that are not encrypted yet. They are rows of their own on disk.
+    #[serde(skip)]
+    pub(super) waiting: VecDeque<(OutboxId, Content)>,
+    /// Files for a conversation that has not begun. They too are rows of their own.
+    #[serde(skip)]
+    pub(super) waiting_files: Vec<OutgoingFile>,
+    /// Deferred entries may be waiting on disk.
+    #[serde(skip)]
+    pub(super) has_deferred: bool,
+}
+
+impl Friend {
+    pub(crate) fn invited(
+        issuer: &TokenIssuer,
+        cluster: &str,
+        places: [Place; 2],
+    ) -> (Self, Invitation) {
+        let (pending, invitation) = PendingInvitation::new(issuer, cluster, places);
+        (
+            Self {
+                pending: Some(pending),
+                ..Self::default()
+            },
+            invitation,
+        )
+    }
+
+    pub(crate) fn accepted(
+        invitation: &Invitation,
+        token: Token,
+        pair_key: &PairKey,
+    ) -> Result<Self, InvitationError> {
+        let (handshake, conversation) = OutgoingHandshake::new(invitation, token, pair_key)?;
+        Ok(Self {
+            handshake: Some(handshake),
+            conversation: Some(conversation),
+            ..Self::default()
+        })
+    }
+
+    /// Completes a friend that was read from disk.
+    pub(crate) fn restore(&mut self, rows: Restored) {
+        if let Some(pending) = &mut self.pending {
+            pending.reading.recover();
+        }
+        if let Some(conversation) = &mut self.conversation {
+            conversation.restore(rows);
+        }
+    }
+
+    pub(crate) fn standing(&self) -> Standing {
+        match (&self.conversation, &self.pending) {
+            (Some(conversation), _) if conversation.is_open() => Standing::Friend,
+            (Some(_), _) => Standing::Accepted,
+            (None, Some(_)) => Standing::Invited,
+            (None, None) => Standing::Refused,
+        }
+    }
+
+    /// Our invitation, until a hello has come for it.
+    pub(crate) fn open_invitation(
+        &self,
+        issuer: &TokenIssuer,
+        cluster: &str,
+    ) -> Option<Invitation> {
+        let pending = self
+            .pending
+            .as_ref()
+            .filter(|_| self.conversation.is_none())?;
+        pending.invitation(issuer, cluster)
+    }
+
+    /// The same on both sides, once each has heard the other.
+    pub(crate) fn session_id(&self) -> Option<String> {
+        let conversation = self.conversation.as_ref();
+        conversation.filter(|c| c.is_open()).map(Conversation::id)
+    }
+
+    /// Every place of our mailbox that this friend holds or is promised.
+    pub(crate) fn places(&self) -> impl Iterator<Item = Place> {
+        let promised = self
+            .pending
+            .iter()
+            .map(|pending| pending.friend_token.place);
+        self.readings().map(|slots| slots.place).chain(promised)
+    }
+
+    pub(crate) fn lacks_file_lane(&self) -> bool {
+        (self.conversation.as_ref()).is_some_and(Conversation::friend_lacks_file_lane)
+    }
+
+    pub(crate) fn obstacles(&self) -> Obstacles {
+        let conversation = self.conversation.as_ref();
+        conversation.map_or_else(Obstacles::default, Conversation::obstacles)
+    }
+
+    /// The outbox entries that can still be cancelled: files, and what has not passed the ratchet.
+    pub(crate) fn droppable_entries(&self) -> impl Iterator<Item = OutboxId> {
+        let texts = self.waiting.iter().map(|&(id, _)| id);
+        let files = self.waiting_files.iter().map(|file| file.outbox_id);
+        let open_files = (self.conversation.iter()).flat_map(Conversation::outgoing_file_ids);
+        texts.chain(files).chain(open_files)
+    }
+
+    pub(super) fn is_idle(&self, rings: &Rings) -> bool {
+        let Some(conversation) = &self.conversation else {
+            return true;
+        };
+        let has_queue = !self.waiting.is_empty() || self.has_deferred;
+        !has_queue && self.handshake.is_none() && conversation.is_idle(rings)
+    }
+
+    pub(super) fn readings(&self) -> impl Iterator<Item = &ReadSlots> {
+        let pending = self.pending.iter().map(|pending| &pending.reading);
+        pending.chain(self.conversation.iter().map(|it| &it.reading))
+    }
+
+    pub(super) fn pins(&self, id: FriendId) -> impl Iterator<Item = (Lane, u32, Pin)> {
+        let hello = self.handshake.as_ref().and_then(|handshake| handshake.pin);
+        let others = (self.conversation.iter()).flat_map(move |it| it.pins(Pin::Spare(id)));
+        others.chain(hello.map(|pin| (Lane::Text, pin.position, Pin::Data)))
+    }
+
+    /// A session has begun.
+    pub(super) fn check_rings(&mut self, rings: &RingState, context: &mut Context<'_>) {
+        if let Some(handshake) = &mut self.handshake
+            && rings.has_lost(Lane::Text, handshake.pin)
+        {
+            handshake.pin = None;
+            context.touch();
+        }
+        if let Some(conversation) = &mut self.conversation {
+            conversation.check_rings(rings, context);
+        }
+    }
+
+    /// Takes in what is queued, and brings the pins and the messages' states up to date.
+    pub(super) fn upkeep(&mut self, is_online: bool, context: &mut Context<'_>) {
+        let Some(conversation) = &mut self.conversation else {
+            return;
+        };
+        for file in self.waiting_files.drain(..) {
+            conversation.queue_file(file);
+        }
+        if is_online {
+            conversation.expire(context);
+            while let Some((id, content)) = self.waiting.front()
+                && conversation.queue(Some(*id), content, context)
+            {
+                context.record(Change::Encrypted(*id));
+                self.waiting.pop_front();
+            }
+        }
+        conversation.update_states(context);
+    }
+
+    /// Takes the marks of a welcome, or those that have risen `during` the session.
+    pub(super) fn hear(
+        &mut self,
+        mailboxes: &PerLane<Vec<u32>>,
+        during: bool,
+        context: &mut Context<'_>,
+    ) {
+        if (self.pending.as_mut()).is_some_and(|pending| pending.reading.hear(mailboxes)) {
+            context.touch();
+        }
+        if let Some(conversation) = &mut self.conversation {
+            conversation.hear(mailboxes, during, context);
+        }
+    }
+
+    /// A read from the conversation, or from an invitation that nobody has accepted yet.
+    pub(super) fn next_read(
+        &mut self,
+        lane: Lane,
+        context: &Context<'_>,
+    ) -> Option<(ReadTicket, Read)> {
+        let Some(conversation) = &mut self.conversation else {
+            return self.next_hello_read(lane, context);
+        };
+        let (slot, key) = conversation.next_read(lane)?;
+        let inviter = self.handshake.as_ref().map(OutgoingHandshake::inviter);
+        let ticket = ReadTicket {
+            lane,
+            friend: context.friend,
+            source: Source::Conversation,
+            slot,
+        };
+        let owner = conversation.friend().or(inviter);
+        Some((ticket, Read { key, owner }))
+    }
+
+    pub(super) fn next_hello_read(
+        &mut self,
+        lane: Lane,
+        context: &Context<'_>,
+    ) -> Option<(ReadTicket, Read)> {
+        let pending = self.pending.as_mut().filter(|_| lane == Lane::Text)?;
+        let (slot, key) = pending.reading.issue(lane)?;
+        let ticket = ReadTicket {
+            lane,
+            friend: context.friend,
+            source: Source::Invitation,
+            slot,
+        };
+        Some((ticket, Read { key, owner: None }))
+    }
+
+    /// The slots that a read was made from, if they are still there.
+    pub(super) fn slots_of(&mut self, ticket: ReadTicket) -> Option<&mut ReadSlots> {
+        match ticket.source {
+            Source::Invitation => Some(&mut self.pending.as_mut()?.reading),
+            Source::Conversation => Some(&mut self.conversation.as_mut()?.reading),
+        }
+    }
+
+    pub(super) fn read(&mut self, ticket: ReadTicket, cell: &[u8], context: &mut Context<'_>) {
+        let (before, slot) = (self.standing(), ticket.slot);
+        match (ticket.source, &mut self.pending, &mut self.conversation) {
+            (Source::Invitation, Some(pending), conversation) => {
+                pending.read(slot, cell, conversation, context)
+            }
+            (Source::Conversation, _, Some(conversation)) => {
+                let heard = conversation.read(ticket.lane, slot, cell, context);
+                if conversation.is_open() {
+                    self.handshake = None;
+                } else if heard == Heard::Refusal {
+                    context.record(Change::Revoked(conversation.reading.place));
+                    *self = Self::default();
+                } else if heard == Heard::FirstMiss {
+                    self.fast_retransmit(context);
+                }
+            }
+            _ => {}
+        }
+        if self.standing() != before {
+            context.record(Change::Standing(self.standing()));
+        }
+    }
+
+    /// A hello, a fragment, an acknowledgement or a refusal.
+    pub(super) fn next_text(&mut self, context: &mut Context<'_>) -> Option<StagedWrite> {
+        let (conversation, id) = (self.conversation.as_mut()?, context.friend);
+        let stage = |kind, sealed| StagedWrite::new(id, Lane::Text, kind, sealed, true);
+        if let Some(handshake) = &mut self.handshake {
+            // The answer may be among the slots that we have not read yet.
+            let is_drained = conversation.reading.unread(Lane::Text) == 0;
+            let hello = is_drained.then(|| handshake.next_write(context))??;
+            return Some(stage(WriteKind::Hello, hello));
+        }
+        let refusal = || {
+            Some(stage(
+                WriteKind::Refusal,
+                self.pending.as_mut()?.take_refusal()?,
+            ))
+        };
+        conversation.next_text(context).or_else(refusal)
+    }
+
+    /// Cuts the next outbox entry that takes only spare writes. A conversation delivers in order, so a
+    /// text waits for every fragment that was cut before it, and these stay on disk until their turn.
+    pub(super) fn cut_deferred(
+        &mut self,
+        backlog: &mut impl Backlog,
+        context: &mut Context<'_>,
+    ) -> bool {
+        let Some(conversation) = &mut self.conversation else {
+            return false;
+        };
+        if !self.has_deferred
+            || !self.waiting.is_empty()
+            || !conversation.has_room_for_deferred(context.rings)
+        {
+            return false;
+        }
+        let Some((id, content)) = backlog.next_deferred(context.friend) else {
+            self.has_deferred = false;
+            return false;
+        };
+        let is_cut = conversation.queue(Some(id), &content, context);
+        match is_cut {
+            true => context.record(Change::Encrypted(id)),
+            false => self.waiting.push_back((id, content)),
+        }
+        is_cut
+    }
+
+    /// Takes the result of a write. Returns whether it keeps its position.
+    pub(super) fn written(
+        &mut self,
+        ticket: WriteTicket,
+        placement: Option<Placement>,
+        context: &mut Context<'_>,
+    ) -> bool {
+        match (ticket.kind, &mut self.handshake, &mut self.conversation) {
+            (WriteKind::Hello, Some(handshake), _) => handshake.written(placement, context.clock),
+            (WriteKind::Hello | WriteKind::Refusal, ..) | (.., None) => false,
+            (.., Some(conversation)) => conversation.written(ticket, placement, context),
+        }
+    }
+
+    pub(super) fn renotification(
+        &self,
+        lane: Lane,
+        everything: bool,
+        context: &Context<'_>,
+    ) -> Option<(WriteTicket, Notification)> {
+        let (kind, notification) = match &self.handshake {
+            Some(handshake) => (
+                WriteKind::Hello,
+                handshake.renotification().filter(|_| lane == Lane::Text)?,
+            ),
+            None => (
+                WriteKind::RepeatedNotification,
+                self.conversation
+                    .as_ref()?
+                    .renotification(lane, everything)?,
+            ),
+        };
+        let ticket = WriteTicket {
+            lane,
+            friend: context.friend,
+            slot: notification.slot,
+            kind,
+        };
+        Some((ticket, notification))
+    }
+
+    /// Something was lost, and perhaps what we are waiting on too.
+    pub(super) fn fast_retransmit(&mut self, context: &mut Context<'_>) {
+        if let Some(handshake) = &mut self.handshake {
+            handshake.backoff.fast_retransmit(context.clock);
+        } else if let Some(conversation) = &mut self.conversation {
+            conversation.fast_retransmit(context);
+        }
+    }
+
+    /// Whether this friend's invitation has done its work and only turns latecomers away.
+    pub(super) fn has_spent_invitation(&self) -> bool {
+        self.pending.is_some()
+            && self
+                .conversation
+                .as_ref()
+                .is_some_and(Conversation::is_confirmed)
+    }
+
+    /// Revokes a spent invitation, if its time is up or `at_once`.
+    pub(super) fn close_invitation(&mut self, at_once: bool, context: &mut Context<'_>) {
+        let spent = self.has_spent_invitation();
+        let is_due = |pending: &mut PendingInvitation| {
+            spent && (at_once || pending.has_lingered_enough(context.clock))
+        };
+        if let Some(pending) = self.pending.take_if(is_due) {
+            context.record(Change::Revoked(pending.reading.place));
+        }
+    }
+}

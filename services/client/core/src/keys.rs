@@ -1,0 +1,66 @@
+//! A type for each kind of secret key, so that none is taken for another, printed, or left in memory.
+
+use std::fmt;
+
+use pingpong_channel::account_public_key;
+use pingpong_protocol::{MailboxId, MailboxKey, Place, Token};
+use zeroize::Zeroizing;
+
+macro_rules! secret_keys {
+    ($($(#[$doc:meta])* $visibility:vis $name:ident;)*) => {$(
+        $(#[$doc])*
+        ///
+        /// Wiped when dropped.
+        #[derive(Clone, Default, PartialEq, Eq)]
+        $visibility struct $name(Zeroizing<[u8; 32]>);
+
+        impl $name {
+            /// The key's bytes.
+            $visibility fn expose(&self) -> &[u8; 32] {
+                &self.0
+            }
+        }
+
+        impl From<[u8; 32]> for $name {
+            fn from(bytes: [u8; 32]) -> Self {
+                Self(bytes.into())
+            }
+        }
+
+        impl fmt::Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(stringify!($name))
+            }
+        }
+    )*};
+}
+
+secret_keys! {
+    /// The key that an account proves in every handshake.
+    pub AccountSecret;
+    /// Drawn for one file, so that its contents have the ratchet's forward secrecy.
+    pub FileKey;
+    /// The dummy reads of one run of a client follow from this.
+    pub ReadSeed;
+    /// Chosen by an invitee. Both directions' key schedules follow from it.
+    pub(crate) PairKey;
+    /// What every holder of an invitation link knows, and nobody else.
+    pub(crate) InvitationSecret;
+}
+
+/// What an account makes tokens with.
+pub(crate) struct TokenIssuer {
+    pub(crate) mailbox: MailboxId,
+    key: MailboxKey,
+}
+
+impl TokenIssuer {
+    pub(crate) fn new(secret: &AccountSecret, key: MailboxKey) -> Self {
+        let mailbox = MailboxId::of_account(&account_public_key(secret.expose()));
+        Self { mailbox, key }
+    }
+
+    pub(crate) fn token(&self, place: Place) -> Token {
+        self.key.token(self.mailbox, place)
+    }
+}

@@ -1,0 +1,51 @@
+//! The PingPong client's rules. Nothing here touches a database, a socket or a clock.
+//!
+//! Three types do the work, and whoever drives them supplies the I/O:
+//!
+//! - A [`Transaction`] takes a user's commands, such as to send a text or to add a member, and gives
+//!   the [`Changes`](storage::Changes) to save. It reads the account's rows through a
+//!   [`Store`](storage::Store). A [`View`] only reads them.
+//! - A [`Client`] keeps the conversations going. It takes [events](frames::FrameEvent) from the
+//!   network and the time. It gives changes to save and, once they are saved, the
+//!   [real reads and writes](frames::Transmit) for the next frames and [`Event`]s for the user.
+//! - A [`FrameScheduler`](frames::FrameScheduler) makes one frame a round out of those, with dummies
+//!   for the rest, at the times that [`pacing`] gives. It is the only part that knows the server's
+//!   mode. It runs apart from the client, so that a slow disk never delays a frame.
+
+#![forbid(unsafe_code)]
+
+mod account;
+mod client;
+mod content;
+mod enclave;
+mod engine;
+mod error;
+pub mod frames;
+mod invitation;
+mod keys;
+mod limits;
+pub mod names;
+pub mod pacing;
+mod payload;
+mod records;
+mod status;
+pub mod storage;
+pub mod text;
+mod traffic;
+
+pub use account::{
+    Inputs, MAX_UNASKED_BYTES_PER_DAY, MAX_UNASKED_FILE_BYTES, NewFile, Transaction, View,
+};
+pub use client::{Client, Event, Poll};
+pub use enclave::EnclaveScheduler;
+pub use error::{ContactError, Error, FileAction, FileError, GroupError};
+pub use invitation::InvitationError;
+pub use keys::{AccountSecret, FileKey, ReadSeed};
+pub use limits::{MAX_FILE_BYTES, MAX_GROUP_TEXT_BYTES, MAX_MEMBERS, MAX_TEXT_BYTES};
+pub use records::Tag;
+pub use records::{
+    Attachment, Author, Contact, ContactId, Direction, FriendId, Member, Message, MessageId,
+    MessageKind, MessageState, Notice, OutboxId, QueueReason, Standing,
+};
+pub use status::{Attested, Connection, RingStatus, Session, Status};
+pub use traffic::bytes_per_day;

@@ -1,0 +1,256 @@
+//! What an account shows of its friends and messages.
+
+use std::{
+    path::PathBuf,
+    time::{Duration, SystemTime},
+};
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr};
+
+/// Drawn at random by whoever sends a file or makes a group.
+pub type Tag = [u8; 8];
+
+/// Names a friend or a group. It is never given to another.
+pub type ContactId = i64;
+/// Names the keys of one friendship.
+pub type FriendId = i64;
+/// Names something that is on its way to a friend. Later ones are greater.
+pub type OutboxId = i64;
+/// Names a message within its home. Later ones are greater, and all are above zero.
+pub type MessageId = i64;
+
+/// A friend, one to be, or a group.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Contact {
+    /// The local name. Nobody else learns a friend's.
+    pub name: String,
+    /// How far the friendship has come, or whether we are in the group.
+    pub standing: Standing,
+    /// Whether it is a group.
+    pub is_group: bool,
+    /// Messages that have come since it was last marked as read.
+    pub unread: u32,
+    /// The time of the newest message.
+    pub last_message: Option<SystemTime>,
+}
+
+/// Somebody in a group.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Member {
+    /// The local name, if it is a friend and we know which. Only the owner knows of the others.
+    pub name: Option<String>,
+    /// What the other members see. The owner, whom all know, has none.
+    pub nickname: Option<String>,
+    /// Whether it is this account.
+    pub is_you: bool,
+    /// Whether it made the group, and relays for it.
+    pub is_owner: bool,
+}
+
+/// One message of a conversation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Message {
+    /// Its place in this home.
+    pub id: MessageId,
+    /// Which way it went.
+    pub direction: Direction,
+    /// What it is.
+    pub kind: MessageKind,
+    /// A text exactly as its sender gave it, a file's name, or else empty. Escape it before it reaches a terminal.
+    pub text: String,
+    /// How far it has come.
+    pub state: MessageState,
+    /// When it was queued or began to arrive, by this machine's clock.
+    pub time: SystemTime,
+    /// When its author wrote it, by their clock, and never after [`Self::time`].
+    pub written: SystemTime,
+    /// Who wrote it, for one that came to a group.
+    pub author: Option<Author>,
+    /// The file, if it is one.
+    pub file: Option<Attachment>,
+}
+
+impl Message {
+    /// Whether it arrived a minute or more after it was written.
+    pub fn is_late(&self) -> bool {
+        self.written + Duration::from_secs(60) <= self.time
+    }
+}
+
+/// What an entry of the history is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MessageKind {
+    /// A text.
+    Text,
+    /// A file.
+    File,
+    /// Something that happened in a group.
+    Notice(Notice),
+    /// A message that could not be decrypted or parsed.
+    Unreadable,
+    /// A message of a kind that only a later version knows.
+    Unsupported,
+}
+
+/// Something that happened in a group. A member is named as the user knew them at the time.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+#[allow(missing_docs, reason = "each field is a name")]
+pub enum Notice {
+    /// The owner added a member.
+    Added { name: String },
+    /// A member is gone. Only the owner can tell this from a removal.
+    Left { name: String },
+    /// This user, the owner, removed a member.
+    Removed { name: String },
+    /// A member has a new nickname.
+    Renamed { from: String, to: String },
+    /// The owner added this user.
+    AddedYou { owner: String },
+    /// The owner removed this user, or ended the group.
+    RemovedYou { owner: String },
+    /// This user left, or ended their own group.
+    YouLeft,
+    /// This user removed the owner as a friend, and so left.
+    OwnerRemoved,
+}
+
+/// Who wrote a post in a group.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Author {
+    /// The friend with this local name.
+    Friend(String),
+    /// Another member, by the owner's word alone. Never show the nickname as if it were a friend's name.
+    Relayed {
+        /// `None` if the member was not on the roster.
+        nickname: Option<String>,
+        /// The owner's local name.
+        owner: String,
+    },
+}
+
+/// A file in a conversation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Attachment {
+    /// Of a received file, one printable path component.
+    pub name: String,
+    /// In bytes.
+    pub size: u64,
+    /// The bytes that wait in the cluster or have arrived. Of a file that we receive, those on disk.
+    pub transferred: u64,
+    /// Where a received file was saved.
+    pub path: Option<PathBuf>,
+}
+
+pub(crate) fn system_time(since_epoch_ms: i64) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_millis(since_epoch_ms.unsigned_abs())
+}
+
+/// How far a friendship has come.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Standing {
+    /// We made an invitation, and no hello has come.
+    Invited,
+    /// We accepted an invitation, and no answer has come.
+    Accepted,
+    /// Messages flow.
+    Friend,
+    /// Someone else had accepted the invitation first.
+    Refused,
+    /// Only the history is left. A new invitation can take the name up again.
+    Removed,
+    /// A group that we are in.
+    Member,
+    /// A group that we are no longer in.
+    Left,
+}
+
+impl Standing {
+    pub(crate) fn is_group(self) -> bool {
+        matches!(self, Self::Member | Self::Left)
+    }
+}
+
+/// How far a message has come.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum MessageState {
+    /// It needs this machine to be online again. A [`QueueReason`]
+    /// says why.
+    Queued,
+    /// It waits in the cluster for the whole retention, with this machine gone.
+    Sent,
+    /// On the friend's disk.
+    Delivered,
+    /// A file that waits for this user to accept it.
+    Offered,
+    /// A file of which a part is here.
+    Receiving,
+    /// From the friend, and on our disk.
+    Received,
+    /// Given up: a file by either side, or anything because the friend was removed.
+    Cancelled,
+}
+
+/// What a queued message is waiting for.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum QueueReason {
+    /// The account is not online.
+    Offline,
+    /// The friend has not answered the invitation.
+    InvitationUnanswered,
+    /// The friend has no mailbox that will last: they have not been online for a month, or not
+    /// since the cluster was emptied.
+    FriendNotSeen,
+    /// As much as may wait for one friend is waiting. The rest goes when they read.
+    ShareFull,
+    /// What waits for friends who are away fills the ring. This goes once either they or its
+    /// own recipient are online.
+    RingFull,
+    /// It has waited for a whole retention. It goes again when the friend is heard from, or with
+    /// the next message to them.
+    Expired,
+    /// The friend has yet to accept this file.
+    NotAccepted,
+    /// The friend has other messages from us than this home has written, so a second copy of it
+    /// has been online. Nothing more goes to them without a new invitation.
+    OutOfStep,
+    /// Only for its turn.
+    InTurn,
+}
+
+/// Which way a message went.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Direction {
+    /// From the friend.
+    In,
+    /// To the friend.
+    Out,
+}
+
+impl MessageState {
+    pub(crate) fn is_undelivered(self) -> bool {
+        matches!(self, Self::Queued | Self::Sent)
+    }
+}

@@ -1,0 +1,66 @@
+//! Texts, and the history.
+
+use pingpong_client_core::{Connection, Message, MessageId, MessageState, QueueReason};
+
+use super::Home;
+use crate::error::Error;
+
+impl Home {
+    /// Queues a text for a friend or a group. It leaves once we are online and the friend has
+    /// answered the invitation.
+    pub fn send(&mut self, name: &str, text: &str) -> Result<(), Error> {
+        self.send_text(name, text).map(drop)
+    }
+
+    /// As [`Self::send`], and returns the message's id.
+    pub fn send_text(&mut self, name: &str, text: &str) -> Result<MessageId, Error> {
+        self.change(|account| account.send_text(name, text))
+    }
+
+    /// A whole conversation, oldest first.
+    pub fn history(&self, name: &str) -> Result<Vec<Message>, Error> {
+        self.history_after(name, 0, usize::MAX)
+    }
+
+    /// The first `limit` messages that follow the one with the id `after`, oldest first.
+    pub fn history_after(
+        &self,
+        name: &str,
+        after: MessageId,
+        limit: usize,
+    ) -> Result<Vec<Message>, Error> {
+        self.read(|account| account.history_after(name, after, limit))
+    }
+
+    /// The last `limit` messages, or the last that precede the id `before`, oldest first.
+    pub fn history_before(
+        &self,
+        name: &str,
+        before: Option<MessageId>,
+        limit: usize,
+    ) -> Result<Vec<Message>, Error> {
+        self.read(|account| account.history_before(name, before, limit))
+    }
+
+    /// As [`Self::history_after`] for all conversations together, each message with its
+    /// conversation's name.
+    pub fn messages_after(
+        &self,
+        after: MessageId,
+        limit: usize,
+    ) -> Result<Vec<(String, Message)>, Error> {
+        self.read(|account| account.messages_after(after, limit))
+    }
+
+    /// One message as it stands now.
+    pub fn message(&self, id: MessageId) -> Result<Option<Message>, Error> {
+        self.read(|account| account.message(id))
+    }
+
+    /// What a queued message is waiting for. `None` for a message in any other state.
+    pub fn queue_reason(&self, message: &Message) -> Result<Option<QueueReason>, Error> {
+        let is_queued = message.state == MessageState::Queued;
+        let is_online = is_queued && self.status()?.connection == Connection::Online;
+        self.read(|account| account.queue_reason(message, is_online))
+    }
+}
