@@ -51,7 +51,8 @@ impl Client {
                 Poll::Save => self.save()?,
                 Poll::Ready(transmit, events) => {
                     let mut events = Vec::from_iter(events.into_iter().map(Event::from));
-                    self.download(&mut events)?;
+                    // The next step tries again, since this one's work must not be lost.
+                    self.may_have_downloads = self.download(&mut events).is_err();
                     return Ok((transmit, events));
                 }
             }
@@ -73,6 +74,9 @@ impl Client {
             }
             saved => saved?,
         }
+        // What fails now is tried again at the next start.
+        self.may_have_downloads = true;
+        self.download(&mut Vec::new()).ok();
         Ok(self.home)
     }
 
@@ -87,7 +91,7 @@ impl Client {
     /// Saves the files that are whole, and puts their paths into the events.
     fn download(&mut self, events: &mut Vec<Event>) -> Result<(), Error> {
         let is_file = |event: &Event| matches!(event, Event::Received { message, .. } if message.file.is_some());
-        if !std::mem::take(&mut self.may_have_downloads) && !events.iter().any(is_file) {
+        if !self.may_have_downloads && !events.iter().any(is_file) {
             return Ok(());
         }
         for id in self.home.files_to_download()? {

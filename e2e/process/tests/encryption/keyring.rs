@@ -41,7 +41,7 @@ fn start(machine: &Machine) -> Result<[Daemon; 2]> {
 }
 
 #[test]
-#[ignore = "needs Debian's dbus-daemon and gnome-keyring"]
+#[ignore = "needs dbus-daemon and gnome-keyring; run `make test-keyring`"]
 fn with_its_key_in_the_keyring_a_home_opens_unasked_also_after_a_new_passphrase() -> Result<()> {
     let machine = Machine::new()?;
     let (_daemons, address) = (start(&machine)?, address(&machine));

@@ -63,7 +63,7 @@ pub struct Client {
     attested: Option<Attested>,
     /// Places whose revocation the mailbox has taken.
     freed: Vec<Place>,
-    /// The events of changes that have been written and not saved. Meanwhile the engine is ahead of the store.
+    /// While a save is due, and so the engine is ahead of the store: the events that it will bring.
     unsaved: Option<Vec<Event>>,
     /// What has been planned, and waits for its changes to be saved.
     planned: Option<Transmit>,
@@ -136,7 +136,7 @@ impl Client {
     pub fn poll(&mut self, account: &View<'_>) -> Result<Poll, StoreError> {
         // The answer to an offer must be queued before any of its file is acknowledged.
         if self.planned.is_none() && self.engine.journal().has_offer() {
-            return Ok(Poll::Save);
+            return Ok(self.ask_to_save());
         }
         if self.needs_refresh {
             self.refresh(account)?;
@@ -145,7 +145,7 @@ impl Client {
             self.plan(account)?;
         }
         if self.has_unsaved_changes() {
-            return Ok(Poll::Save);
+            return Ok(self.ask_to_save());
         }
         // For the next session only: a change of friends never causes a reconnect.
         let has_changed = self.has_closed || self.opening_revision != self.loaded.revision;
@@ -163,14 +163,14 @@ impl Client {
 
     /// Whether [`Self::write`] has anything to write. A round of dummies leaves nothing.
     pub fn has_unsaved_changes(&self) -> bool {
-        !self.engine.journal().is_empty()
+        self.unsaved.is_some()
+            || !self.engine.journal().is_empty()
             || !self.freed.is_empty()
             || self.status != self.saved_status
     }
 
     /// Puts all that is unsaved into a transaction. If saving that fails, call this again with a new one.
     pub fn write(&mut self, account: &mut Transaction<'_>) -> Result<(), StoreError> {
-        self.unsaved = Some(Vec::new());
         if self.status != self.saved_status {
             account.set_status(&self.status)?;
         }
@@ -204,6 +204,11 @@ impl Client {
     /// Whether every message is acknowledged, in both directions, as far as this side knows.
     pub fn is_idle(&self) -> bool {
         self.engine.is_idle()
+    }
+
+    fn ask_to_save(&mut self) -> Poll {
+        self.unsaved = Some(Vec::new());
+        Poll::Save
     }
 
     fn opening(&self, account: &View<'_>) -> Result<Opening, StoreError> {

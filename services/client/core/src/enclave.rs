@@ -24,7 +24,7 @@ use crate::{
 
 const OUT_OF_TURN: Malformed = Malformed("it came out of turn");
 
-/// Fills each frame with what the engine has supplied, and the rest with dummies.
+/// Fills each frame with what the engine has handed over, and the rest with dummies.
 ///
 /// It outlives sessions, because it remembers the reads that got no reply. It never waits for the
 /// engine, and whether it has a frame to send, and how long, depends only on what the network has

@@ -9,7 +9,6 @@ mod friend;
 mod introduction;
 mod journal;
 mod key_schedule;
-mod outbox;
 mod peer;
 mod ratchet;
 mod read_log;
@@ -17,6 +16,7 @@ mod reassembly;
 mod rings;
 mod round_robin;
 mod scheduler;
+mod send_window;
 mod slots;
 mod tickets;
 mod transmissions;
@@ -31,9 +31,9 @@ pub(crate) use self::{
     files::{IncomingFile, OutgoingFile},
     friend::Friend,
     journal::{Change, Journal},
-    outbox::Outgoing,
     read_log::ReadChange,
     scheduler::Backlog,
+    send_window::Outgoing,
     tickets::{ReadTicket, Source},
 };
 use self::{

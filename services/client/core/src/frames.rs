@@ -146,7 +146,7 @@ pub struct Start {
 /// What a home knows of the claims to its account.
 #[derive(Default)]
 pub struct Claims {
-    /// That of the last which is known to have succeeded.
+    /// The generation of the last claim that is known to have succeeded.
     pub generation: u32,
     pub run: u32,
     /// One of these may have succeeded with a later generation, and died before it could save that.
@@ -157,7 +157,7 @@ pub struct Claims {
 #[derive(Default)]
 pub struct PastReads {
     pub seed: ReadSeed,
-    /// Packed.
+    /// As a mailbox keeps it.
     pub bookmark: u64,
     /// Those that do not follow from the seed, by number, and whether each awaits its result.
     pub reads: BTreeMap<u64, (Read, bool)>,
@@ -207,7 +207,7 @@ impl From<Open> for Start {
     }
 }
 
-/// What has happened on the frame scheduler.
+/// What the frame scheduler tells the client.
 pub enum FrameEvent {
     /// An entry has been verified, and asked for a session.
     Attested(Attested),
@@ -232,7 +232,7 @@ pub enum FrameEvent {
         /// Places whose revocation the mailbox now has.
         revoked: Vec<Place>,
     },
-    /// A frame has taken the oldest supplies.
+    /// A frame has taken the oldest staged writes and reads.
     Taken(PerLane<Taken>),
     /// A write was stored, and the frame scheduler now holds its position. Or it is not known to be.
     Written(WriteTicket, Option<Placement>),

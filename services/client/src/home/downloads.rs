@@ -6,7 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use pingpong_client_core::{FileAction, FileError, MessageId, MessageState, names};
+use pingpong_client_core::{
+    FileAction, FileError, MessageId, MessageState, names, storage::StoreError,
+};
 
 use super::{Home, database::private_directory, disk::Room, staging::Staged};
 use crate::error::{Error, file_failed};
@@ -49,6 +51,10 @@ impl Home {
             position += bytes.len() as u32;
         }
         drop(snapshot);
+        // A removal that was cut short on a full disk may have taken some of it.
+        if u64::from(position) != file.size {
+            return Err(StoreError::Missing.into());
+        }
         let path = publish(staged, &folder, &name).map_err(file_failed(&folder))?;
         match self.write(|account| account.file_saved(id, &path, self.is_encrypted())) {
             // The user asked for it, perhaps to rescue it from this very disk.

@@ -97,9 +97,10 @@ mod tests {
 
     #[test]
     fn a_relayed_post_of_schema_1_keeps_its_nickname_apart_from_its_owner() {
-        let posts = ["alice", "Bob via alice"].map(|author| (Some(2), "you left", Some(author)));
+        let posts =
+            ["alice", "Bob via eve via alice"].map(|author| (Some(2), "you left", Some(author)));
         let relayed = Author::Relayed {
-            nickname: Some("Bob".into()),
+            nickname: Some("Bob via eve".into()),
             owner: "alice".into(),
         };
         let authors = [Author::Friend("alice".into()), relayed];

@@ -4,7 +4,7 @@ use super::{Transaction, View};
 use crate::{
     error::{ContactError, Error},
     names,
-    records::{Contact, ContactId, MessageId, Standing, system_time},
+    records::{Contact, ContactId, MessageId, MessageState, Standing, system_time},
     storage::{
         ContactRow, Contacts, FileRow, Files, GroupRow, MemberRow, MessageRow, Messages, Page,
         StoreError, UnaskedRow,
@@ -65,7 +65,7 @@ impl View<'_> {
     }
 
     /// A friend, or one to be, for whom something can be queued.
-    pub(super) fn find_friend(&self, name: &str) -> Result<ContactId, Error> {
+    pub fn find_friend(&self, name: &str) -> Result<ContactId, Error> {
         let contact = self.find(name)?;
         let error = match contact.standing {
             Standing::Invited | Standing::Accepted | Standing::Friend => return Ok(contact.id),
@@ -80,11 +80,20 @@ impl View<'_> {
         Ok(self.row::<ContactRow>(contact)?.name)
     }
 
-    /// Keys are not stored, so they follow Unicode's tables as those grow.
+    /// The contacts whose names fold to the same. Folding is done afresh, so that it follows Unicode's updates.
     pub(super) fn namesakes(&self, name: &str) -> Result<Vec<ContactRow>, StoreError> {
         let (mut all, key) = (self.all::<ContactRow>(Contacts::All)?, names::key(name));
         all.retain(|row| row.name == name || (key.is_some() && names::key(&row.name) == key));
         Ok(all)
+    }
+
+    fn files_of(&self, contact: ContactId) -> Result<Vec<(MessageId, MessageState)>, StoreError> {
+        let mut files = Vec::new();
+        for file in self.all::<FileRow>(Files::All)? {
+            let message = self.row::<MessageRow>(file.message)?;
+            files.extend((message.contact == contact).then_some((message.id, message.state)));
+        }
+        Ok(files)
     }
 
     fn newest_message(
@@ -136,7 +145,16 @@ impl Transaction<'_> {
         let contact = self.find(name)?;
         match contact.standing {
             Standing::Member => self.leave_group(name),
-            Standing::Left | Standing::Removed => Ok(()),
+            Standing::Left => Ok(()),
+            // On a full disk, an earlier call may have been cut short.
+            Standing::Removed => {
+                for (id, state) in self.files_of(contact.id)? {
+                    if state == MessageState::Cancelled {
+                        self.delete_contents(id);
+                    }
+                }
+                Ok(())
+            }
             _ => Ok(self.end_friendship(contact.id)?),
         }
     }
@@ -145,11 +163,9 @@ impl Transaction<'_> {
     pub fn remove(&mut self, name: &str) -> Result<(), Error> {
         let id = self.find(name)?.id;
         self.disconnect(name)?;
-        for file in self.all::<FileRow>(Files::All)? {
-            if self.row::<MessageRow>(file.message)?.contact == id {
-                self.delete_contents(file.message);
-                self.delete::<FileRow>(file.message);
-            }
+        for (file, _) in self.files_of(id)? {
+            self.delete_contents(file);
+            self.delete::<FileRow>(file);
         }
         self.delete_all::<MessageRow>(Messages::Of(id, 0..MessageId::MAX));
         self.delete_all::<MemberRow>(id);

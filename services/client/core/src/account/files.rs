@@ -68,10 +68,16 @@ impl View<'_> {
         Ok(last.first().map_or(0, end))
     }
 
-    /// The next bytes of a file, from where the last call ended. Empty at its end.
+    /// The next bytes of a file, from where the last call ended. Empty at its end, and at a gap.
     pub fn read_file(&self, id: MessageId, position: u32) -> Result<Vec<u8>, StoreError> {
         let parts = self.page::<FilePartRow>(FileParts(id, position..u32::MAX), Page::First(32))?;
-        Ok(Vec::from_iter(parts.into_iter().map(|it| it.bytes)).concat())
+        let mut bytes = Vec::new();
+        for part in parts {
+            if part.position as usize == position as usize + bytes.len() {
+                bytes.extend(part.bytes);
+            }
+        }
+        Ok(bytes)
     }
 
     /// Some bytes of the outgoing file that an entry stands for, if they are still there.

@@ -18,7 +18,7 @@ pub(super) enum Rank {
     Group = 1,
 }
 
-/// The second is for the parts of a file from schema 1.
+/// Rank 2 holds the parts of a file from schema 1.
 pub(crate) const DEFERRED_RANKS: [u8; 2] = [Rank::Group as u8, 2];
 
 impl Transaction<'_> {

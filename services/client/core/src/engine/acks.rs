@@ -23,7 +23,7 @@ pub(super) struct Acks {
     spare: Option<Spare>,
     /// The newest acknowledgement has no pin, so it goes again when a position is free.
     wants_spare: bool,
-    /// Supplied to the frame scheduler, with no result yet.
+    /// Handed to the frame scheduler, with no result yet.
     unsettled: u32,
     #[serde(skip)]
     sent_ms: Option<u64>,

@@ -20,10 +20,10 @@ use super::{
     files::{IncomingFiles, OutgoingFiles},
     introduction::Hello,
     key_schedule::KeySchedule,
-    outbox::Outbox,
     peer::Peer,
     ratchet::Ratchet,
     reassembly::Reassembly,
+    send_window::SendWindow,
     slots::{ReadSlots, WriteSlots},
 };
 use crate::payload::{FILE_DECLINED, FILE_POSTPONED};
@@ -34,7 +34,8 @@ pub(super) struct Conversation {
     ratchet: Ratchet,
     pub(super) reading: ReadSlots,
     writing: Writing,
-    outbox: Outbox,
+    #[serde(rename = "outbox")]
+    window: SendWindow,
     reassembly: Reassembly,
     /// Set from a miss until the next hit.
     misses: Option<Misses>,
@@ -99,7 +100,7 @@ impl Conversation {
             ratchet,
             reading,
             writing,
-            outbox: Outbox::default(),
+            window: SendWindow::default(),
             reassembly: Reassembly::default(),
             misses: None,
             acks: Acks::default(),
@@ -113,7 +114,7 @@ impl Conversation {
     }
 
     pub(super) fn restore(&mut self, rows: Restored) {
-        self.outbox.restore(rows.outgoing_fragments);
+        self.window.restore(rows.outgoing_fragments);
         self.reassembly.restore(rows.incoming_fragments);
         (self.incoming_files).restore(rows.incoming_files, rows.incoming_chunks);
         self.acks.recover();
@@ -137,7 +138,7 @@ impl Conversation {
 
     /// Whether the friend has acknowledged anything.
     pub(super) fn is_confirmed(&self) -> bool {
-        self.outbox.oldest() > 0
+        self.window.oldest() > 0
     }
 
     /// False while they have not answered the invitation.
@@ -167,10 +168,10 @@ impl Conversation {
         let Some(ciphertext) = self.ratchet.encrypt(&content.encode()) else {
             return false;
         };
-        self.outbox.push(id, &ciphertext, context);
+        self.window.push(id, &ciphertext, context);
         self.peer.is_resting = false;
         if matches!(content.kind, FILE_DECLINED | FILE_POSTPONED) {
-            self.declined_below = self.outbox.next_sequence();
+            self.declined_below = self.window.next_sequence();
         }
         true
     }
@@ -215,7 +216,7 @@ impl Conversation {
     }
 
     fn has_unacknowledged(&self) -> bool {
-        !self.outbox.is_empty() || !self.outgoing_files.is_empty()
+        !self.window.is_empty() || !self.outgoing_files.is_empty()
     }
 
     /// Whether the friend should hear from us, though nothing has arrived.

@@ -281,7 +281,7 @@ impl Friend {
         conversation.next_text(context).or_else(refusal)
     }
 
-    /// Cuts the next outbox entry that takes only spare writes. A conversation delivers in order, so a
+    /// Encrypts and cuts up the next outbox entry that takes only spare writes. A conversation delivers in order, so a
     /// text waits for every fragment that was cut before it, and these stay on disk until their turn.
     pub(super) fn cut_deferred(
         &mut self,

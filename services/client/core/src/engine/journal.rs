@@ -39,7 +39,7 @@ impl Journal {
 }
 
 pub(crate) enum Change {
-    /// An outbox entry has become fragments in the outbox.
+    /// An outbox entry has been encrypted and cut into fragments.
     Encrypted(OutboxId),
     /// The fragment with this sequence number is new.
     Outgoing(u32, Outgoing),

@@ -31,9 +31,9 @@ struct Ring {
     pins: BTreeMap<u32, Pin>,
     /// Where the next frame writes.
     next: u32,
-    /// Writes that are supplied to the frame scheduler, and in no frame yet.
+    /// Writes that are handed to the frame scheduler, and in no frame yet.
     staged: usize,
-    /// Writes that are supplied to the frame scheduler, with no result yet.
+    /// Writes that are handed to the frame scheduler, with no result yet.
     unsettled: usize,
     /// How many frames in a row have found a write staged.
     busy_frames: u32,
@@ -103,7 +103,7 @@ impl Rings {
         self.ring(lane).busy_frames > WAIT_FRAMES
     }
 
-    /// Whether a write that is supplied now finds a free position within a few frames.
+    /// Whether a write that is handed over now finds a free position within a few frames.
     pub(super) fn can_write_soon(&self, lane: Lane) -> bool {
         self.free_ahead(lane).count() > self.ring(lane).staged
     }
@@ -139,7 +139,7 @@ impl Rings {
         mem::take(&mut self.evicted)
     }
 
-    pub(super) fn supplied(&mut self, lane: Lane) {
+    pub(super) fn note_staged(&mut self, lane: Lane) {
         let ring = self.ring_mut(lane);
         ring.staged += 1;
         ring.unsettled += 1;

@@ -26,7 +26,7 @@ pub(crate) trait Backlog {
 pub(super) struct Scheduler {
     lane: Lane,
     pub(super) reads: ReadLog,
-    /// A frame has left since the last repeated notification was supplied.
+    /// A frame has left since the last repeated notification was handed over.
     pub(super) wants_renotification: bool,
     /// Writes since the work that takes only spare ones last had a chance.
     streak: u32,
@@ -86,7 +86,7 @@ impl Scheduler {
             .or_else(|| self.next_message(friends))
             .or_else(|| self.next_spare(friends, backlog))?;
         friends.journal.touched.insert(write.ticket.friend);
-        friends.rings.supplied(lane);
+        friends.rings.note_staged(lane);
         Some(write)
     }
 

@@ -86,9 +86,14 @@ CREATE INDEX groups_by_owner ON groups (owner);
 
 -- A post that the group's owner relayed had one author, "NICKNAME via OWNER".
 ALTER TABLE messages ADD COLUMN relayed_by TEXT;
-UPDATE messages SET relayed_by = substr(author, instr(author, ' via ') + 5),
-                    author = substr(author, 1, instr(author, ' via ') - 1)
-WHERE instr(author, ' via ') AND conversation IN (SELECT conversation FROM groups WHERE NOT is_ours);
+-- Either name may hold " via ". Unless the owner has been renamed since, their name settles it.
+UPDATE messages SET relayed_by = substr(author, at + 5), author = nullif(substr(author, 1, at - 1), 'somebody')
+FROM (
+    SELECT m.id AS post, iif(substr(author, -length(name) - 5) = ' via ' || name,
+                             length(author) - length(name) - 4, instr(author, ' via ')) AS at
+    FROM messages m JOIN groups USING (conversation) LEFT JOIN conversations c ON c.id = owner
+    WHERE NOT is_ours AND author IS NOT name
+) WHERE id = post AND at > 0;
 
 -- A notice was an English sentence, and is now an event as JSON. Where a name makes a sentence
 -- ambiguous, every reading is shown in the same words.

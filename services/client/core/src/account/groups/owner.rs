@@ -89,7 +89,7 @@ impl Transaction<'_> {
         let Some(member) = self.member(group, friend)? else {
             return Ok(false);
         };
-        // Or a flood would go on taking our writes.
+        // Drop their posts that wait to be relayed, or a flood would go on taking our writes.
         let (author, text) = (member.number, "");
         let any_post = Payload::FromOwner(FromOwner::Relay { author, text }).encode(group.tag);
         self.delete_all::<OutboxRow>(Outbox::Starting(any_post.kind, any_post.body));

@@ -81,7 +81,7 @@ impl Conversation {
                 is_ping,
             }) => {
                 self.take_ack(ack, files.read, context);
-                self.early_file_ack = (!self.outbox.is_out_of_step).then_some((files, ack.read));
+                self.early_file_ack = (!self.window.is_out_of_step).then_some((files, ack.read));
                 if is_ping {
                     self.acks.owe_all();
                 }
@@ -149,13 +149,13 @@ impl Conversation {
             self.acks.owe_all();
         }
         self.peer.is_resting = false;
-        self.outbox.cells.allow_probe();
+        self.window.cells.allow_probe();
         self.outgoing_files.cells.allow_probe();
     }
 
     fn take_ack(&mut self, ack: Ack, file_slots_read: u32, context: &mut Context<'_>) {
-        self.outbox.acknowledge(ack, file_slots_read, context);
-        if self.outbox.is_out_of_step {
+        self.window.acknowledge(ack, file_slots_read, context);
+        if self.window.is_out_of_step {
             self.void(|_, _| true);
         }
         self.acks.was_read(ack.read);

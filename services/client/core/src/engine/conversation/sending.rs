@@ -55,7 +55,7 @@ impl Conversation {
 
     /// Whether a deferred outbox entry may follow. Those leave half of the share to the user's own texts.
     pub(in crate::engine) fn has_room_for_deferred(&self, rings: &Rings) -> bool {
-        self.is_open() && self.outbox.len() < rings.share() / 2 && self.outbox.due().is_none()
+        self.is_open() && self.window.len() < rings.share() / 2 && self.window.due().is_none()
     }
 
     /// Several fragments of a long message, for the file lane.
@@ -63,7 +63,7 @@ impl Conversation {
         let run = self.run_in(self.due_fragments()?, context)?;
         let cell = Cell::Run {
             first: run.start,
-            fragments: self.outbox.of_one_message(run.clone()).cloned().collect(),
+            fragments: self.window.of_one_message(run.clone()).cloned().collect(),
         };
         let write = self.seal(
             Lane::Files,
@@ -73,7 +73,7 @@ impl Conversation {
             context,
         )?;
         let range = run.start.into()..run.end.into();
-        (self.outbox.cells).insert(range, Lane::Files, write.ticket.slot, context.clock);
+        (self.window.cells).insert(range, Lane::Files, write.ticket.slot, context.clock);
         Some(write)
     }
 
@@ -95,7 +95,7 @@ impl Conversation {
             return None;
         }
         let is_answering = self.peer.is_answering(context.clock);
-        let can_pin = self.may_pin(lane, self.outbox.next_sequence(), context.rings)
+        let can_pin = self.may_pin(lane, self.window.next_sequence(), context.rings)
             && match lane {
                 Lane::Text => context.rings.make_room(),
                 Lane::Files => context.rings.can_pin_soon(lane),
@@ -138,10 +138,10 @@ impl Conversation {
             WriteKind::Fragments(first) => (
                 self.may_pin(lane, first, context.rings),
                 first.into(),
-                &mut self.outbox.cells,
+                &mut self.window.cells,
             ),
             WriteKind::Chunk(start) => (
-                self.may_pin(lane, self.outbox.next_sequence(), context.rings),
+                self.may_pin(lane, self.window.next_sequence(), context.rings),
                 start,
                 &mut self.outgoing_files.cells,
             ),
@@ -198,7 +198,7 @@ impl Conversation {
     ) -> Option<Notification> {
         let is_wanted = match lane {
             Lane::Text => everything || self.has_unacknowledged(),
-            Lane::Files => self.outbox.cells.len() + self.outgoing_files.cells.len() > 0,
+            Lane::Files => self.window.cells.len() + self.outgoing_files.cells.len() > 0,
         };
         self.slots().filter(|_| is_wanted)?.renotification(lane)
     }
@@ -210,15 +210,15 @@ impl Conversation {
             return rings.has_file_lane() && !rings.is_full(lane);
         }
         let pins = self.data_pins().filter(|&(lane, _)| lane == Lane::Text);
-        pins.count() + self.outbox.unpinned_before(sequence) < rings.share()
+        pins.count() + self.window.unpinned_before(sequence) < rings.share()
     }
 
     fn due_fragments(&self) -> Option<Range<u32>> {
-        self.outbox.due().filter(|_| !self.is_paused())
+        self.window.due().filter(|_| !self.is_paused())
     }
 
     fn is_paused(&self) -> bool {
-        self.peer.is_resting || self.outbox.is_out_of_step
+        self.peer.is_resting || self.window.is_out_of_step
     }
 
     fn write_fragment(&mut self, context: &mut Context<'_>) -> Option<StagedWrite> {
@@ -229,12 +229,12 @@ impl Conversation {
         let is_answering = self.peer.is_answering(context.clock);
         let can_pin =
             self.may_pin(Lane::Text, due.start, context.rings) && context.rings.make_room();
-        if !(is_answering || can_pin || self.outbox.cells.take_probe()) {
+        if !(is_answering || can_pin || self.window.cells.take_probe()) {
             return None;
         }
 
         let wants_pin = can_pin && self.waits_for_pin(due.len() > SHORT_BACKLOG, context);
-        let (sequence, fragment) = (due.start, self.outbox.of_one_message(due).next()?.clone());
+        let (sequence, fragment) = (due.start, self.window.of_one_message(due).next()?.clone());
         self.acks.take_texts(context.clock);
         let cell = Cell::Data {
             ack: self.tell(context.rings),
@@ -249,7 +249,7 @@ impl Conversation {
             context,
         )?;
         let range = sequence.into()..u64::from(sequence) + 1;
-        (self.outbox.cells).insert(range, Lane::Text, write.ticket.slot, context.clock);
+        (self.window.cells).insert(range, Lane::Text, write.ticket.slot, context.clock);
         Some(write)
     }
 
@@ -262,7 +262,7 @@ impl Conversation {
 
     /// Cells with no pin last for a lap, so the friend must stay well within one.
     fn is_window_full(&self, rings: &Rings) -> bool {
-        self.outbox.cells.count_in(Lane::Text) >= rings.lanes().text.ring_cells as usize / 2
+        self.window.cells.count_in(Lane::Text) >= rings.lanes().text.ring_cells as usize / 2
     }
 
     /// The first of the `due` fragments, if they should go by the file lane. They do only if that is
@@ -273,7 +273,7 @@ impl Conversation {
             return None;
         }
         let most = run_fragments(rings.cell_bytes(Lane::Text), rings.cell_bytes(Lane::Files));
-        let count = self.outbox.of_one_message(due.clone()).take(most).count();
+        let count = self.window.of_one_message(due.clone()).take(most).count();
         if count < SHORTEST_RUN {
             return None;
         }
@@ -283,7 +283,7 @@ impl Conversation {
             false => FEW_FILE_CELLS,
         };
         // By slots, since those of a cancelled file are read too.
-        let runs = self.outbox.cells.count_in(Lane::Files);
+        let runs = self.window.cells.count_in(Lane::Files);
         let is_quick = self.slots()?.unread(Lane::Files) <= runs + chunks_allowed
             && runs < rings.pin_limit(Lane::Files)
             && rings.can_write_soon(Lane::Files)
@@ -319,7 +319,7 @@ impl Conversation {
         if self.reading.unread(Lane::Text) > 0 || self.is_paused() {
             return;
         }
-        for cells in [&mut self.outbox.cells, &mut self.outgoing_files.cells] {
+        for cells in [&mut self.window.cells, &mut self.outgoing_files.cells] {
             if cells.is_time_to_ping(context.clock) {
                 self.acks.owe_ping();
             }

@@ -30,7 +30,7 @@ impl Conversation {
     }
 
     pub(super) fn data_pins(&self) -> impl Iterator<Item = (Lane, u32)> {
-        (self.outbox.cells.pins()).chain(self.outgoing_files.cells.pins())
+        (self.window.cells.pins()).chain(self.outgoing_files.cells.pins())
     }
 
     pub(in crate::engine) fn lose_spare(&mut self) {
@@ -40,7 +40,7 @@ impl Conversation {
     /// Something was lost, so an acknowledgement may never come.
     pub(in crate::engine) fn fast_retransmit(&mut self, context: &mut Context<'_>) {
         if self.has_unacknowledged() {
-            self.outbox.cells.fast_retransmit(context.clock);
+            self.window.cells.fast_retransmit(context.clock);
             self.outgoing_files.cells.fast_retransmit(context.clock);
             context.touch();
         }
@@ -50,7 +50,7 @@ impl Conversation {
     /// so this is the only sign of it.
     pub(in crate::engine) fn answer_again(&mut self, clock: Clock) {
         if !self.is_confirmed() {
-            (self.outbox.cells).void(|start, _, placement| start == 0 && placement.is_some());
+            (self.window.cells).void(|start, _, placement| start == 0 && placement.is_some());
             // So that it goes even if nothing can be pinned.
             self.peer.seen_ms = Some(clock.now_ms);
             self.peer.is_resting = false;
@@ -76,7 +76,7 @@ impl Conversation {
 
     /// Forgets the cells that `is_void` picks. True if there were any.
     pub(super) fn void(&mut self, is_void: impl Fn(Lane, Option<Placement>) -> bool) -> bool {
-        let streams = [&mut self.outbox.cells, &mut self.outgoing_files.cells];
+        let streams = [&mut self.window.cells, &mut self.outgoing_files.cells];
         let voided = streams.map(|cells| {
             let before = cells.len();
             cells.void(|_, lane, placement| is_void(lane, placement));
@@ -97,7 +97,7 @@ impl Conversation {
             context.touch();
         }
         if !self.peer.is_answering(clock) {
-            self.outbox.cells.expire_unpinned(clock);
+            self.window.cells.expire_unpinned(clock);
             self.outgoing_files.cells.expire_unpinned(clock);
         }
         // A clock that was far ahead must not keep a pin for years.
@@ -111,20 +111,20 @@ impl Conversation {
 
     /// Records which messages have become `sent`, and which have ceased to be.
     pub(in crate::engine) fn update_states(&mut self, context: &mut Context<'_>) {
-        self.outbox.update_states(self.announced(), context);
+        self.window.update_states(self.announced(), context);
         self.outgoing_files.update_states(self.announced(), context);
     }
 
     pub(in crate::engine) fn update_obstacles(&mut self, context: &mut Context<'_>) {
         let of_stream = |cells: &Transmissions| match self.peer.is_resting {
-            _ if self.outbox.is_out_of_step => Some(QueueReason::OutOfStep),
+            _ if self.window.is_out_of_step => Some(QueueReason::OutOfStep),
             true => Some(QueueReason::Expired),
             false => {
                 (cells.has_unannounced_pin(self.announced())).then_some(QueueReason::FriendNotSeen)
             }
         };
         let now = Obstacles {
-            texts: of_stream(&self.outbox.cells).or_else(|| self.text_obstacle(context.rings)),
+            texts: of_stream(&self.window.cells).or_else(|| self.text_obstacle(context.rings)),
             files: of_stream(&self.outgoing_files.cells)
                 .or_else(|| self.file_obstacle(context.rings)),
         };
@@ -134,7 +134,7 @@ impl Conversation {
     }
 
     pub(super) fn has_unannounced_pin(&self) -> bool {
-        let streams = [&self.outbox.cells, &self.outgoing_files.cells];
+        let streams = [&self.window.cells, &self.outgoing_files.cells];
         (streams.iter()).any(|cells| cells.has_unannounced_pin(self.announced()))
     }
 
@@ -143,10 +143,10 @@ impl Conversation {
     }
 
     fn text_obstacle(&self, rings: &Rings) -> Option<QueueReason> {
-        if self.outbox.is_empty() {
+        if self.window.is_empty() {
             return None;
         }
-        let Some(due) = self.outbox.due() else {
+        let Some(due) = self.window.due() else {
             // Deferred entries stay on disk from here on.
             return (!self.has_room_for_deferred(rings)).then_some(QueueReason::ShareFull);
         };
@@ -161,7 +161,7 @@ impl Conversation {
         let lane = self.file_lane(rings);
         let is_share_full = lane == Lane::Text
             && (self.outgoing_files.cells.len() >= file_window(lane, rings)
-                || !self.may_pin(lane, self.outbox.next_sequence(), rings));
+                || !self.may_pin(lane, self.window.next_sequence(), rings));
         match is_share_full {
             true => Some(QueueReason::ShareFull),
             false => rings.is_full(lane).then_some(QueueReason::RingFull),

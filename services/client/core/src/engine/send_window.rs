@@ -14,7 +14,7 @@ use super::{
 use crate::MessageState;
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Outbox {
+pub(super) struct SendWindow {
     next_sequence: u32,
     /// The messages that end below this fragment are `sent` on disk, or delivered.
     #[serde(default)]
@@ -40,7 +40,7 @@ pub(crate) struct Outgoing {
     pub(crate) fragment: Fragment,
 }
 
-impl Outbox {
+impl SendWindow {
     pub(super) fn restore(&mut self, fragments: BTreeMap<u32, Outgoing>) {
         self.fragments = fragments;
     }
