@@ -1,11 +1,12 @@
 //! GET, with retries and limits.
 
 use std::{
-    sync::{Mutex, PoisonError},
+    sync::{Mutex, MutexGuard, PoisonError},
     time::{Duration, SystemTime},
 };
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{anyhow, ensure};
+use backon::{ExponentialBuilder, Retryable};
 use http_body_util::{BodyExt, Empty, Limited};
 use hyper::{HeaderMap, Response, StatusCode, Uri, body::Bytes, header::RETRY_AFTER};
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
@@ -18,7 +19,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use crate::Source;
 
-const RETRIES: u32 = 3;
+const RETRIES: usize = 3;
 const MAX_BODY_BYTES: usize = 256 << 10;
 
 /// A longer `Retry-After` fails the fetch, so that no caller waits it out.
@@ -30,9 +31,17 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(3600);
 pub(crate) struct Http {
     client: Client<HttpsConnector<HttpConnector>, Empty<Bytes>>,
     timeout: Duration,
-    first_retry: Duration,
+    backoff: ExponentialBuilder,
     /// A rate limit is the service's, not one URL's.
     silent_until: Mutex<Instant>,
+}
+
+/// Why one attempt brought no reply to return.
+enum Failure {
+    /// Another attempt may succeed.
+    Transient(anyhow::Error),
+    /// The service wants no request for this long, which is more than [`LONGEST_WAIT`].
+    RateLimited(Duration),
 }
 
 impl Http {
@@ -71,38 +80,51 @@ impl Http {
                 .pool_max_idle_per_host(0)
                 .build(connector),
             timeout: source.timeout,
-            first_retry: source.first_retry,
+            backoff: ExponentialBuilder::new()
+                .with_min_delay(source.first_retry)
+                .without_max_delay()
+                .with_max_times(RETRIES),
             silent_until: Mutex::new(Instant::now()),
         })
     }
 
     /// Returns the first reply that asking again would not change, whatever its status.
     pub(crate) async fn get(&self, url: &Uri) -> anyhow::Result<Response<Bytes>> {
-        let mut retries = 0;
-        loop {
-            self.respect_silence().await?;
-            let error = match timeout(self.timeout, self.get_once(url)).await {
-                Ok(Ok(reply)) if !is_transient(reply.status()) => return Ok(reply),
-                Ok(Ok(reply)) => {
-                    if let Some(wait) = retry_after(reply.headers()) {
-                        *self
-                            .silent_until
-                            .lock()
-                            .unwrap_or_else(PoisonError::into_inner) =
-                            Instant::now() + wait.min(LONGEST_SILENCE);
-                    }
-                    anyhow!("HTTP {}", reply.status())
+        (|| self.attempt(url))
+            .retry(self.backoff)
+            .when(|failure| matches!(failure, Failure::Transient(_)))
+            .await
+            .map_err(|failure| match failure {
+                Failure::Transient(error) => {
+                    error.context(format!("GET {url} failed {} times", RETRIES + 1))
                 }
-                Ok(Err(error)) => error,
-                Err(_) => anyhow!("no reply within {:?}", self.timeout),
-            };
-            if retries == RETRIES {
-                return Err(error)
-                    .with_context(|| format!("GET {url} failed {} times", RETRIES + 1));
-            }
-            sleep(self.first_retry * (1 << retries)).await;
-            retries += 1;
+                Failure::RateLimited(wait) => anyhow!(
+                    "the service asked to be left alone for another {} s",
+                    wait.as_secs()
+                ),
+            })
+    }
+
+    async fn attempt(&self, url: &Uri) -> Result<Response<Bytes>, Failure> {
+        let wait = self
+            .silent_until()
+            .saturating_duration_since(Instant::now());
+        if wait > LONGEST_WAIT {
+            return Err(Failure::RateLimited(wait));
         }
+        sleep(wait).await;
+
+        let reply = timeout(self.timeout, self.get_once(url))
+            .await
+            .unwrap_or_else(|_| Err(anyhow!("no reply within {:?}", self.timeout)))
+            .map_err(Failure::Transient)?;
+        if !is_transient(reply.status()) {
+            return Ok(reply);
+        }
+        if let Some(wait) = retry_after(reply.headers()) {
+            *self.silent_until() = Instant::now() + wait.min(LONGEST_SILENCE);
+        }
+        Err(Failure::Transient(anyhow!("HTTP {}", reply.status())))
     }
 
     async fn get_once(&self, url: &Uri) -> anyhow::Result<Response<Bytes>> {
@@ -114,20 +136,8 @@ impl Http {
         ))
     }
 
-    async fn respect_silence(&self) -> anyhow::Result<()> {
-        let until = *self
-            .silent_until
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        let wait = until.saturating_duration_since(Instant::now());
-        if wait > LONGEST_WAIT {
-            bail!(
-                "the service asked to be left alone for another {} s",
-                wait.as_secs()
-            );
-        }
-        sleep(wait).await;
-        Ok(())
+    fn silent_until(&self) -> MutexGuard<'_, Instant> {
+        (self.silent_until.lock()).unwrap_or_else(PoisonError::into_inner)
     }
 }
 
