@@ -1,6 +1,14 @@
 //! What friends say about files and groups, inside the ratchet. Each starts with a tag.
 
-use pingpong_protocol::{Malformed, Reader};
+use bytes::BufMut;
+use pingpong_protocol::Malformed;
+use winnow::{
+    Parser,
+    binary::{le_u8, le_u16, le_u32, length_repeat, length_take},
+    combinator::seq,
+    error::ContextError,
+    token::{rest, take},
+};
 
 use crate::{
     content::Content,
@@ -90,19 +98,24 @@ pub(crate) enum ToOwner<'a> {
 impl<'a> Payload<'a> {
     pub(crate) fn encode(&self, tag: Tag) -> Content {
         let mut body = tag.to_vec();
-        let mut numbered = |kind, number: &u32, bytes: &[u8]| {
-            body.extend(number.to_le_bytes());
-            body.extend(bytes);
-            kind
-        };
         let kind = match self {
             Self::Offer(offer) => {
-                let number = offer.number.to_le_bytes();
-                let rest = [&number[..], offer.key.expose(), offer.name.as_bytes()].concat();
-                numbered(FILE_OFFER, &offer.size, &rest)
+                body.put_u32_le(offer.size);
+                body.put_u32_le(offer.number);
+                body.put_slice(offer.key.expose());
+                body.put_slice(offer.name.as_bytes());
+                FILE_OFFER
             }
-            Self::InlineOffer { size, name } => numbered(INLINE_OFFER, size, name.as_bytes()),
-            Self::Part { position, bytes } => numbered(FILE_PART, position, bytes),
+            Self::InlineOffer { size, name } => {
+                body.put_u32_le(*size);
+                body.put_slice(name.as_bytes());
+                INLINE_OFFER
+            }
+            Self::Part { position, bytes } => {
+                body.put_u32_le(*position);
+                body.put_slice(bytes);
+                FILE_PART
+            }
             Self::Withdrawn => FILE_WITHDRAWN,
             Self::Declined => FILE_DECLINED,
             Self::Postponed => FILE_POSTPONED,
@@ -121,11 +134,13 @@ impl<'a> Payload<'a> {
                 GROUP_ROSTER
             }
             Self::FromOwner(FromOwner::Relay { author, text }) => {
-                numbered(GROUP_RELAY, author, text.as_bytes())
+                body.put_u32_le(*author);
+                body.put_slice(text.as_bytes());
+                GROUP_RELAY
             }
             Self::FromOwner(FromOwner::End) => GROUP_END,
             Self::ToOwner(ToOwner::Post(text)) => {
-                body.extend(text.as_bytes());
+                body.put_slice(text.as_bytes());
                 GROUP_POST
             }
             Self::ToOwner(ToOwner::Leave) => GROUP_LEAVE,
@@ -138,91 +153,114 @@ impl<'a> Payload<'a> {
         if !(INLINE_OFFER..=FILE_ACCEPTED).contains(&content.kind) {
             return Ok(None);
         }
-        let mut reader = Reader::new(&content.body);
-        let tag = reader.array()?;
-        let payload = match content.kind {
-            FILE_OFFER => Self::Offer(Offer {
-                size: file_size(&mut reader)?,
-                number: reader.u32()?,
-                key: FileKey::from(reader.array()?),
-                name: utf8(reader.rest())?,
-            }),
-            INLINE_OFFER => Self::InlineOffer {
-                size: file_size(&mut reader)?,
-                name: utf8(reader.rest())?,
-            },
-            FILE_PART => Self::Part {
-                position: reader.u32()?,
-                bytes: reader.rest(),
-            },
-            FILE_WITHDRAWN => Self::Withdrawn,
-            FILE_DECLINED => Self::Declined,
-            FILE_POSTPONED => Self::Postponed,
-            FILE_ACCEPTED => Self::Accepted,
-            GROUP_WELCOME => {
-                let (number, name) = member(&mut reader)?;
-                Self::FromOwner(FromOwner::Welcome {
-                    name,
-                    number,
-                    roster: roster(reader)?,
-                })
-            }
-            GROUP_ROSTER => Self::FromOwner(FromOwner::Roster(roster(reader)?)),
-            GROUP_RELAY => Self::FromOwner(FromOwner::Relay {
-                author: reader.u32()?,
-                text: group_text(reader)?,
-            }),
-            GROUP_END => Self::FromOwner(FromOwner::End),
-            GROUP_POST => Self::ToOwner(ToOwner::Post(group_text(reader)?)),
-            _ => Self::ToOwner(ToOwner::Leave),
-        };
-        Ok(Some((tag, payload)))
+        let mut input = &content.body[..];
+        (array, |input: &mut &'a [u8]| payload(content.kind, input))
+            .parse_next(&mut input)
+            .map(Some)
+            .map_err(|error| malformed(&error))
     }
 }
 
-fn file_size(reader: &mut Reader<'_>) -> Result<u32, Malformed> {
-    Some(reader.u32()?)
-        .filter(|&size| size as usize <= MAX_FILE_BYTES)
-        .ok_or(Malformed("the file is too large"))
-}
-
 fn put_member(number: u32, name: &str, out: &mut Vec<u8>) {
-    let length = u16::try_from(name.len()).expect("a name is a few dozen characters");
-    out.extend(number.to_le_bytes());
-    out.extend(length.to_le_bytes());
-    out.extend(name.as_bytes());
+    out.put_u32_le(number);
+    out.put_u16_le(u16::try_from(name.len()).expect("a name is a few dozen characters"));
+    out.put_slice(name.as_bytes());
 }
 
 fn put_roster(roster: &Roster, out: &mut Vec<u8>) {
-    out.push(u8::try_from(roster.len()).expect("a group is small"));
+    out.put_u8(u8::try_from(roster.len()).expect("a group is small"));
     for (number, nickname) in roster {
         put_member(*number, nickname, out);
     }
 }
 
-fn member<'a>(reader: &mut Reader<'a>) -> Result<(u32, &'a str), Malformed> {
-    let (number, length) = (reader.u32()?, reader.u16()?);
-    let name = utf8(reader.bytes(length.into())?)?;
-    if number == OWNER || !names::is_valid(name) {
-        return Err(Malformed("a member's number or name is not allowed"));
+/// Reads what follows the tag. Bytes after the last field are ignored.
+fn payload<'a>(kind: u8, input: &mut &'a [u8]) -> winnow::Result<Payload<'a>> {
+    match kind {
+        FILE_OFFER => seq!(Offer {
+            size: file_size,
+            number: le_u32,
+            key: array::<32>.map(FileKey::from),
+            name: rest.try_map(utf8),
+        })
+        .map(Payload::Offer)
+        .parse_next(input),
+        INLINE_OFFER => (file_size, rest.try_map(utf8))
+            .map(|(size, name)| Payload::InlineOffer { size, name })
+            .parse_next(input),
+        FILE_PART => (le_u32, rest)
+            .map(|(position, bytes)| Payload::Part { position, bytes })
+            .parse_next(input),
+        FILE_WITHDRAWN => Ok(Payload::Withdrawn),
+        FILE_DECLINED => Ok(Payload::Declined),
+        FILE_POSTPONED => Ok(Payload::Postponed),
+        FILE_ACCEPTED => Ok(Payload::Accepted),
+        GROUP_WELCOME => {
+            let ((number, name), roster) = (member, roster).parse_next(input)?;
+            Ok(Payload::FromOwner(FromOwner::Welcome {
+                name,
+                number,
+                roster,
+            }))
+        }
+        GROUP_ROSTER => Ok(Payload::FromOwner(FromOwner::Roster(roster(input)?))),
+        GROUP_RELAY => (le_u32, group_text)
+            .map(|(author, text)| Payload::FromOwner(FromOwner::Relay { author, text }))
+            .parse_next(input),
+        GROUP_END => Ok(Payload::FromOwner(FromOwner::End)),
+        GROUP_POST => Ok(Payload::ToOwner(ToOwner::Post(group_text(input)?))),
+        _ => Ok(Payload::ToOwner(ToOwner::Leave)),
     }
-    Ok((number, name))
 }
 
-fn roster(mut reader: Reader<'_>) -> Result<Roster, Malformed> {
-    let count = usize::from(reader.u8()?);
-    if count >= MAX_MEMBERS {
-        return Err(Malformed("the group is too large"));
-    }
-    let owned = |(number, name): (u32, &str)| (number, name.to_owned());
-    (0..count).map(|_| member(&mut reader).map(owned)).collect()
+/// A failed check is the error's cause. With no cause, the input ran out.
+fn malformed(error: &ContextError) -> Malformed {
+    let cause = error.cause().and_then(|cause| cause.downcast_ref());
+    cause.copied().unwrap_or(Malformed::TOO_SHORT)
 }
 
-fn group_text(reader: Reader<'_>) -> Result<&str, Malformed> {
-    let text = utf8(reader.rest())?;
-    (text.len() <= MAX_GROUP_TEXT_BYTES)
-        .then_some(text)
-        .ok_or(Malformed("the text is too long for a group"))
+fn array<const N: usize>(input: &mut &[u8]) -> winnow::Result<[u8; N]> {
+    take(N).try_map(<[u8; N]>::try_from).parse_next(input)
+}
+
+fn file_size(input: &mut &[u8]) -> winnow::Result<u32> {
+    let check = |size: u32| {
+        (size as usize <= MAX_FILE_BYTES)
+            .then_some(size)
+            .ok_or(Malformed("the file is too large"))
+    };
+    le_u32.try_map(check).parse_next(input)
+}
+
+fn member<'a>(input: &mut &'a [u8]) -> winnow::Result<(u32, &'a str)> {
+    let check = |(number, name): (u32, &'a str)| {
+        (number != OWNER && names::is_valid(name))
+            .then_some((number, name))
+            .ok_or(Malformed("a member's number or name is not allowed"))
+    };
+    (le_u32, length_take(le_u16).try_map(utf8))
+        .try_map(check)
+        .parse_next(input)
+}
+
+/// The count is checked before any room is reserved for it.
+fn roster(input: &mut &[u8]) -> winnow::Result<Roster> {
+    let check = |count: u8| {
+        (usize::from(count) < MAX_MEMBERS)
+            .then_some(count)
+            .ok_or(Malformed("the group is too large"))
+    };
+    let owned = member.map(|(number, name)| (number, name.to_owned()));
+    length_repeat(le_u8.try_map(check), owned).parse_next(input)
+}
+
+fn group_text<'a>(input: &mut &'a [u8]) -> winnow::Result<&'a str> {
+    let check = |text: &'a str| {
+        (text.len() <= MAX_GROUP_TEXT_BYTES)
+            .then_some(text)
+            .ok_or(Malformed("the text is too long for a group"))
+    };
+    rest.try_map(utf8).try_map(check).parse_next(input)
 }
 
 fn utf8(bytes: &[u8]) -> Result<&str, Malformed> {
@@ -308,6 +346,50 @@ mod tests {
             Payload::ToOwner(ToOwner::Post(&long)),
         ] {
             assert!(Payload::decode(&payload.encode(TAG)).is_err());
+        }
+    }
+
+    fn content(kind: u8, after_tag: &str) -> Content {
+        Content::new(kind, hex::decode(hex::encode(TAG) + after_tag).unwrap())
+    }
+
+    #[test]
+    fn a_refusal_names_the_first_fault() {
+        let (short, not_utf8) = (Malformed::TOO_SHORT.0, "it is not UTF-8");
+        let not_allowed = "a member's number or name is not allowed";
+        let long = "78".repeat(MAX_GROUP_TEXT_BYTES + 1);
+        for (kind, after_tag, reason) in [
+            (FILE_OFFER, "ffffffff", "the file is too large"),
+            (FILE_OFFER, "090000000200000007", short),
+            (INLINE_OFFER, "09000000ff", not_utf8),
+            (FILE_PART, "010000", short),
+            (GROUP_WELCOME, "02000000010067", short),
+            (GROUP_ROSTER, "ff", "the group is too large"),
+            (GROUP_ROSTER, "0202000000010061", short),
+            (GROUP_ROSTER, "0102000000ffff61", short),
+            (GROUP_ROSTER, "01000000000100ff", not_utf8),
+            (GROUP_ROSTER, "0100000000010061", not_allowed),
+            (GROUP_POST, &long, "the text is too long for a group"),
+        ] {
+            let content = content(kind, after_tag);
+            assert_eq!(Payload::decode(&content), Err(Malformed(reason)));
+        }
+        let no_tag = Content::new(GROUP_END, vec![0; 7]);
+        assert_eq!(Payload::decode(&no_tag), Err(Malformed::TOO_SHORT));
+    }
+
+    #[test]
+    fn bytes_after_the_last_field_are_ignored() {
+        for (kind, after_tag, payload) in [
+            (FILE_DECLINED, "ff", Payload::Declined),
+            (
+                GROUP_ROSTER,
+                "00ff",
+                Payload::FromOwner(FromOwner::Roster(vec![])),
+            ),
+        ] {
+            let content = content(kind, after_tag);
+            assert_eq!(Payload::decode(&content), Ok(Some((TAG, payload))));
         }
     }
 }
