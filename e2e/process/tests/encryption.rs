@@ -178,7 +178,10 @@ fn import_and_recover_leave_an_account_on_a_real_cluster_in_the_clear_only_if_to
     machine.says(0, &[PASSPHRASE], "c import sealed --unencrypted");
     assert_says(&machine.says(0, &[], "c history bob"), SECRET);
     let refusal = machine.says(1, &[], "d import real.json");
-    assert_says(&refusal, "is not a whole file from `pingpong export`");
+    assert_says(
+        &refusal,
+        "is not a whole export; give a file from `pingpong export`",
+    );
 
     assert_says(
         &machine.says(1, &[], "copy recover --force"),

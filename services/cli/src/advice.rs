@@ -3,7 +3,8 @@
 use std::{borrow::Cow, error::Error as StdError, iter};
 
 use pingpong_client::{
-    ConnectionError, ContactError, Error, FileError, GroupError, InvitationError,
+    ConnectionError, ContactError, Error, FileError, GroupError, InvitationError, ProfileError,
+    proxy::ProxyError,
 };
 
 /// An error with all its causes, each followed by its advice.
@@ -18,6 +19,8 @@ fn advice(cause: &(dyn StdError + 'static)) -> Cow<'static, str> {
         for_library(error)
     } else if let Some(error) = cause.downcast_ref() {
         for_invitation(error)
+    } else if let Some(error) = cause.downcast_ref() {
+        for_profile(error).into()
     } else {
         cause.downcast_ref().map_or("", for_connection).into()
     }
@@ -28,6 +31,7 @@ fn for_library(error: &Error) -> Cow<'static, str> {
         Error::Contact(error) => return for_contact(error),
         Error::Invitation(error) => return for_invitation(error),
         Error::Connection(error) => for_connection(error),
+        Error::Profile(error) => for_profile(error),
         Error::Group(GroupError::Unknown(_)) => "; `pingpong group` lists yours",
         Error::Group(GroupError::NotOwner { owner, .. }) => {
             return format!("; ask {owner:?}").into();
@@ -97,9 +101,20 @@ fn for_invitation(error: &InvitationError) -> Cow<'static, str> {
     })
 }
 
+fn for_profile(error: &ProfileError) -> &'static str {
+    match error {
+        ProfileError::Version(_) => "; upgrade it",
+        ProfileError::Unpinned => "; set attestation.mrSigner or mrEnclaves",
+        _ => "",
+    }
+}
+
 fn for_connection(error: &ConnectionError) -> &'static str {
     match error {
         ConnectionError::WrongCluster(_) => "; check that the profile is current",
+        ConnectionError::Proxy(ProxyError::Onion(_)) => {
+            "; name Tor's, as in `pingpong init --update --proxy socks5h://127.0.0.1:9050`"
+        }
         ConnectionError::SignUpToken => {
             "; ask whoever runs it for one, and give it with \
              `pingpong init --update --sign-up-token TOKEN`"

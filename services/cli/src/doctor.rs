@@ -1,5 +1,6 @@
 //! `doctor`.
 
+mod examination;
 mod report;
 
 use std::{
@@ -9,11 +10,13 @@ use std::{
     time::Duration,
 };
 
-use pingpong_client::{
-    Check, Connection, Dialer, Error, Finding, Home, check_sign_up_token, proxy::Proxy,
-};
+use pingpong_client::{Connection, Error, Home, check_sign_up_token, proxy::Proxy};
+use pingpong_client_transport::Dialer;
 
-use self::report::Report;
+use self::{
+    examination::{Check, Examiner, Finding},
+    report::Report,
+};
 use crate::{
     advice::explain,
     profile,
@@ -92,7 +95,7 @@ impl Doctor {
         &self,
         home: impl FnOnce() -> anyhow::Result<Home>,
         given_token: Option<String>,
-    ) -> Result<(pingpong_client::Doctor, Connection), Finding> {
+    ) -> Result<(Examiner, Connection), Finding> {
         let (subject, proxy) = match &self.profile {
             Some(path) => (
                 Subject::of_file(path).map_err(no_profile)?,
@@ -112,7 +115,7 @@ impl Doctor {
             _ => DIRECT_TIMEOUT,
         };
         let token = given_token.or(subject.sign_up_token);
-        let doctor = pingpong_client::Doctor {
+        let doctor = Examiner {
             dialer,
             sign_up_token: token.filter(|token| !token.is_empty()),
             timeout: self.timeout.unwrap_or(default_timeout),

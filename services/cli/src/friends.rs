@@ -2,14 +2,9 @@
 
 use std::io::{self, Write};
 
-use pingpong_client::{Contact, Home, Standing, names};
-use serde::Serialize;
+use pingpong_client::{Home, Standing};
 
-use crate::{
-    consent::Consent,
-    groups,
-    terminal::{harmless, json_line, note},
-};
+use crate::{consent::Consent, contacts::list, groups, terminal::note};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -99,58 +94,4 @@ fn removal_question(home: &Home, name: &str, keep_history: bool) -> anyhow::Resu
         true => format!("{ending} The history is kept."),
         false => format!("{ending} The history is deleted, for good."),
     })
-}
-
-#[derive(Serialize)]
-struct Line<'a> {
-    id: i64,
-    name: &'a str,
-    standing: Standing,
-    unread: u32,
-}
-
-pub(crate) fn list(home: &Home, wanted: fn(&Contact) -> bool, json: bool) -> anyhow::Result<()> {
-    let mut out = io::stdout().lock();
-    for contact in home.contacts()?.into_iter().filter(wanted) {
-        let (name, standing, unread) = (&*contact.name, contact.standing, contact.unread);
-        if json {
-            let line = Line {
-                id: home.contact_id(name)?,
-                name,
-                standing,
-                unread,
-            };
-            writeln!(out, "{}", json_line(&line)?)?;
-            continue;
-        }
-        write!(out, "{}: {}", harmless(name), explain(standing))?;
-        if !names::normalize(name).is_ok_and(|usual| usual == name) && !name.is_ascii() {
-            write!(out, ", spelled {}", shell_word(name))?;
-        }
-        match unread {
-            0 => writeln!(out)?,
-            _ => writeln!(out, " ({unread} unread)")?,
-        }
-    }
-    Ok(())
-}
-
-/// For a name from an older home that cannot be seen, or that looks like another.
-fn shell_word(name: &str) -> String {
-    format!("$'{}'", name.as_bytes().escape_ascii())
-}
-
-pub(crate) fn explain(standing: Standing) -> &'static str {
-    match standing {
-        Standing::Invited => "invited, and has not accepted yet",
-        Standing::Accepted => "has not answered yet: offline, or the invitation was already used",
-        Standing::Friend => "friend",
-        Standing::Removed => "removed; a new invitation under this name continues the history",
-        Standing::Member => "group",
-        Standing::Left => "a group that you are no longer in",
-        Standing::Refused => {
-            "the invitation was already used by someone else; tell them, and accept a new one \
-             under the same name"
-        }
-    }
 }

@@ -6,7 +6,7 @@ use pingpong_client::{Home, Member};
 
 use crate::{
     consent::Consent,
-    friends,
+    contacts,
     terminal::{harmless, json_line, note},
 };
 
@@ -67,7 +67,7 @@ enum Command {
 impl Group {
     pub(crate) fn run(self, mut home: Home) -> anyhow::Result<()> {
         match self.command.unwrap_or(Command::List) {
-            Command::List => friends::list(&home, |contact| contact.is_group, self.json)?,
+            Command::List => contacts::list(&home, |contact| contact.is_group, self.json)?,
             Command::Create { group, friends } => {
                 let friends: Vec<_> = friends.iter().map(String::as_str).collect();
                 home.create_group_with(&group, &friends)?;

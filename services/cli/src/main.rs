@@ -5,6 +5,7 @@ mod arguments;
 mod attest;
 mod chat;
 mod consent;
+mod contacts;
 mod dev;
 mod doctor;
 mod export;

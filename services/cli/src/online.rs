@@ -4,7 +4,7 @@ use pingpong_client::{Event, Home, Standing};
 
 use crate::{
     advice,
-    friends::explain,
+    contacts::explain,
     profile::warn_if_simulated,
     signals::stop_requested,
     terminal::{note, start_log, timestamp},

@@ -3,7 +3,8 @@
 use std::{fs::File, io::Read, path::Path};
 
 use anyhow::Context;
-use pingpong_client::{Dialer, Profile};
+use pingpong_client::Profile;
+use pingpong_client_transport::Dialer;
 
 use crate::terminal::note;
 

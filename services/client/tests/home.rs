@@ -343,9 +343,9 @@ fn a_failed_export_or_import_changes_nothing() -> Result<(), Error> {
     let mut newer = whole.clone();
     newer[63] = 3; // The last byte of `user_version`.
     for (bytes, expected) in [
-        (&whole[..whole.len() / 2], "is not a whole file"),
-        (&[], "is not a whole file"),
-        (&[b'{'; 4096], "is not a whole file"),
+        (&whole[..whole.len() / 2], "is not a whole export"),
+        (&[], "is not a whole export"),
+        (&[b'{'; 4096], "is not a whole export"),
         (&newer, "written by a newer pingpong"),
     ] {
         fs::write(&file, bytes).unwrap();

@@ -110,9 +110,9 @@ fn costs_past_the_bounds_are_refused_and_others_cannot_be_swapped_in() -> Result
     drop(Home::open(directory.path())?.set_passphrase(Some("x"))?);
     let whole = fs::read(database(&directory)).unwrap();
     for (at, byte, expected) in [
-        (3, 2, "upgrade it"),
-        (4, 31, "upgrade it"),
-        (5, 255, "upgrade it"),
+        (3, 2, "does not take"),
+        (4, 31, "does not take"),
+        (5, 255, "does not take"),
         (5, 4, "it is wrong, or the file is damaged"),
     ] {
         let mut changed = whole.clone();

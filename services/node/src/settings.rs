@@ -172,7 +172,7 @@ impl Settings {
 
 /// A value that comes from a file may start with its editor's byte order mark.
 fn file_contents(value: &str) -> Result<String, Infallible> {
-    Ok(encoding_rs::UTF_8.decode(value.as_bytes()).0.into_owned())
+    Ok(value.trim_start_matches('\u{feff}').into())
 }
 
 fn defaults() -> Parameters {

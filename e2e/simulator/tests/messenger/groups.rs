@@ -1,7 +1,9 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use pingpong_client_core::{Author, Error, GroupError, MessageKind, MessageState, Standing};
+use pingpong_client_core::{
+    Author, Error, GroupError, MessageKind, MessageState, Notice, Standing,
+};
 use pingpong_simulator::{Blueprint, Party, World};
 
 use crate::{blueprint, newest, restart, settle, star, without_files};
@@ -29,6 +31,11 @@ fn transcript(world: &mut World<'_>, client: usize) -> Result<Vec<String>> {
         (_, None) => format!("{}: {}", message.state, message.text),
     };
     Ok(history.into_iter().map(line).collect())
+}
+
+fn member_1_left() -> MessageKind {
+    let name = "member 1".into();
+    MessageKind::Notice(Notice::Left { name })
 }
 
 fn say(world: &mut World<'_>, client: usize, text: &str) -> Result<()> {
@@ -145,8 +152,11 @@ fn a_post_that_crosses_its_authors_removal_reaches_nobody() -> Result<()> {
     let mut world = team(&blueprint)?;
     world.home(0).remove_member("team", "1")?;
     say(&mut world, 1, "too late")?;
-    assert_eq!(newest(&mut world, 0, "team").text, "1 was removed");
-    assert_eq!(newest(&mut world, 2, TEAM).text, "member 1 left");
+    assert_eq!(
+        newest(&mut world, 0, "team").kind,
+        MessageKind::Notice(Notice::Removed { name: "1".into() })
+    );
+    assert_eq!(newest(&mut world, 2, TEAM).kind, member_1_left());
 
     world.home(0).add_member("team", "1", None)?;
     settle(&mut world)?;
@@ -209,7 +219,7 @@ fn a_member_who_floods_delays_no_private_text_of_the_owners_and_can_be_stopped()
     world.send(0, 2, 100)?;
     world.run_until(5, |world| world.latencies().len() == 1)?;
     world.home(0).remove_member("team", "1")?;
-    world.run_until(5000, |world| newest(world, 2, TEAM).text == "member 1 left")?;
+    world.run_until(5000, |world| newest(world, 2, TEAM).kind == member_1_left())?;
     assert!(heard(&mut world) <= before + 3);
     Ok(())
 }

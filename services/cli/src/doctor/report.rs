@@ -1,9 +1,10 @@
 //! What `doctor` prints.
 
-use pingpong_client::{Check, Connection, Examination, Finding, Outcome};
+use pingpong_client::Connection;
 use pingpong_protocol::Refusal;
 use serde::Serialize;
 
+use super::examination::{Check, Examination, Finding, Outcome};
 use crate::terminal::harmless;
 
 const FORMAT: u32 = 1;

@@ -94,11 +94,6 @@ impl Transmit {
         self.writes.len() + self.reads.len()
     }
 
-    /// How many real reads it holds.
-    pub fn read_count(&self) -> usize {
-        self.reads.len()
-    }
-
     /// Whether it holds no real write or read.
     pub fn is_empty(&self) -> bool {
         self.len() == 0

@@ -12,10 +12,10 @@ use tonic::transport::{self, Certificate, ClientTlsConfig, Endpoint};
 
 use super::{
     pausable::{Pausable, PauseHandle},
-    stream::{Stream, root_cause},
+    stream::Stream,
 };
 use crate::{
-    ConnectionError, Profile, ProfileError, VERSIONS,
+    Cause, ConnectionError, Profile, ProfileError, VERSIONS,
     clock::since_epoch,
     proxy::{ConnectError, Proxy, ProxyError, Route, connector},
 };
@@ -27,17 +27,16 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(30);
 #[derive(Clone)]
 pub struct Dialer {
     pub(crate) profile: Profile,
-    /// Each address of the profile, with its TLS settings.
-    pub(crate) endpoints: Vec<Endpoint>,
+    endpoints: Vec<Endpoint>,
     /// The user's own choice, which outranks the environment.
     proxy: Option<Proxy>,
     verifier: Verifier,
 }
 
 /// A server that has answered the first message of a handshake, and is not verified yet.
-pub(crate) struct Greeted {
+pub struct Greeted {
     /// The server's time, which nobody vouches for.
-    pub(crate) date: Option<SystemTime>,
+    pub date: Option<SystemTime>,
     stream: Stream,
     initiator: Initiator,
     answer: Vec<u8>,
@@ -64,7 +63,7 @@ impl Dialer {
             }
             endpoint
                 .tls_config(tls.clone())
-                .map_err(|error| ProfileError::Tls(root_cause(&error)))
+                .map_err(|error| ProfileError::Tls(Cause::root_of(error)))
         };
         Ok(Self {
             endpoints: profile
@@ -76,6 +75,16 @@ impl Dialer {
             verifier: Verifier::new(profile.attestation.clone()),
             profile: profile.clone(),
         })
+    }
+
+    /// The cluster.
+    pub fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    /// Each address of the profile, with its TLS settings.
+    pub fn endpoints(&self) -> &[Endpoint] {
+        &self.endpoints
     }
 
     /// Goes through `proxy`, if there is one, whatever the environment says.
@@ -106,7 +115,7 @@ impl Dialer {
         let socket = connected.map_err(|error| match error {
             ConnectError::Proxy(error) => error.into(),
             ConnectError::Socket { cause, .. } => unreachable(address)(cause),
-            direct => unreachable(address)(direct.to_string()),
+            lookup => unreachable(address)(Cause::worded(lookup.to_string(), lookup)),
         })?;
         let (socket, pause) = Pausable::new(socket);
         let greeting = async {
@@ -130,7 +139,7 @@ impl Dialer {
     }
 
     /// Finishes the handshake, and so names the account, only if the profile admits the enclave.
-    pub(crate) fn verify(&self, greeted: Greeted) -> Result<(Stream, Channel), HandshakeError> {
+    pub fn verify(&self, greeted: Greeted) -> Result<(Stream, Channel), HandshakeError> {
         let (stream, initiator, now) = (greeted.stream, greeted.initiator, since_epoch().as_secs());
         let (channel, last) =
             initiator.finish(&greeted.answer, Role::Entry, &self.verifier, now)?;
@@ -140,15 +149,16 @@ impl Dialer {
 }
 
 /// TLS if the address asks for it, and then HTTP/2.
-pub(crate) async fn start_transport(
+pub async fn start_transport(
     endpoint: &Endpoint,
     socket: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
-) -> Result<transport::Channel, String> {
+) -> Result<transport::Channel, Cause> {
     let started = endpoint.connect_with_connector(connector(socket)).await;
-    started.map_err(|error| root_cause(&error))
+    started.map_err(Cause::root_of)
 }
 
-pub(crate) async fn greet(
+/// Sends the first message of a handshake, and waits for the answer.
+pub async fn greet(
     address: &str,
     transport: transport::Channel,
     secret: &[u8; 32],
@@ -164,7 +174,7 @@ pub(crate) async fn greet(
     })
 }
 
-fn unreachable(address: &str) -> impl FnOnce(String) -> ConnectionError {
+fn unreachable(address: &str) -> impl FnOnce(Cause) -> ConnectionError {
     move |cause| ConnectionError::Unreachable {
         address: address.into(),
         cause,

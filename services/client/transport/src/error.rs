@@ -5,17 +5,19 @@ use pingpong_channel::ChannelError;
 use pingpong_client_core::frames::SessionError;
 use pingpong_protocol::{Malformed, ParameterError, Refusal};
 
+use crate::cause::Cause;
+
 /// Why a session ended, or did not begin. None depends on what the session carried.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its variant means")]
 pub enum ConnectionError {
     #[error("cannot reach the cluster at {address}: {cause}")]
-    Unreachable { address: String, cause: String },
+    Unreachable { address: String, cause: Cause },
     #[error(transparent)]
     Proxy(#[from] crate::proxy::ProxyError),
     #[error("the connection was lost: {0}")]
-    Lost(String),
+    Lost(Cause),
     #[error("the connection was lost: another session has the account")]
     Superseded,
     #[error("the entry did not answer in time")]

@@ -5,9 +5,9 @@
 
 #![forbid(unsafe_code)]
 
+mod cause;
 mod clock;
 mod dial;
-mod doctor;
 mod error;
 mod link;
 mod pacer;
@@ -16,10 +16,11 @@ mod profile;
 pub mod proxy;
 mod stream;
 
+pub use cause::Cause;
 pub use clock::since_epoch;
-pub use dial::Dialer;
-pub use doctor::{Check, Doctor, Examination, Finding, Outcome};
+pub use dial::{Dialer, Greeted, greet, start_transport};
 pub use error::ConnectionError;
-pub use link::{Link, VERSIONS};
+pub use link::{Link, VERSIONS, admit};
 pub use pacer::{Signal, Timer, keep_connected};
 pub use profile::{Profile, ProfileError};
+pub use stream::Stream;

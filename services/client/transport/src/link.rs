@@ -8,7 +8,7 @@ use pingpong_client_core::{
     Attested, EnclaveScheduler,
     frames::{FrameEvent, FrameScheduler, Start, Transmit},
 };
-use pingpong_protocol::Malformed;
+use pingpong_protocol::{Malformed, ParameterError, Parameters};
 use rand::CryptoRng;
 
 use crate::{error::ConnectionError, profile::Profile};
@@ -40,7 +40,7 @@ impl Link {
         mut channel: Channel,
         profile: &Profile,
     ) -> Result<Vec<u8>, ConnectionError> {
-        let parameters = profile.admit(channel.peer_parameters())?;
+        let parameters = admit(profile, channel.peer_parameters())?;
         let attested = peer_enclave(&channel).map(|(report, tcb_status)| Attested {
             simulated: profile.attestation.is_simulated(),
             mr_enclave: report.mr_enclave.to_string(),
@@ -93,5 +93,23 @@ impl Link {
     /// See [`FrameScheduler::finish`].
     pub fn finish(self) -> Vec<FrameEvent> {
         self.scheduler.finish()
+    }
+}
+
+/// The parameters in an entry's quote, if they are the profile's cluster's.
+pub fn admit(profile: &Profile, attested: &[u8]) -> Result<Parameters, ConnectionError> {
+    let parameters = Parameters::decode(attested).map_err(ConnectionError::Parameters)?;
+    let theirs = Profile::new(&parameters, Vec::new(), profile.attestation.clone());
+    let (round_ms, least_ms) = (parameters.round_ms, profile.least_round_ms());
+    match profile.difference(&theirs) {
+        Some(name) => Err(ConnectionError::WrongCluster(name)),
+        None if parameters.routing > profile.routing => {
+            Err(ConnectionError::WrongCluster("routing"))
+        }
+        None if round_ms < least_ms => {
+            let error = ParameterError::ShortRound { round_ms, least_ms };
+            Err(ConnectionError::Parameters(error))
+        }
+        None => Ok(parameters),
     }
 }

@@ -7,7 +7,7 @@ use tonic::transport::Uri;
 
 use pingpong_client_core::{bytes_per_day, text};
 
-use crate::error::ConnectionError;
+use crate::cause::Cause;
 
 const FORMAT: u32 = 2;
 
@@ -63,30 +63,32 @@ pub enum ProfileError {
     )]
     TooLarge,
     #[error("the profile is not plain JSON, with no comments or text around it: {0}")]
-    Syntax(String),
+    Syntax(Cause),
     #[error("the profile cannot be used: {0}")]
-    Field(String),
-    #[error(
-        "the profile has version {0}, and this program reads versions 1 to {FORMAT}; upgrade it"
-    )]
+    Field(Cause),
+    #[error("the profile has version {0}, and this program reads versions 1 to {FORMAT}")]
     Version(u32),
     #[error("the profile lists no addresses")]
     NoAddress,
     #[error("the profile's address {0:?} is not of the form https://host:port")]
     Address(String),
     #[error("the profile's TLS settings cannot be used: {0}")]
-    Tls(String),
+    Tls(Cause),
     #[error("in the profile, {0}")]
     Parameters(ParameterError),
-    #[error("the profile would trust any enclave; set attestation.mrSigner or mrEnclaves")]
+    #[error("the profile would trust any enclave")]
     Unpinned,
 }
 
 impl From<serde_json::Error> for ProfileError {
     fn from(error: serde_json::Error) -> Self {
         // The parser quotes unknown field names as they are.
-        let cause = error.to_string().replace(char::is_control, "?");
-        match error.is_data() {
+        let (words, is_data) = (
+            error.to_string().replace(char::is_control, "?"),
+            error.is_data(),
+        );
+        let cause = Cause::worded(words, error);
+        match is_data {
             true => Self::Field(cause),
             false => Self::Syntax(cause),
         }
@@ -126,7 +128,8 @@ impl Profile {
         if json.len() > Self::MAX_BYTES {
             return Err(ProfileError::TooLarge);
         }
-        let json = text::decode(json).map_err(|error| ProfileError::Syntax(error.to_string()))?;
+        let json =
+            text::decode(json).map_err(|error| ProfileError::Syntax(Cause::root_of(error)))?;
         let profile: Self = match serde_json::from_str::<Versioned>(&json)?.version {
             1 => serde_json::from_str::<Version1>(&json)?.into(),
             FORMAT => serde_json::from_str(&json)?,
@@ -159,24 +162,6 @@ impl Profile {
                 ..FileLane::default()
             }),
             ..Parameters::new(&self.cluster)
-        }
-    }
-
-    /// The parameters in an entry's quote, if they are this cluster's.
-    pub(crate) fn admit(&self, attested: &[u8]) -> Result<Parameters, ConnectionError> {
-        let parameters = Parameters::decode(attested).map_err(ConnectionError::Parameters)?;
-        let theirs = Self::new(&parameters, Vec::new(), self.attestation.clone());
-        let (round_ms, least_ms) = (parameters.round_ms, self.least_round_ms());
-        match self.difference(&theirs) {
-            Some(name) => Err(ConnectionError::WrongCluster(name)),
-            None if parameters.routing > self.routing => {
-                Err(ConnectionError::WrongCluster("routing"))
-            }
-            None if round_ms < least_ms => {
-                let error = ParameterError::ShortRound { round_ms, least_ms };
-                Err(ConnectionError::Parameters(error))
-            }
-            None => Ok(parameters),
         }
     }
 
@@ -263,7 +248,7 @@ mod tests {
             round_ms,
             ..profile.parameters()
         };
-        profile.admit(&parameters.encode()).is_ok()
+        crate::admit(profile, &parameters.encode()).is_ok()
     }
 
     #[test]

@@ -17,7 +17,7 @@ use crate::{
         state::{Pane, State},
         text::{clipped, shown},
     },
-    friends::explain,
+    contacts::explain,
 };
 
 const WELCOME: &str = "/invite NAME makes a link to give to a friend.\n\

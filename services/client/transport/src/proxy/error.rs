@@ -1,5 +1,7 @@
 //! Why no connection was made. No message holds a proxy's user name or password.
 
+use crate::cause::Cause;
+
 /// A fault of the proxy, or of the setting that names it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -10,13 +12,10 @@ pub enum ProxyError {
         setting: &'static str,
         cause: String,
     },
-    #[error(
-        "{0} is an onion address, which only Tor can reach, and no proxy is in use; name Tor's, \
-         as in `pingpong init --update --proxy socks5h://127.0.0.1:9050`"
-    )]
+    #[error("{0} is an onion address, which only Tor can reach, and no proxy is in use")]
     Onion(String),
     #[error("the proxy {proxy} cannot be reached: {cause}")]
-    Unreachable { proxy: String, cause: String },
+    Unreachable { proxy: String, cause: Cause },
     #[error("the proxy {proxy} wants another user name and password")]
     Credentials { proxy: String },
     #[error("the proxy {proxy} opened no tunnel to {target}: {cause}")]
@@ -40,9 +39,9 @@ pub enum ProxyError {
 #[allow(missing_docs, reason = "each message says what its variant means")]
 pub enum ConnectError {
     #[error("cannot resolve {host}: {cause}")]
-    Lookup { host: String, cause: String },
+    Lookup { host: String, cause: Cause },
     #[error("cannot connect to {target}: {cause}")]
-    Socket { target: String, cause: String },
+    Socket { target: String, cause: Cause },
     #[error(transparent)]
     Proxy(#[from] ProxyError),
 }

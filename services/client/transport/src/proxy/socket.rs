@@ -2,7 +2,6 @@
 
 use std::{
     convert::Infallible,
-    error::Error as _,
     fmt::{self, Display},
     future::ready,
     time::Duration,
@@ -17,6 +16,7 @@ use tonic::transport::Uri;
 use tower::{ServiceExt, service_fn};
 
 use super::ConnectError;
+use crate::cause::Cause;
 
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Target {
@@ -61,10 +61,10 @@ impl Deadline {
 
     pub(super) async fn bound<T>(
         self,
-        step: impl Future<Output = Result<T, String>>,
-    ) -> Result<T, String> {
+        step: impl Future<Output = Result<T, Cause>>,
+    ) -> Result<T, Cause> {
         let outcome = timeout(self.limit.saturating_sub(self.start.elapsed()), step).await;
-        outcome.unwrap_or_else(|_| Err(format!("no answer within {:?}", self.limit)))
+        outcome.unwrap_or_else(|_| Err(Cause::said(&format!("no answer within {:?}", self.limit))))
     }
 }
 
@@ -75,7 +75,7 @@ impl Deadline {
 pub(super) async fn open(target: &Target, deadline: Deadline) -> Result<TcpStream, ConnectError> {
     let lookup = async {
         let found = tokio::net::lookup_host(target.to_string()).await;
-        found.map(Vec::from_iter).map_err(|e| e.to_string())
+        found.map(Vec::from_iter).map_err(Cause::root_of)
     };
     let found = deadline.bound(lookup).await;
     let found = found.map_err(|cause| ConnectError::Lookup {
@@ -89,9 +89,9 @@ pub(super) async fn open(target: &Target, deadline: Deadline) -> Result<TcpStrea
     // A frame must leave when the pacer sends it, and not when the last one is acknowledged.
     connector.set_nodelay(true);
     let connect = async {
-        let uri = Uri::try_from(format!("http://{target}")).map_err(|e| e.to_string())?;
+        let uri = Uri::try_from(format!("http://{target}")).map_err(Cause::root_of)?;
         let connected = connector.oneshot(uri).await;
-        connected.map_err(|error| error.source().unwrap_or(&error).to_string())
+        connected.map_err(Cause::root_of)
     };
     let connected = deadline.bound(connect).await;
     let socket = connected.map_err(|cause| ConnectError::Socket {

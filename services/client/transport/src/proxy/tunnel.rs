@@ -23,6 +23,7 @@ use super::{
     socket::{self, Deadline, Target},
     url::Protocol,
 };
+use crate::cause::Cause;
 
 /// `name` is what errors call the proxy.
 pub(super) async fn open(
@@ -39,10 +40,10 @@ pub(super) async fn open(
         Err(ConnectError::Proxy(error)) => return Err(error),
     };
     let asked = deadline.bound(ask(proxy, socket, address.clone())).await;
-    asked.map_err(|said| explain(&said, name, Target::of(address).to_string()))
+    asked.map_err(|said| explain(&said.to_string(), name, Target::of(address).to_string()))
 }
 
-async fn ask(proxy: &Proxy, socket: TcpStream, address: Uri) -> Result<TcpStream, String> {
+async fn ask(proxy: &Proxy, socket: TcpStream, address: Uri) -> Result<TcpStream, Cause> {
     // The socket is open already, so the proxy's own URI is never looked at.
     let (unused, socket) = (Uri::default(), connector(ByteByByte(socket)));
     let opened: TokioIo<ByteByByte> = match proxy.protocol {
@@ -51,7 +52,10 @@ async fn ask(proxy: &Proxy, socket: TcpStream, address: Uri) -> Result<TcpStream
             if let Some((user, password)) = proxy.credentials.clone() {
                 socks = socks.with_auth(user, password);
             }
-            socks.oneshot(address).await.map_err(|e| e.to_string())?
+            socks
+                .oneshot(address)
+                .await
+                .map_err(|error| Cause::said(&error.to_string()))?
         }
         Protocol::Connect => {
             let mut tunnel = Tunnel::new(unused, socket);
@@ -60,7 +64,10 @@ async fn ask(proxy: &Proxy, socket: TcpStream, address: Uri) -> Result<TcpStream
                 let header = format!("Basic {encoded}").parse();
                 tunnel = tunnel.with_auth(header.expect("Base64 fits in a header"));
             }
-            tunnel.oneshot(address).await.map_err(|e| e.to_string())?
+            tunnel
+                .oneshot(address)
+                .await
+                .map_err(|error| Cause::said(&error.to_string()))?
         }
     };
     Ok(opened.into_inner().0)

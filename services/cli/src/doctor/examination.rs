@@ -9,28 +9,28 @@ use std::{panic, time::Duration};
 
 use tonic::transport::Endpoint;
 
-pub use self::findings::{Check, Examination, Finding, Outcome};
-use super::Dialer;
+pub(crate) use self::findings::{Check, Examination, Finding, Outcome};
+use pingpong_client_transport::Dialer;
 
 /// Examines a cluster with no user's account.
 #[derive(Clone)]
-pub struct Doctor {
+pub(crate) struct Examiner {
     /// The cluster.
-    pub dialer: Dialer,
+    pub(crate) dialer: Dialer,
     /// For a cluster that wants one. It is shown only to an enclave that the profile trusts.
-    pub sign_up_token: Option<String>,
+    pub(crate) sign_up_token: Option<String>,
     /// How long each step may take, on top of the rounds that it needs.
-    pub timeout: Duration,
+    pub(crate) timeout: Duration,
     /// Whether to ask for the file lane, where the cluster has one.
-    pub file_lane: bool,
+    pub(crate) file_lane: bool,
     /// Whether to go on past [`Check::Cluster`]. That leaves the doctors' account in the cluster.
-    pub opens_session: bool,
+    pub(crate) opens_session: bool,
 }
 
-impl Doctor {
+impl Examiner {
     /// Examines all of the profile's addresses at once, and returns them in its order.
-    pub async fn examine(&self) -> Vec<Examination> {
-        let ways_in = (self.dialer.profile.addresses.iter()).zip(&self.dialer.endpoints);
+    pub(crate) async fn examine(&self) -> Vec<Examination> {
+        let ways_in = (self.dialer.profile().addresses.iter()).zip(self.dialer.endpoints());
         let tasks: Vec<_> = ways_in
             .map(|(address, endpoint)| {
                 let visit = Visit {
@@ -56,14 +56,14 @@ impl Doctor {
     /// let a periodic check fill the cluster. This one has no friends and never writes, so its key
     /// protects nothing and may be public.
     fn public_secret(&self) -> [u8; 32] {
-        let cluster = self.dialer.profile.cluster.as_bytes();
+        let cluster = self.dialer.profile().cluster.as_bytes();
         blake3::derive_key("pingpong doctor account v1", cluster)
     }
 }
 
 /// The examination of one address. A step notes what it finds, and returns what it cannot get past.
 struct Visit {
-    doctor: Doctor,
+    doctor: Examiner,
     address: String,
     endpoint: Endpoint,
     findings: Vec<Finding>,

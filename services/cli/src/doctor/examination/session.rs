@@ -10,7 +10,7 @@ use pingpong_protocol::{
 use tokio::time::Instant;
 
 use super::{Check, Finding, Visit, span};
-use crate::stream::Stream;
+use pingpong_client_transport::Stream;
 
 /// Odd, so that the median is one of them.
 const ROUNDS: usize = 5;
@@ -158,7 +158,7 @@ fn out_of_turn(check: Check) -> Finding {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Outcome;
+    use crate::doctor::examination::Outcome;
 
     #[test]
     fn rounds_are_judged_by_the_median_so_one_slow_answer_is_no_failure() {

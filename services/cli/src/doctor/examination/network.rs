@@ -6,9 +6,9 @@ use tokio::{net::TcpStream, time::Instant};
 use tonic::transport::Channel;
 
 use super::{Check, Finding, Visit, span};
-use crate::{
-    dial::start_transport,
+use pingpong_client_transport::{
     proxy::{ConnectError, ProxyError},
+    start_transport,
 };
 
 impl Visit {
@@ -29,7 +29,7 @@ impl Visit {
                 error,
                 "Check this machine's network and DNS, and the address in the profile.",
             ),
-            ConnectError::Socket { .. } => Check::Reachability.failed(
+            _ => Check::Reachability.failed(
                 error,
                 "Check that the cluster is up, that the profile's port is right, and that no \
                  firewall is in the way.",
@@ -46,14 +46,15 @@ impl Visit {
     }
 
     pub(super) async fn connect(&mut self, socket: TcpStream) -> Result<Channel, Finding> {
-        let connect = start_transport(&self.endpoint, socket);
+        let connect =
+            async { (start_transport(&self.endpoint, socket).await).map_err(|it| it.to_string()) };
         let connected = self.within(Duration::ZERO, connect).await;
         if !self.uses_tls() {
             self.note(Check::Tls.skipped("an http address; the enclave's channel still encrypts"));
             return connected.map_err(|cause| self.no_entry(cause));
         }
         let transport = connected.map_err(|cause| Check::Tls.failed(&cause, tls_advice(&cause)))?;
-        let profile = &self.doctor.dialer.profile;
+        let profile = self.doctor.dialer.profile();
         let name = (profile.tls_server_name.as_deref()).or(self.endpoint.uri().host());
         let detail = format!(
             "the certificate is valid for {} under the {} roots",
@@ -106,7 +107,7 @@ fn proxy_fault(error: ProxyError) -> Finding {
             "Check that the proxy is online, that it is of the kind that its URL says, and that \
              it allows this address. A cluster on this machine belongs in NO_PROXY.",
         ),
-        ProxyError::Target { .. } => (
+        _ => (
             Check::Reachability,
             "Check that the cluster is up, and that the profile's address is one that the proxy \
              can reach.",

@@ -8,7 +8,7 @@ use pingpong_protocol::Parameters;
 use tonic::transport::Channel;
 
 use super::{Check, Finding, Visit, session::Session, span};
-use crate::{ConnectionError, dial::greet};
+use pingpong_client_transport::{ConnectionError, admit, greet};
 
 /// Far more than any synchronised clock is off, and far less than a wrong time zone.
 const CLOCK_TOLERANCE: Duration = Duration::from_secs(5 * 60);
@@ -22,7 +22,7 @@ impl Visit {
         let greeting = async {
             let greeted = greet(&self.address, transport, &secret).await;
             greeted.map_err(|error| match error {
-                ConnectionError::Unreachable { cause, .. } => cause,
+                ConnectionError::Unreachable { cause, .. } => cause.to_string(),
                 other => other.to_string(),
             })
         };
@@ -53,7 +53,7 @@ impl Visit {
             env!("CARGO_PKG_VERSION")
         )));
 
-        let admitted = self.doctor.dialer.profile.admit(channel.peer_parameters());
+        let admitted = admit(self.doctor.dialer.profile(), channel.peer_parameters());
         let parameters = admitted.map_err(|error| Check::Cluster.failed(error, NEWER_PROFILE))?;
         self.note(describe(&parameters));
         Ok(Session {
@@ -65,7 +65,7 @@ impl Visit {
     }
 
     fn admitted_quote(&self) -> Finding {
-        if self.doctor.dialer.profile.attestation.is_simulated() {
+        if self.doctor.dialer.profile().attestation.is_simulated() {
             Check::Quote.warns(
                 "a simulated enclave, which the profile admits",
                 "Whoever runs this cluster can see who talks to whom. Use it only for trials.",

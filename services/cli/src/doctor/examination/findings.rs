@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 
 /// One question about a cluster, in the order in which they are asked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Check {
+pub(crate) enum Check {
     /// Whether the profile can be used at all.
     Profile,
     /// Whether the proxy's setting is sound, and the proxy works. Not asked on a direct route.
@@ -33,7 +33,7 @@ pub enum Check {
 
 /// How a check went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub(crate) enum Outcome {
     /// Nothing is wrong.
     Ok,
     /// A client works, but its user should know this.
@@ -46,26 +46,26 @@ pub enum Outcome {
 
 /// The answer to one check. Its texts may quote the server, so escape them for a terminal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Finding {
+pub(crate) struct Finding {
     /// The question.
-    pub check: Check,
+    pub(crate) check: Check,
     /// The verdict.
-    pub outcome: Outcome,
+    pub(crate) outcome: Outcome,
     /// What was seen.
-    pub detail: String,
+    pub(crate) detail: String,
     /// What to do about a failure or a warning.
-    pub advice: Option<String>,
+    pub(crate) advice: Option<String>,
 }
 
 /// All that was found at one address.
 #[derive(Clone, Debug, Serialize)]
-pub struct Examination {
+pub(crate) struct Examination {
     /// As in the profile.
-    pub address: String,
+    pub(crate) address: String,
     /// In words, such as `direct`. `none` if the proxy's setting cannot be used.
-    pub route: String,
+    pub(crate) route: String,
     /// One for each check after [`Check::Profile`] that is asked on this route, in order.
-    pub checks: Vec<Finding>,
+    pub(crate) checks: Vec<Finding>,
 }
 
 impl Check {
@@ -82,7 +82,7 @@ impl Check {
     ];
 
     /// A failure of this check.
-    pub fn failed(self, detail: impl Display, advice: &str) -> Finding {
+    pub(crate) fn failed(self, detail: impl Display, advice: &str) -> Finding {
         self.found(Outcome::Failed, detail, Some(advice))
     }
 
@@ -124,7 +124,7 @@ impl Examination {
     }
 
     /// The first thing that is wrong here.
-    pub fn problem(&self) -> Option<&Finding> {
+    pub(crate) fn problem(&self) -> Option<&Finding> {
         (self.checks.iter()).find(|finding| finding.outcome == Outcome::Failed)
     }
 }
