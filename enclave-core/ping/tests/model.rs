@@ -333,8 +333,8 @@ fn a_notification_is_announced_only_while_its_mailbox_will_last_the_retention() 
     assert_eq!(slots(&mut mailboxes, 0).unwrap()[0], 2);
 
     open(&mut mailboxes, 0, &[], days(33));
-    let reminder = [first_token(0, 0, 2)];
-    assert_eq!(notify(&mut mailboxes, &reminder, days(33)), [true]);
+    let repeated = [first_token(0, 0, 2)];
+    assert_eq!(notify(&mut mailboxes, &repeated, days(33)), [true]);
 }
 
 #[test]

@@ -229,9 +229,13 @@ fn transfers_are_as_they_were() {
         TransferRequest::Mailboxes(request(Lane::Text)),
         TransferRequest::Rings(request(Lane::Files), 10),
     ];
-    check("ask", requests.map(|request| request.encode()), |bytes| {
-        TransferRequest::decode(&lanes, bytes).is_ok_and(|request| request.encode() == bytes)
-    });
+    check(
+        "transfer-request",
+        requests.map(|request| request.encode()),
+        |bytes| {
+            TransferRequest::decode(&lanes, bytes).is_ok_and(|request| request.encode() == bytes)
+        },
+    );
 
     let mailboxes = MailboxPage {
         mailboxes: vec![MailboxLabel {
@@ -263,7 +267,7 @@ fn transfers_are_as_they_were() {
         TransferResponse::Rings(Lane::Files, RingPage::default()),
     ];
     check(
-        "gift",
+        "transfer-response",
         responses.map(|response| response.encode()),
         |bytes| {
             TransferResponse::decode(&lanes, bytes).is_ok_and(|response| response.encode() == bytes)

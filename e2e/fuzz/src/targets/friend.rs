@@ -25,9 +25,9 @@ const TEXT: (u8, &[u8]) = (MESSAGE, b"\x02hello");
 pub(super) const CELLS: Target = Target {
     name: "cells",
     seeds: || {
-        let piece = b"\x03\x01\0\0\0\x02\0\x01\0\0\0\x05\0\0\0\x03\0abc";
+        let fragment = b"\x03\x01\0\0\0\x02\0\x01\0\0\0\x05\0\0\0\x03\0abc";
         vec![
-            records::join(&[(CELL, piece), (RESTART, b""), TEXT, (CELL, b"\x04")]),
+            records::join(&[(CELL, fragment), (RESTART, b""), TEXT, (CELL, b"\x04")]),
             records::join(&[(VICTIM_SENDS_FILE, b""), (CELL, &ack()), TEXT]),
             records::join(&[(HELLO, b"\x05\0\x03\x0a\x20ab"), TEXT]),
         ]
@@ -35,11 +35,11 @@ pub(super) const CELLS: Target = Target {
     parse: |input| converse(input).unwrap(),
 };
 
-/// From a friend who has the file lane: some pieces and some bytes of a file are missing.
+/// From a friend who has the file lane: some fragments and some bytes of a file are missing.
 fn ack() -> Vec<u8> {
-    let pieces = b"\x11\x01\0\0\0\x09\0\x09\0\0\0";
+    let fragments = b"\x11\x01\0\0\0\x09\0\x09\0\0\0";
     let files = [100_u64, 200].map(u64::to_le_bytes).concat();
-    [&pieces[..], &files, b"\x01\0\0\0\0\0\0\0"].concat()
+    [&fragments[..], &files, b"\x01\0\0\0\0\0\0\0"].concat()
 }
 
 /// Offers file 0, of four bytes, whose chunks are under a key of zeros.

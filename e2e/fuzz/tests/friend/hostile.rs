@@ -2,7 +2,7 @@
 
 use pingpong_client_core::{
     Error, MAX_FILE_BYTES, Message, MessageKind, MessageState,
-    storage::{Fragments, IncomingChunkRow, IncomingFragmentRow, Page, Table},
+    storage::{Changes, Fragments, IncomingChunkRow, IncomingFragmentRow, Page, Table},
 };
 use pingpong_fuzz::{HostileFriend, chunk, offer};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
@@ -139,5 +139,29 @@ fn a_file_that_is_cancelled_before_it_leaves_does_not_give_its_name_away() -> Re
     let heard = String::from_utf8_lossy(&friend.heard.concat()).into_owned();
     let words = ["wrong.pdf", "right.pdf"];
     assert_eq!(words.map(|word| heard.contains(word)), [false, true]);
+    Ok(())
+}
+
+#[test]
+fn a_removal_that_is_cut_short_leaves_no_shifted_file_and_can_be_finished() -> Result<(), Error> {
+    let mut friend = mallory()?;
+    friend.send_message(&offer(0, 4))?;
+    friend.send_file_cell(&chunk(0, 0, b"ab"))?;
+    friend.send_file_cell(&chunk(0, 2, b"cd"))?;
+    let device = friend.client.device();
+    let mut first_part_gone = Changes::default();
+    first_part_gone.file_parts.rows.insert((1, 0), None);
+    assert_eq!(device.file_bytes(1)?, b"abcd");
+    device.store().save(&first_part_gone)?;
+    assert_eq!(device.file_bytes(1)?, b"");
+
+    let id = device.send_bytes("mallory", "f", b"ours")?;
+    let mut all_but_the_bytes =
+        device.write(|account| (account.disconnect("mallory")).map(|()| account.take_changes()))?;
+    all_but_the_bytes.file_parts.cleared.clear();
+    device.store().save(&all_but_the_bytes)?;
+    assert_eq!(device.file_bytes(id)?, b"ours");
+    device.disconnect("mallory")?;
+    assert_eq!(device.file_bytes(id)?, b"");
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Texts of many pieces, which take the file lane when that is quick.
+//! Texts of many fragments, which take the file lane when that is quick.
 
 use anyhow::Result;
 use pingpong_client_core::{MAX_TEXT_BYTES, MessageState};
