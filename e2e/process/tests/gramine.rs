@@ -94,6 +94,8 @@ fn install(root: &Path) -> Result<PathBuf> {
     let node = Path::new(pingpong_path()).with_file_name("pingpong-node");
     fs::copy(node, root.join("usr/local/bin/pingpong-node")).context("build pingpong-node")?;
     fs::write(root.join("enclave/hosts"), HOSTS)?;
+    let authority = rcgen::generate_simple_self_signed(["authority.test".into()])?;
+    fs::write(root.join("run/pingpong/trust/ca.crt"), authority.cert.pem())?;
     let mut template = TEMPLATE.to_owned();
     for path in ["/enclave/", "/usr/local/bin/", "/run/pingpong/"] {
         let moved = format!("file:{}{path}", root.display());

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"net/http"
 	"os"
 	"os/exec"
@@ -59,7 +60,7 @@ func NewPod(dir string, role names.Role, ca *authority.Authority) (*Pod, error) 
 			return nil, err
 		}
 		p.reserved = append(p.reserved, listener)
-		*port = uint32(listener.Addr().(*net.TCPAddr).AddrPort().Port())
+		*port = uint32(netip.MustParseAddrPort(listener.Addr().String()).Port())
 	}
 	public, err := Issue(ca, authority.Subject{Role: names.Backend, Host: Host})
 	if err != nil {
