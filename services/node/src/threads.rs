@@ -26,9 +26,14 @@ impl Threads for ScopedThreads {
 /// Makes the calling thread give way: each of the `steps` takes a fifth off its share of a core that
 /// another wants. It still gets all of one that is idle. Only Linux sets this for a single thread,
 /// so elsewhere nothing changes.
+#[allow(
+    unsafe_code,
+    reason = "a safe wrapper would add a large crate to the enclave, and bypass Gramine's C library"
+)]
 pub(crate) fn lower_thread_priority(steps: u8) {
     if cfg!(target_os = "linux") {
-        rustix::process::nice(steps.into()).ok();
+        // SAFETY: it takes a number and touches no memory. If the kernel refuses, nothing changes.
+        unsafe { nix::libc::nice(steps.into()) };
     }
 }
 
