@@ -156,7 +156,8 @@ impl Home {
     where
         E: Into<Error>,
     {
-        self.write_with(&mut rand::rng(), command)
+        let room = self.room_for_files();
+        transact(&self.database, room, &mut rand::rng(), command)
     }
 
     /// As [`Self::write`], for a command that makes sense only in the account's one live copy.
@@ -167,13 +168,10 @@ impl Home {
     where
         E: Into<Error>,
     {
-        self.write::<T, Error>(|account| {
-            self.check_is_live()?;
-            command(account).map_err(E::into)
-        })
+        self.change_with(&mut rand::rng(), command)
     }
 
-    fn write_with<T, E>(
+    fn change_with<T, E>(
         &self,
         rng: &mut impl CryptoRng,
         command: impl FnOnce(&mut Transaction<'_>) -> Result<T, E>,
@@ -181,9 +179,15 @@ impl Home {
     where
         E: Into<Error>,
     {
+        transact(&self.database, self.room_for_files(), rng, |account| {
+            self.check_is_live()?;
+            command(account).map_err(E::into)
+        })
+    }
+
+    fn room_for_files(&self) -> u64 {
         let room = |directory| Room::of(directory).map_or(0, |room| room.for_files());
-        let room_for_files = self.directory().map_or(u64::MAX, room);
-        transact(&self.database, room_for_files, rng, command)
+        self.directory().map_or(u64::MAX, room)
     }
 
     fn snapshot(&self) -> rusqlite::Result<Option<rusqlite::Transaction<'_>>> {

@@ -18,8 +18,8 @@ use crate::{
     home::{Home, Retirement},
 };
 
-/// How often the home is looked at while there is no session, and so no turn.
-const RETRY: Duration = Duration::from_secs(1);
+/// The home is looked at after each turn, and at least this often: offline, or in very long rounds.
+const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 /// Keeps the account online until `stop` completes, and tells `on_event` what happens.
 ///
@@ -108,7 +108,7 @@ fn work(
 ) -> Result<(), Error> {
     let mut halt = None;
     loop {
-        let signal = signals.recv_timeout(RETRY);
+        let signal = signals.recv_timeout(LONGEST_WAIT);
         let (frame_events, offline) = match signal {
             Ok(Signal::Events(events)) => (events, None),
             Ok(Signal::Offline(error)) => {

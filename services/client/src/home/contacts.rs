@@ -66,9 +66,8 @@ impl Home {
         link: &str,
         rng: &mut impl CryptoRng,
     ) -> Result<(), Error> {
-        self.write_with::<_, Error>(rng, |account| {
-            self.check_is_live()?;
-            Ok(account.accept(&self.profile.parameters(), name, link)?)
+        self.change_with(rng, |account| {
+            account.accept(&self.profile.parameters(), name, link)
         })
     }
 
