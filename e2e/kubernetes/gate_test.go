@@ -56,11 +56,17 @@ func awaitCutOff(t *testing.T, links h.Endpoint) {
 	})
 }
 
-// askThroughSidecar sends a request the way that an entry's node reaches a backend.
-func askThroughSidecar(c h.Cluster, entry corev1.Pod) h.Probe {
+// askThroughSidecar sends a request the way that an entry's node reaches a backend. The gate can judge
+// a node before the Envoy beside it listens.
+func askThroughSidecar(t *testing.T, c h.Cluster, entry corev1.Pod) (probe h.Probe) {
+	t.Helper()
 	backend := fmt.Sprintf("chat-backend-0-0.chat-backend.%s.svc.cluster.local:%d", c.Name, meshPort)
-	return c.Curl(entry, "--http2-prior-knowledge", "--header", "Host: "+backend, "--data", "",
-		"http://127.0.0.1:7002/pingpong.v1.Backend/Link")
+	h.Await(t, "the sidecar to listen", func() error {
+		probe = c.Curl(entry, "--http2-prior-knowledge", "--header", "Host: "+backend, "--data", "",
+			"http://127.0.0.1:7002/pingpong.v1.Backend/Link")
+		return h.Unless(!probe.Unreachable(), "curl said: %s", probe.Output)
+	})
+	return probe
 }
 
 func TestAPodWithTheWrongMeasurementIsKeptOut(t *testing.T) {
@@ -77,8 +83,8 @@ func TestAPodWithTheWrongMeasurementIsKeptOut(t *testing.T) {
 	assert.Contains(t, verdict.Message, otherBuild)
 	assert.EqualValues(t, "False", c.AwaitReason("Ready", "AttestationRefused").Status)
 
-	assert.Contains(t, askThroughSidecar(c, admitted).Output, "status: 200")
-	assert.Contains(t, askThroughSidecar(c, impostor).Output, "status: 503")
+	assert.Contains(t, askThroughSidecar(t, c, admitted).Output, "status: 200")
+	assert.Contains(t, askThroughSidecar(t, c, impostor).Output, "status: 503")
 
 	readIdentity := []string{"--output", "/dev/null", "file://" + h.IdentityFile}
 	requireAnswered(t, c.Curl(admitted, readIdentity...))
@@ -177,17 +183,20 @@ func TestTighteningThePolicyCutsOffThePodsThatNoLongerPass(t *testing.T) {
 	links := c.EnvoyAdmin(backend)
 	require.Positive(t, links.Sum("/stats", meshConnectionsOpen))
 
-	c.Change("attestation: {mrEnclaves: [" + otherBuild + "]}")
+	// A new policy also rolls the nodes, which would take away the pods that are watched here. Suspended,
+	// only the gate acts.
+	c.Change("{suspend: true, attestation: {mrEnclaves: [" + otherBuild + "]}}")
 	c.Kubectl("wait", "--for=delete", "pod/"+outdated.Name, "--timeout", h.Timeout.String())
 	awaitCutOff(t, links)
 	conversation.Send()
 	replacement := awaitRefusedEntry(t, c)
 	c.AwaitReason("Attested", "WrongMeasurement", replacement.Name)
-	assert.Contains(t, askThroughSidecar(c, replacement).Output, "status: 503")
+	assert.Contains(t, askThroughSidecar(t, c, replacement).Output, "status: 503")
 	assert.Equal(t, 2, conversation.Undelivered())
 
-	c.Change("entry: " + runOtherBuild)
+	c.Change("{suspend: false, entry: " + runOtherBuild + "}")
 	c.AwaitReady()
+	requireAllReplaced(t, []corev1.Pod{backend}, c.Pods(h.Backend))
 	conversation.AwaitDelivery()
 	assert.NotContains(t, c.Events("PodEvicted"), backend.Name, "a pod that still passes is not cut off")
 	assert.NotContains(t, c.Events("CopyReplaced"), "resend", "and hands its messages to a successor with the new policy")
