@@ -10,9 +10,9 @@ E2E_SUITE = bin/e2e-kubernetes.test -test.v -test.parallel 3 -test.timeout 30m $
 e2e: build-previous-node build-rust build-operator ## Test on a local Kubernetes (needs root), or on the one that E2E_KUBECONFIG names
 	go -C e2e/kubernetes test -c -o ../../bin/e2e-kubernetes.test .
 ifdef E2E_KUBECONFIG
-	tools=$$(e2e/tools/install.sh kubernetes helm promtool) && PATH="$$tools:$$PATH" $(E2E_SUITE)
+	tools=$$(e2e/tools/install.sh kubernetes helm promtool) && PATH="$$tools:$$PATH" e2e/kubernetes/repeat-failures.sh $(E2E_SUITE)
 else
-	e2e/cluster/cluster.sh run $(E2E_SUITE)
+	e2e/kubernetes/repeat-failures.sh e2e/cluster/cluster.sh run $(E2E_SUITE)
 endif
 
 # The build that the suite upgrades from: a real earlier one, or else this source with the node's own
