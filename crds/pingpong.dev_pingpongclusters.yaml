@@ -17,7 +17,7 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
-    - jsonPath: .spec.platform
+    - jsonPath: .status.platform
       name: Platform
       type: string
     - jsonPath: .status.readyEntries
@@ -26,7 +26,7 @@ spec:
     - jsonPath: .status.clients
       name: Clients
       type: integer
-    - jsonPath: .status.wantedShards
+    - jsonPath: .status['wantedShards','wantedWorkers']
       name: Wanted
       type: integer
     - jsonPath: .status.shards
@@ -696,7 +696,7 @@ spec:
                   signUp:
                     description: |-
                       SignUp is Token, which admits only clients that show a sign-up token, or Open, which admits
-                      anyone. If absent, a new SGX cluster takes Token, a new Simulated one Open, and one that
+                      anyone. If absent, a new SGX or PIR cluster takes Token, a new Simulated one Open, and one that
                       already runs keeps what it has. Clients show their token at every connection, so a change to
                       Token shuts out existing users until they have one.
                     enum:
@@ -1190,6 +1190,19 @@ spec:
                         type: object
                     type: object
                 type: object
+              mode:
+                default: Enclave
+                description: |-
+                  Mode is Enclave, or PIR, which trusts nothing on the server and needs no SGX. A PIR cluster
+                  ignores platform, attestation, sgx, files, backend, protocol.ringCells, and all of entry but
+                  signUp and signUpTokens. Immutable.
+                enum:
+                - Enclave
+                - PIR
+                type: string
+                x-kubernetes-validations:
+                - message: 'is immutable: clients'' profiles pin it'
+                  rule: self == oldSelf
               monitoring:
                 default: {}
                 description: Monitoring sets this cluster's alert thresholds.
@@ -1202,6 +1215,509 @@ spec:
                     format: int32
                     minimum: 0
                     type: integer
+                type: object
+              pir:
+                default: {}
+                description: PIR configures the store and the workers. It is ignored
+                  in Enclave mode.
+                properties:
+                  broadcastAccounts:
+                    description: |-
+                      BroadcastAccounts is the number of accounts up to which clients download every new row. Beyond
+                      it they send PIR queries. If absent, it follows from the sizes. A change needs a new profile
+                      for every client.
+                    format: int32
+                    maximum: 8192
+                    minimum: 0
+                    type: integer
+                  maxAccounts:
+                    default: 500
+                    description: MaxAccounts is the most accounts that the store takes.
+                    format: int32
+                    maximum: 8192
+                    minimum: 1
+                    type: integer
+                  ringCells:
+                    default: 64
+                    description: |-
+                      RingCells is the number of cells that each account has for messages that wait. It can only
+                      grow, and a change needs a new profile for every client.
+                    format: int32
+                    maximum: 16384
+                    minimum: 64
+                    multipleOf: 64
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: 'can only grow: the store''s rings hold messages'
+                      rule: self >= oldSelf
+                  serverKeySecret:
+                    description: |-
+                      ServerKeySecret names your own Secret, whose value "key" is an X25519 secret key in 64
+                      hexadecimal digits. If absent, the operator makes the Secret NAME-server-key, which outlives
+                      the resource.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  store:
+                    default: {}
+                    description: Store configures the one pod that keeps accounts
+                      and messages on a volume.
+                    properties:
+                      env:
+                        description: |-
+                          Env adds environment variables to the main container. One that the operator sets keeps the
+                          operator's value. An SGX enclave sees only those that its manifest names.
+                        items:
+                          description: EnvVar is an environment variable.
+                          properties:
+                            name:
+                              description: Name is the variable's name.
+                              pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                              type: string
+                            value:
+                              description: Value is the variable's value.
+                              type: string
+                          required:
+                          - name
+                          - value
+                          type: object
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      image:
+                        description: |-
+                          Image overrides the operator's image for the role's main container. On SGX it must be the
+                          signed image for the role's enclaveSize.
+                        type: string
+                      imagePullPolicy:
+                        description: ImagePullPolicy applies to every container of
+                          the role's pods.
+                        enum:
+                        - Always
+                        - IfNotPresent
+                        - Never
+                        type: string
+                      imagePullSecrets:
+                        description: ImagePullSecrets names Secrets in this namespace
+                          to pull the role's images with.
+                        items:
+                          description: |-
+                            LocalObjectReference contains enough information to let you locate the
+                            referenced object inside the same namespace.
+                          properties:
+                            name:
+                              default: ""
+                              description: |-
+                                Name of the referent.
+                                This field is effectively required, but due to backwards compatibility is
+                                allowed to be empty. Instances of this type with an empty value here are
+                                almost certainly wrong.
+                                More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                              type: string
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      nodeSelector:
+                        additionalProperties:
+                          type: string
+                        description: NodeSelector limits the role to machines with
+                          these labels.
+                        type: object
+                      podLabels:
+                        additionalProperties:
+                          description: LabelValue is what Kubernetes allows as the
+                            value of a label.
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          type: string
+                        description: PodLabels go on the role's pods, over spec.podLabels.
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: labels under pingpong.dev/ are the operator's own
+                          rule: self.all(key, !key.startsWith('pingpong.dev/'))
+                        - message: a label's key is an optional DNS name and a slash,
+                            and then up to 63 letters, digits, hyphens, underscores
+                            and dots
+                          rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                      priorityClassName:
+                        description: PriorityClassName is the priority class of the
+                          role's pods.
+                        type: string
+                      resources:
+                        description: Resources replaces the main container's requests
+                          and limits. The operator adds those for SGX.
+                        properties:
+                          claims:
+                            description: |-
+                              Claims lists the names of resources, defined in spec.resourceClaims,
+                              that are used by this container.
+
+                              This field depends on the
+                              DynamicResourceAllocation feature gate.
+
+                              This field is immutable. It can only be set for containers.
+                            items:
+                              description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                              properties:
+                                name:
+                                  description: |-
+                                    Name must match the name of one entry in pod.spec.resourceClaims of
+                                    the Pod where this field is used. It makes that resource available
+                                    inside a container.
+                                  type: string
+                                request:
+                                  description: |-
+                                    Request is the name chosen for a request in the referenced claim.
+                                    If empty, everything from the claim is made available, otherwise
+                                    only the result of this request.
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                          limits:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: |-
+                              Limits describes the maximum amount of compute resources allowed.
+                              More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                            type: object
+                          requests:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: |-
+                              Requests describes the minimum amount of compute resources required.
+                              If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                              otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                              More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                            type: object
+                        type: object
+                      tolerations:
+                        description: Tolerations lets the role run on tainted machines.
+                        items:
+                          description: |-
+                            The pod this Toleration is attached to tolerates any taint that matches
+                            the triple <key,value,effect> using the matching operator <operator>.
+                          properties:
+                            effect:
+                              description: |-
+                                Effect indicates the taint effect to match. Empty means match all taint effects.
+                                When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                              type: string
+                            key:
+                              description: |-
+                                Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                                If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                              type: string
+                            operator:
+                              description: |-
+                                Operator represents a key's relationship to the value.
+                                Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
+                                Exists is equivalent to wildcard for value, so that a pod can
+                                tolerate all taints of a particular category.
+                                Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
+                              type: string
+                            tolerationSeconds:
+                              description: |-
+                                TolerationSeconds represents the period of time the toleration (which must be
+                                of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                                it is not set, which means tolerate the taint forever (do not evict). Zero and
+                                negative values will be treated as 0 (evict immediately) by the system.
+                              format: int64
+                              type: integer
+                            value:
+                              description: |-
+                                Value is the taint value the toleration matches to.
+                                If the operator is Exists, the value should be empty, otherwise just a regular string.
+                              type: string
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      volume:
+                        default: {}
+                        description: Volume describes the store's PersistentVolumeClaim,
+                          which outlives the resource. Immutable.
+                        properties:
+                          size:
+                            default: 1Gi
+                            description: Size is the storage to request, in Mi, Gi
+                              or Ti.
+                            maxLength: 8
+                            pattern: ^[1-9][0-9]{0,5}[MGT]i$
+                            type: string
+                          storageClassName:
+                            description: StorageClassName is the claim's class. If
+                              absent, it is the Kubernetes cluster's default.
+                            maxLength: 253
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'is immutable: to enlarge the volume, edit its
+                            PersistentVolumeClaim'
+                          rule: self == oldSelf
+                    type: object
+                  workers:
+                    default: {}
+                    description: Workers configures the pods that hold clients' sessions
+                      and answer their queries.
+                    properties:
+                      clientsPerWorker:
+                        default: 500
+                        description: ClientsPerWorker is the number of connected clients
+                          that one worker should serve.
+                        format: int32
+                        minimum: 1
+                        type: integer
+                      env:
+                        description: |-
+                          Env adds environment variables to the main container. One that the operator sets keeps the
+                          operator's value. An SGX enclave sees only those that its manifest names.
+                        items:
+                          description: EnvVar is an environment variable.
+                          properties:
+                            name:
+                              description: Name is the variable's name.
+                              pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                              type: string
+                            value:
+                              description: Value is the variable's value.
+                              type: string
+                          required:
+                          - name
+                          - value
+                          type: object
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      image:
+                        description: |-
+                          Image overrides the operator's image for the role's main container. On SGX it must be the
+                          signed image for the role's enclaveSize.
+                        type: string
+                      imagePullPolicy:
+                        description: ImagePullPolicy applies to every container of
+                          the role's pods.
+                        enum:
+                        - Always
+                        - IfNotPresent
+                        - Never
+                        type: string
+                      imagePullSecrets:
+                        description: ImagePullSecrets names Secrets in this namespace
+                          to pull the role's images with.
+                        items:
+                          description: |-
+                            LocalObjectReference contains enough information to let you locate the
+                            referenced object inside the same namespace.
+                          properties:
+                            name:
+                              default: ""
+                              description: |-
+                                Name of the referent.
+                                This field is effectively required, but due to backwards compatibility is
+                                allowed to be empty. Instances of this type with an empty value here are
+                                almost certainly wrong.
+                                More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                              type: string
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      maxClients:
+                        default: 2000
+                        description: MaxClients is the most clients that one worker
+                          accepts.
+                        format: int32
+                        maximum: 100000
+                        minimum: 1
+                        type: integer
+                      maxReplicas:
+                        default: 8
+                        description: MaxReplicas is the most workers to run.
+                        format: int32
+                        maximum: 64
+                        minimum: 1
+                        type: integer
+                      minReplicas:
+                        default: 2
+                        description: MinReplicas is the fewest workers to run.
+                        format: int32
+                        maximum: 64
+                        minimum: 1
+                        type: integer
+                      nodeSelector:
+                        additionalProperties:
+                          type: string
+                        description: NodeSelector limits the role to machines with
+                          these labels.
+                        type: object
+                      podLabels:
+                        additionalProperties:
+                          description: LabelValue is what Kubernetes allows as the
+                            value of a label.
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          type: string
+                        description: PodLabels go on the role's pods, over spec.podLabels.
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: labels under pingpong.dev/ are the operator's own
+                          rule: self.all(key, !key.startsWith('pingpong.dev/'))
+                        - message: a label's key is an optional DNS name and a slash,
+                            and then up to 63 letters, digits, hyphens, underscores
+                            and dots
+                          rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                      priorityClassName:
+                        description: PriorityClassName is the priority class of the
+                          role's pods.
+                        type: string
+                      resources:
+                        description: Resources replaces the main container's requests
+                          and limits. The operator adds those for SGX.
+                        properties:
+                          claims:
+                            description: |-
+                              Claims lists the names of resources, defined in spec.resourceClaims,
+                              that are used by this container.
+
+                              This field depends on the
+                              DynamicResourceAllocation feature gate.
+
+                              This field is immutable. It can only be set for containers.
+                            items:
+                              description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                              properties:
+                                name:
+                                  description: |-
+                                    Name must match the name of one entry in pod.spec.resourceClaims of
+                                    the Pod where this field is used. It makes that resource available
+                                    inside a container.
+                                  type: string
+                                request:
+                                  description: |-
+                                    Request is the name chosen for a request in the referenced claim.
+                                    If empty, everything from the claim is made available, otherwise
+                                    only the result of this request.
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                          limits:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: |-
+                              Limits describes the maximum amount of compute resources allowed.
+                              More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                            type: object
+                          requests:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: |-
+                              Requests describes the minimum amount of compute resources required.
+                              If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                              otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                              More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                            type: object
+                        type: object
+                      scaleDownDelay:
+                        default: 10m
+                        description: ScaleDownDelay is how long fewer workers must
+                          have been enough before any is removed, from 10s to 24h.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration from 10s to 24h
+                          rule: self.matches('^([0-9]{1,6}(ms|s|m|h))+$') && duration(self)
+                            >= duration('10s') && duration(self) <= duration('24h')
+                      threads:
+                        default: 2
+                        description: Threads is the number of threads that a node
+                          computes on.
+                        format: int32
+                        maximum: 64
+                        minimum: 1
+                        type: integer
+                      tolerations:
+                        description: Tolerations lets the role run on tainted machines.
+                        items:
+                          description: |-
+                            The pod this Toleration is attached to tolerates any taint that matches
+                            the triple <key,value,effect> using the matching operator <operator>.
+                          properties:
+                            effect:
+                              description: |-
+                                Effect indicates the taint effect to match. Empty means match all taint effects.
+                                When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                              type: string
+                            key:
+                              description: |-
+                                Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                                If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                              type: string
+                            operator:
+                              description: |-
+                                Operator represents a key's relationship to the value.
+                                Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
+                                Exists is equivalent to wildcard for value, so that a pod can
+                                tolerate all taints of a particular category.
+                                Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
+                              type: string
+                            tolerationSeconds:
+                              description: |-
+                                TolerationSeconds represents the period of time the toleration (which must be
+                                of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                                it is not set, which means tolerate the taint forever (do not evict). Zero and
+                                negative values will be treated as 0 (evict immediately) by the system.
+                              format: int64
+                              type: integer
+                            value:
+                              description: |-
+                                Value is the taint value the toleration matches to.
+                                If the operator is Exists, the value should be empty, otherwise just a regular string.
+                              type: string
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .maxReplicas
+                      message: must be at least minReplicas
+                      rule: '!has(self.minReplicas) || self.minReplicas <= self.maxReplicas'
+                    - fieldPath: .clientsPerWorker
+                      message: must be less than maxClients, or full workers would
+                        refuse the clients that call for another
+                      rule: '!has(self.maxClients) || self.clientsPerWorker < self.maxClients
+                        || self.minReplicas == self.maxReplicas'
                 type: object
               platform:
                 default: SGX
@@ -1352,10 +1868,21 @@ spec:
               message: on SGX, set mrSigner or mrEnclaves to the measurement published
                 with the release; without one, any enclave would be admitted
               reason: FieldValueRequired
-              rule: self.platform != 'SGX' || has(self.attestation.mrSigner) || has(self.attestation.mrEnclaves)
+              rule: self.mode == 'PIR' || self.platform != 'SGX' || has(self.attestation.mrSigner)
+                || has(self.attestation.mrEnclaves)
             - fieldPath: .clusterId
               message: 'cannot be added or removed: clients'' profiles carry it'
               rule: has(self.clusterId) == has(oldSelf.clusterId)
+            - fieldPath: .pir.maxAccounts
+              message: maxAccounts times ringCells must be at most 16384 times the
+                cells that fit in 8192 bytes, which is 8192 accounts at the default
+                sizes
+              rule: self.mode != 'PIR' || self.pir.maxAccounts * self.pir.ringCells
+                <= 16384 * (8192 / self.protocol.cellBytes)
+            - fieldPath: .backend.shards
+              message: 'a PIR cluster has no shards to scale: set pir.workers.minReplicas
+                and maxReplicas'
+              rule: self.mode != 'PIR' || self.backend.shards == oldSelf.backend.shards
           status:
             default:
               observedGeneration: -1
@@ -1388,8 +1915,8 @@ spec:
                 type: integer
               conditions:
                 description: |-
-                  Conditions are Ready, Attested and Scaled; Reconciling and Stalled while they are true; SGXAvailable
-                  on SGX; and Autoscaling if it is asked for.
+                  Conditions are Ready and Attested; Reconciling and Stalled while they are true; Scaled in Enclave
+                  mode; SGXAvailable on SGX; and Autoscaling if shards or workers follow the clients.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1515,14 +2042,17 @@ spec:
                   describes, or -1 before the first.
                 format: int64
                 type: integer
+              platform:
+                description: Platform is that of the spec, or PIR in that mode.
+                type: string
               readyBackends:
                 description: ReadyBackends is the number of backends that are attested
-                  and serving, over all shards.
+                  and serving, over all shards, or 1 for a ready store.
                 format: int32
                 type: integer
               readyEntries:
                 description: ReadyEntries is the number of entries that are attested
-                  and serving.
+                  and serving, or of ready workers.
                 format: int32
                 type: integer
               routing:
@@ -1533,6 +2063,10 @@ spec:
                 type: string
               selector:
                 description: Selector selects the backends' pods, for the scale subresource.
+                type: string
+              serverKey:
+                description: ServerKey is the X25519 public key that a PIR cluster's
+                  profile pins, in hexadecimal.
                 type: string
               shards:
                 description: Shards is the number of shards that have a ready copy.
@@ -1552,6 +2086,11 @@ spec:
               wantedShards:
                 description: WantedShards is the number of shards that the spec or
                   the autoscaler asks for.
+                format: int32
+                type: integer
+              wantedWorkers:
+                description: WantedWorkers is the number of workers that the autoscaler
+                  asks for, in PIR mode.
                 format: int32
                 type: integer
             type: object

@@ -1,4 +1,4 @@
-# Start from values-dev.yaml, values-staging.yaml or values-prod.yaml. A value that is null is unset.
+# Start from values-dev.yaml, values-staging.yaml, values-prod.yaml or values-pir.yaml. A value that is null is unset.
 
 # development, staging or production. Production refuses the Simulated platform and needs gateway.host.
 environment: production
@@ -10,7 +10,7 @@ fullnameOverride: ""
 labels: {}
 annotations: {}
 
-# The pod that `helm test` runs. It verifies the gateway's certificate and an entry's quote, as a client does.
+# The pod that `helm test` runs. It verifies the gateway's certificate and an entry's quote, or a PIR server's key, as a client does.
 test:
   # Such as registry.example.org/pingpong/pingpong-client:0.2.0. The default has no registry.
   clientImage: ""
@@ -18,6 +18,12 @@ test:
 
 # Every other value is the field of the same name in the PingPongCluster's spec, and one that is left out
 # takes the resource's default. `kubectl explain pingpongcluster.spec` describes them all.
+
+# Enclave, the default, or PIR, which needs no SGX and no attestation. It cannot be changed later.
+# mode: Enclave
+
+# In PIR mode: ringCells, maxAccounts, serverKeySecret, store (volume, resources) and workers (minReplicas, maxReplicas, clientsPerWorker).
+# pir: {maxAccounts: 500}
 
 # SGX, or Simulated, which gives no privacy from whoever runs the machines. It cannot be changed later.
 platform: SGX

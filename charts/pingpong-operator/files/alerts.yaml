@@ -65,7 +65,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }} needs more shards than maxShards allows."
+          summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }} needs more shards or workers than its maximum allows."
 
       - alert: PingPongEntriesNearlyFull
         expr: |-
@@ -111,6 +111,30 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }} has had shards {{ $labels.stage }} for an hour."
+
+  - name: pingpong.pir
+    rules:
+      - alert: PingPongStoreDown
+        expr: max by (namespace, pingpong_dev_cluster) (pingpong_pir_store_up) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }}: no worker reaches the store, so no message moves."
+
+      # Sessions stay on their worker, so one can be overloaded while the others idle.
+      - alert: PingPongRepliesLate
+        expr: max by (namespace, pingpong_dev_cluster) (rate(pingpong_pir_late_replies_total[5m]) / (rate(pingpong_pir_requests_total[5m]) > 0)) > 0.05
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }}: {{ $value | humanizePercentage }} of a worker's replies are late."
+
+      - alert: PingPongStoreNearlyFull
+        expr: max by (namespace, pingpong_dev_cluster) (pingpong_pir_accounts / pingpong_pir_max_accounts) > 0.8
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }}: the store holds {{ $value | humanizePercentage }} of the accounts that it may."
 
   - name: pingpong.attestation
     rules:

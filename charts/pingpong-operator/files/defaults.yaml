@@ -10,10 +10,11 @@ images:
   pullSecrets: []
 
   # A name that carries a tag or a digest is used as it stands, without the registry and tag above.
-  # The operator's image also runs beside each gateway, to hold its key.
+  # The operator's image also runs beside each gateway, PIR worker and store, to hold its key.
   operator: pingpong-operator
   attestor: pingpong-attestor
   nodeSimulated: pingpong-node-simulated
+  pir: pingpong-pir
   # One signed image for each enclave size.
   nodeSgx:
     1Gi: pingpong-node-sgx-1g
@@ -41,7 +42,7 @@ operator:
     limits: {memory: 512Mi}
 
 attestor:
-  # Where to fetch SGX collateral: Intel's PCS or a PCCS. SGX clusters need it; Simulated ones do not.
+  # Where to fetch SGX collateral: Intel's PCS or a PCCS. SGX clusters need it; Simulated and PIR ones do not.
   pcsUrl: ""
   # A ConfigMap in this namespace whose ca.crt holds the TLS roots of a private PCCS.
   pcsRootsConfigMap: ""

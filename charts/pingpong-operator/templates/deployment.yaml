@@ -65,6 +65,7 @@ spec:
             - {{ print "--envoy-image=" (include "pingpong-operator.image" (list . .Values.images.envoy)) | quote }}
             - {{ print "--agent-image=" (include "pingpong-operator.image" (list . .Values.images.operator)) | quote }}
             - {{ print "--simulated-image=" (include "pingpong-operator.image" (list . .Values.images.nodeSimulated)) | quote }}
+            - {{ print "--pir-image=" (include "pingpong-operator.image" (list . .Values.images.pir)) | quote }}
             {{- range $size, $name := .Values.images.nodeSgx }}
             - {{ printf "--sgx-image=%s=%s" $size (include "pingpong-operator.image" (list $ $name)) | quote }}
             {{- end }}

@@ -42,7 +42,7 @@ rules:
   - apiGroups: [cert-manager.io]
     resources: [certificates, issuers]
     verbs: [get, list, watch, create, patch, delete]
-  # Empty Secrets for cert-manager to fill, so that they go with the cluster. The API lets the
+  # A first sign-up token, a PIR server's key, and empty Secrets for cert-manager to fill. The API lets the
   # operator read none, though whoever may create workloads can mount one.
   - apiGroups: [""]
     resources: [secrets]

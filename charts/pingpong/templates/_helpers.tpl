@@ -24,14 +24,15 @@ helm.sh/chart: {{ include "pingpong.labelValue" (print .Chart.Name "-" .Chart.Ve
 {{/* What the schema cannot say in a sentence that helps. */}}
 {{- define "pingpong.validate" -}}
 {{- $production := eq (.Values.environment | default "production") "production" }}
-{{- $simulated := eq (.Values.platform | default "SGX") "Simulated" }}
+{{- $pir := eq (.Values.mode | default "Enclave") "PIR" }}
+{{- $simulated := and (not $pir) (eq (.Values.platform | default "SGX") "Simulated") }}
 {{- if not (regexMatch "^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$" (include "pingpong.name" .)) }}
 {{- fail (printf "%q cannot name a cluster: Services and pods are named after it, so it must be at most 40 lower-case letters, digits and hyphens, starting with a letter; rename the release, or set fullnameOverride" (include "pingpong.name" .)) }}
 {{- end }}
 {{- if and $production $simulated }}
-{{- fail "platform Simulated gives no privacy from whoever runs the machines, so production refuses it; use SGX, or values-dev.yaml for a trial" }}
+{{- fail "platform Simulated gives no privacy from whoever runs the machines, so production refuses it; use SGX or mode PIR, or values-dev.yaml for a trial" }}
 {{- end }}
-{{- if not (or $simulated .Values.attestation.mrSigner .Values.attestation.mrEnclaves) }}
+{{- if not (or $pir $simulated .Values.attestation.mrSigner .Values.attestation.mrEnclaves) }}
 {{- fail "attestation.mrSigner is missing: pass the policy that was published with the release, as in --set-file attestation.policy=policy.json" }}
 {{- end }}
 {{- if and $production (not .Values.gateway.host) }}

@@ -15,10 +15,10 @@ import (
 func TestTheOperatorsSettingsReachItAsTheyWereWritten(t *testing.T) {
 	deployment := monitoring.Render[appsv1.Deployment](t, "Deployment", `
 clusterDomain: "a #b"
-images: {envoy: "c: d", operator: "e: f", nodeSimulated: "g: h", nodeSgx: {1Gi: "i: j"}}`)[0]
+images: {envoy: "c: d", operator: "e: f", nodeSimulated: "g: h", pir: "k: l", nodeSgx: {1Gi: "i: j"}}`)[0]
 	assert.Subset(t, deployment.Spec.Template.Spec.Containers[0].Args, []string{
 		"--cluster-domain=a #b", "--collateral-url=http://pingpong-e2e-attestor.pingpong-e2e.svc.a #b:7100",
-		"--envoy-image=c: d", "--agent-image=e: f", "--simulated-image=g: h", "--sgx-image=1Gi=i: j",
+		"--envoy-image=c: d", "--agent-image=e: f", "--simulated-image=g: h", "--pir-image=k: l", "--sgx-image=1Gi=i: j",
 	})
 }
 

@@ -142,3 +142,27 @@ func TestTheNotesSayHowToHandOutTheSignUpToken(t *testing.T) {
 	assert.Contains(t, open, "anyone who can reach the gateway")
 	assert.NotContains(t, open, "sign-up")
 }
+
+func TestPIRNeedsNoPolicyAndNoPlatformEvenInProduction(t *testing.T) {
+	const host = "gateway: {host: chat.example.org}\n"
+	spec := render[resource](t, "cluster.yaml", "pir", host+"pir: {broadcastAccounts: 0}").Spec
+	assert.Equal(t, "PIR", spec["mode"])
+	assert.Subset(t, spec["pir"], object{"maxAccounts": 500.0, "broadcastAccounts": 0.0})
+	for _, environment := range []string{"prod", "dev"} {
+		_, err := helm(environment, host+"mode: PIR\nenvironment: production", "template")
+		require.NoError(t, err, environment)
+	}
+	_, err := helm("pir", "{}", "template")
+	require.ErrorContains(t, err, "gateway.host is missing")
+	_, err = helm("pir", host+"mode: pir", "template")
+	require.ErrorContains(t, err, "/mode")
+}
+
+func TestTheNotesOfAPIRClusterSayWhatOutlivesItAndNothingOfEnclaves(t *testing.T) {
+	for _, environment := range []string{"pir", "dev"} {
+		text := notes(t, environment, "{mode: PIR, gateway: {host: chat.example.org}}")
+		assert.Contains(t, text, "pingpong init --profile profile.json --sign-up-token TOKEN")
+		assert.Regexp(t, `(?s)Secret chat-server-key.*data-chat-store-0`, text)
+		assert.NotRegexp(t, `SIMULATED|policy|shard|Secret, and it is deleted`, text)
+	}
+}

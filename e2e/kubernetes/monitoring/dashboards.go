@@ -65,6 +65,6 @@ func Queries(t testing.TB, configMaps []corev1.ConfigMap, namespace, cluster str
 			}
 		}
 	}
-	require.ElementsMatch(t, []string{"PingPong / Service", "PingPong / Capacity", "PingPong / Attestation"}, titles)
+	require.ElementsMatch(t, []string{"PingPong / Service", "PingPong / Capacity", "PingPong / Attestation", "PingPong / PIR"}, titles)
 	return queries
 }

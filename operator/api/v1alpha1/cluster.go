@@ -12,10 +12,10 @@ import (
 // +kubebuilder:resource:shortName=ppc
 // +kubebuilder:subresource:status
 // +kubebuilder:subresource:scale:specpath=.spec.backend.shards,statuspath=.status.shards,selectorpath=.status.selector
-// +kubebuilder:printcolumn:name="Platform",type=string,JSONPath=`.spec.platform`
+// +kubebuilder:printcolumn:name="Platform",type=string,JSONPath=`.status.platform`
 // +kubebuilder:printcolumn:name="Entries",type=integer,JSONPath=`.status.readyEntries`
 // +kubebuilder:printcolumn:name="Clients",type=integer,JSONPath=`.status.clients`
-// +kubebuilder:printcolumn:name="Wanted",type=integer,JSONPath=`.status.wantedShards`
+// +kubebuilder:printcolumn:name="Wanted",type=integer,JSONPath=`.status['wantedShards','wantedWorkers']`
 // +kubebuilder:printcolumn:name="Shards",type=integer,JSONPath=`.status.shards`
 // +kubebuilder:printcolumn:name="Move",type=string,JSONPath=`.status.move`
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
@@ -47,6 +47,17 @@ type PingPongClusterList struct {
 	Items           []PingPongCluster `json:"items"`
 }
 
+// Mode is how a cluster hides who talks to whom.
+//
+// +kubebuilder:validation:Enum=Enclave;PIR
+type Mode string
+
+// The modes.
+const (
+	ModeEnclave Mode = "Enclave"
+	ModePIR     Mode = "PIR"
+)
+
 // Platform is what the nodes run on.
 //
 // +kubebuilder:validation:Enum=SGX;Simulated
@@ -60,9 +71,19 @@ const (
 
 // ClusterSpec is the cluster that should exist.
 //
-// +kubebuilder:validation:XValidation:rule="self.platform != 'SGX' || has(self.attestation.mrSigner) || has(self.attestation.mrEnclaves)",fieldPath=".attestation.mrSigner",reason=FieldValueRequired,message="on SGX, set mrSigner or mrEnclaves to the measurement published with the release; without one, any enclave would be admitted"
+// +kubebuilder:validation:XValidation:rule="self.mode == 'PIR' || self.platform != 'SGX' || has(self.attestation.mrSigner) || has(self.attestation.mrEnclaves)",fieldPath=".attestation.mrSigner",reason=FieldValueRequired,message="on SGX, set mrSigner or mrEnclaves to the measurement published with the release; without one, any enclave would be admitted"
 // +kubebuilder:validation:XValidation:rule="has(self.clusterId) == has(oldSelf.clusterId)",fieldPath=".clusterId",message="cannot be added or removed: clients' profiles carry it"
+// +kubebuilder:validation:XValidation:rule="self.mode != 'PIR' || self.pir.maxAccounts * self.pir.ringCells <= 16384 * (8192 / self.protocol.cellBytes)",fieldPath=".pir.maxAccounts",message="maxAccounts times ringCells must be at most 16384 times the cells that fit in 8192 bytes, which is 8192 accounts at the default sizes"
+// +kubebuilder:validation:XValidation:rule="self.mode != 'PIR' || self.backend.shards == oldSelf.backend.shards",fieldPath=".backend.shards",message="a PIR cluster has no shards to scale: set pir.workers.minReplicas and maxReplicas"
 type ClusterSpec struct {
+	// Mode is Enclave, or PIR, which trusts nothing on the server and needs no SGX. A PIR cluster
+	// ignores platform, attestation, sgx, files, backend, protocol.ringCells, and all of entry but
+	// signUp and signUpTokens. Immutable.
+	// +kubebuilder:default=Enclave
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable: clients' profiles pin it"
+	// +optional
+	Mode Mode `json:"mode,omitempty"`
+
 	// Platform is SGX, or Simulated to try the product without the hardware. Simulated gives no
 	// privacy from whoever runs the machines. Immutable.
 	// +kubebuilder:default=SGX
@@ -123,6 +144,11 @@ type ClusterSpec struct {
 	// +optional
 	Backend Backend `json:"backend,omitzero"`
 
+	// PIR configures the store and the workers. It is ignored in Enclave mode.
+	// +kubebuilder:default={}
+	// +optional
+	PIR PIR `json:"pir,omitzero"`
+
 	// Gateway configures the public Envoy that clients connect to.
 	// +kubebuilder:default={}
 	// +optional
@@ -160,6 +186,12 @@ type ClusterSpec struct {
 	// +optional
 	SGX SGX `json:"sgx,omitzero"`
 }
+
+// IsPIR reports whether the cluster has a store and workers in place of enclaves.
+func (s *ClusterSpec) IsPIR() bool { return s.Mode == ModePIR }
+
+// RunsOn reports whether the cluster has enclaves, and on that platform.
+func (s *ClusterSpec) RunsOn(platform Platform) bool { return !s.IsPIR() && s.Platform == platform }
 
 // Protocol holds the public parameters that all nodes and clients share.
 type Protocol struct {

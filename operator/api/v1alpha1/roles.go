@@ -102,7 +102,7 @@ type Entry struct {
 	MaxClients int32 `json:"maxClients,omitempty"`
 
 	// SignUp is Token, which admits only clients that show a sign-up token, or Open, which admits
-	// anyone. If absent, a new SGX cluster takes Token, a new Simulated one Open, and one that
+	// anyone. If absent, a new SGX or PIR cluster takes Token, a new Simulated one Open, and one that
 	// already runs keeps what it has. Clients show their token at every connection, so a change to
 	// Token shuts out existing users until they have one.
 	// +optional

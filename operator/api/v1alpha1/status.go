@@ -8,22 +8,26 @@ type ClusterStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Conditions are Ready, Attested and Scaled; Reconciling and Stalled while they are true; SGXAvailable
-	// on SGX; and Autoscaling if it is asked for.
+	// Conditions are Ready and Attested; Reconciling and Stalled while they are true; Scaled in Enclave
+	// mode; SGXAvailable on SGX; and Autoscaling if shards or workers follow the clients.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
+	// Platform is that of the spec, or PIR in that mode.
+	// +optional
+	Platform string `json:"platform,omitempty"`
+
 	// Address is the first address in the client profile.
 	// +optional
 	Address string `json:"address,omitempty"`
 
-	// ReadyEntries is the number of entries that are attested and serving.
+	// ReadyEntries is the number of entries that are attested and serving, or of ready workers.
 	// +optional
 	ReadyEntries int32 `json:"readyEntries"`
 
-	// ReadyBackends is the number of backends that are attested and serving, over all shards.
+	// ReadyBackends is the number of backends that are attested and serving, over all shards, or 1 for a ready store.
 	// +optional
 	ReadyBackends int32 `json:"readyBackends"`
 
@@ -50,6 +54,14 @@ type ClusterStatus struct {
 	// WantedShards is the number of shards that the spec or the autoscaler asks for.
 	// +optional
 	WantedShards int32 `json:"wantedShards,omitempty"`
+
+	// WantedWorkers is the number of workers that the autoscaler asks for, in PIR mode.
+	// +optional
+	WantedWorkers int32 `json:"wantedWorkers,omitempty"`
+
+	// ServerKey is the X25519 public key that a PIR cluster's profile pins, in hexadecimal.
+	// +optional
+	ServerKey string `json:"serverKey,omitempty"`
 
 	// Lull is present while the autoscaler waits out scaleDownDelay.
 	// +optional
@@ -82,7 +94,7 @@ type Accounts struct {
 	Limit int64 `json:"limit"`
 }
 
-// Lull is a stretch of time in which fewer shards would have been enough.
+// Lull is a stretch of time in which fewer shards, or workers, would have been enough.
 type Lull struct {
 	// Since is when it began.
 	Since metav1.Time `json:"since"`
@@ -131,4 +143,5 @@ const (
 	ReasonFollowingClients    = "FollowingClients"
 	ReasonClientsUnknown      = "ClientsUnknown"
 	ReasonAtMaximum           = "AtMaximum"
+	ReasonServerKeysDiffer    = "ServerKeysDiffer"
 )

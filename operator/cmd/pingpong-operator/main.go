@@ -1,4 +1,5 @@
-// Command pingpong-operator runs PingPongClusters. With the argument "agent", it holds a gateway's key instead.
+// Command pingpong-operator runs PingPongClusters. In a cluster's pods, with the argument "agent" it holds
+// the pod's mesh key, and with "public-key" it reports a PIR server's public key.
 package main
 
 import (
@@ -29,6 +30,8 @@ func main() {
 	run, args := runOperator, os.Args[1:]
 	if len(args) > 0 && args[0] == "agent" {
 		run, args = runAgent, args[1:]
+	} else if len(args) > 0 && args[0] == "public-key" {
+		run, args = runPublicKey, args[1:]
 	}
 	if err := run(ctrl.SetupSignalHandler(), args); err != nil {
 		fmt.Fprintln(os.Stderr, "pingpong-operator:", err)
@@ -37,7 +40,7 @@ func main() {
 }
 
 func runOperator(ctx context.Context, args []string) error {
-	options := manager.Options{ControlPort: names.PortControl}
+	options := manager.Options{ControlPort: names.PortControl, StatusPort: names.PortMetrics}
 	options.SGXImages = map[v1alpha1.EnclaveSize]string{
 		"1Gi": "pingpong-node-sgx-1g:" + version, "4Gi": "pingpong-node-sgx-4g:" + version, "16Gi": "pingpong-node-sgx-16g:" + version,
 	}
@@ -48,6 +51,7 @@ func runOperator(ctx context.Context, args []string) error {
 	flags.StringVar(&options.ClusterDomain, "cluster-domain", "cluster.local", "the DNS suffix of this Kubernetes cluster")
 	flags.StringVar(&options.AgentImage, "agent-image", "pingpong-operator:"+version, "this program's image")
 	flags.StringVar(&options.SimulatedImage, "simulated-image", "pingpong-node-simulated:"+version, "the simulated node's image")
+	flags.StringVar(&options.PIRImage, "pir-image", "pingpong-pir:"+version, "the image of a PIR cluster's store and workers")
 	flags.Func("sgx-image", "the signed node image for an enclave size, as `SIZE=IMAGE`; may be repeated", func(value string) error {
 		size, image, _ := strings.Cut(value, "=")
 		if _, known := options.SGXImages[v1alpha1.EnclaveSize(size)]; !known || image == "" {

@@ -1,5 +1,5 @@
-// Package agent serves the control port in a gateway's pod, where there is no node to do it. It
-// makes the gateway's mesh key, so that this key too is in no Secret.
+// Package agent serves the control port in a pod that has no enclave to do it: a gateway, a worker
+// or a store. It makes the pod's mesh key, so that this key too is in no Secret.
 package agent
 
 import (
@@ -21,7 +21,7 @@ import (
 	"pingpong.dev/operator/internal/pb"
 )
 
-// Agent is the Control service of a gateway.
+// Agent is the Control service of such a pod.
 type Agent struct {
 	pb.UnimplementedControlServer
 
@@ -40,7 +40,7 @@ func (a *Agent) GetStatus(context.Context, *pb.GetStatusRequest) (*pb.GetStatusR
 	return &pb.GetStatusResponse{Certificate: a.installed}, nil
 }
 
-// Challenge makes a fresh key. A gateway has no quote to bind it to the nonce with.
+// Challenge makes a fresh key. There is no quote to bind it to the nonce with.
 func (a *Agent) Challenge(context.Context, *pb.ChallengeRequest) (*pb.ChallengeResponse, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {

@@ -32,6 +32,14 @@ func (p *pass) announce(before v1alpha1.ClusterStatus, failed bool) {
 		p.Events.Eventf(p.Cluster, nil, corev1.EventTypeNormal, "ShardsWanted", "Scale",
 			"the wanted shards go from %d to %d: %s", before.WantedShards, after.WantedShards, cause)
 	}
+	if before.WantedWorkers != 0 && before.WantedWorkers != after.WantedWorkers {
+		p.Events.Eventf(p.Cluster, nil, corev1.EventTypeNormal, "WorkersWanted", "Scale",
+			"the wanted workers go from %d to %d: %d clients are connected", before.WantedWorkers, after.WantedWorkers, p.Count.Clients)
+	}
+	if before.ServerKey != "" && before.ServerKey != after.ServerKey {
+		p.Events.Eventf(p.Cluster, nil, corev1.EventTypeWarning, "ServerKeyChanged", "Reconcile",
+			"the server's key is now %s; clients refuse it until they have the new profile", after.ServerKey)
+	}
 	if before.Layout != nil && before.Layout.Epoch != after.Layout.Epoch {
 		p.Events.Eventf(p.Cluster, nil, corev1.EventTypeNormal, "LayoutChanged", "Scale",
 			"layout %d has %s", after.Layout.Epoch, scaling.Describe(*after.Layout))

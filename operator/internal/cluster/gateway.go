@@ -79,6 +79,9 @@ func (p *pass) applyGateway(ctx context.Context) error {
 }
 
 func (p *pass) publishProfile(ctx context.Context) error {
+	if p.Cluster.Spec.IsPIR() && p.Cluster.Status.ServerKey == "" {
+		return nil
+	}
 	roots := p.Cluster.Spec.Gateway.TLSRoots
 	if p.Cluster.Spec.Gateway.IssuerRef == nil {
 		var err error

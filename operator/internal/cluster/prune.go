@@ -20,7 +20,7 @@ import (
 // prune deletes the shards that no entry uses any more, the default CA once it is replaced, and what
 // Prometheus no longer needs. The chart's RBAC must let the operator delete each of these kinds.
 func (p *pass) prune(ctx context.Context) error {
-	spread := p.layoutHasSpread()
+	spread := p.Cluster.Status.Layout != nil && p.layoutHasSpread()
 	unusedShard := func(object client.Object) bool {
 		shard, err := strconv.ParseInt(object.GetLabels()[names.LabelShard], 10, 32)
 		return spread && err == nil && shard >= int64(p.desired.Shards)

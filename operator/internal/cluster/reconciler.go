@@ -50,6 +50,7 @@ type Reconciler struct {
 	Authorities  *authority.Registry
 	Installation manifests.Installation
 	ControlPort  int
+	StatusPort   int
 
 	memories memories
 }
@@ -109,9 +110,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, key ctrl.Request) (ctrl.Resu
 	}
 
 	steps := []func(context.Context) error{p.observe, p.publishTrust, p.askNodes}
-	if cluster.Spec.Suspend {
+	switch {
+	case cluster.Spec.Suspend:
 		cluster.Status.Lull = nil // Nothing would end it if the clients came back.
-	} else {
+	case cluster.Spec.IsPIR():
+		steps = append(steps, p.decideSignUp, p.sizeWorkers, p.settleServerKey, p.makeFirstToken, p.applyCore,
+			p.applyGateway, p.publishProfile, p.prune)
+	default:
 		steps = append(steps, p.decideSignUp, p.removeVersion1Backends, p.sizeBackends, p.applyCore, p.makeFirstToken,
 			p.applyGateway, p.publishProfile, p.prune, p.startOrphans, p.replaceOutdated, p.advanceLayout)
 	}

@@ -23,6 +23,9 @@ func (p *pass) askNodes(ctx context.Context) error {
 		return err
 	}
 	p.caller = survey.Caller{Operator: ca.Operator, Port: p.ControlPort}
+	if p.Cluster.Spec.IsPIR() {
+		p.caller.StatusPort = p.StatusPort
+	}
 	if p.fresh = time.Since(p.memory.surveyed) >= surveyInterval; p.fresh {
 		p.memory.answers = p.caller.Ask(ctx, p.Pods)
 		p.memory.surveyed = time.Now()
@@ -33,6 +36,10 @@ func (p *pass) askNodes(ctx context.Context) error {
 }
 
 func (p *pass) refreshFleet() {
+	if p.Cluster.Spec.IsPIR() {
+		p.Load = p.memory.answers.StoreLoad(p.Pods)
+		return
+	}
 	p.fleet = p.memory.answers.Fleet(manifests.StoreBytes(p.Cluster.Spec.Backend), p.Pods, p.StatefulSets)
 	p.Stranded = p.fleet.Stranded()
 	if layout := p.Cluster.Status.Layout; layout != nil {
@@ -86,6 +93,8 @@ func (p *pass) advanceLayout(context.Context) error {
 // nextPass is sooner while the operator waits on nodes, whose progress no watch reports.
 func (p *pass) nextPass() time.Duration {
 	switch {
+	case p.Cluster.Spec.IsPIR():
+		return 5 * surveyInterval
 	case p.Plan == nil:
 		return resync
 	case p.Plan.Reason != v1alpha1.ReasonAsWanted && p.Plan.Reason != v1alpha1.ReasonStorageNeedsShards, !p.fleet.Steady(), !p.fresh:

@@ -16,7 +16,7 @@ import (
 
 // decideSignUp must come before the first layout is recorded, which marks a cluster that has run.
 func (p *pass) decideSignUp(ctx context.Context) error {
-	name := names.Object(p.Cluster, names.Entry)
+	name := names.Entries(p.Cluster)
 	live, err := p.live(ctx, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: p.Cluster.Namespace, Name: name}})
 	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("reading Deployment %s: %w", name, err)

@@ -17,7 +17,7 @@ import (
 
 func (p *pass) observe(ctx context.Context) (err error) {
 	p.Pods, err = pods.List(ctx, p.Client, p.Cluster.Namespace, p.Cluster.Name)
-	if err != nil || p.Cluster.Spec.Platform != v1alpha1.PlatformSGX {
+	if err != nil || !p.Cluster.Spec.RunsOn(v1alpha1.PlatformSGX) {
 		return err
 	}
 	var machines corev1.NodeList

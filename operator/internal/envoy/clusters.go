@@ -49,6 +49,7 @@ func (p Proxy) backendNodeCluster() *clusterv3.Cluster {
 }
 
 func (p Proxy) entriesCluster() *clusterv3.Cluster {
+	_, fromEntries := p.sessionTraffic()
 	return forStreams(&clusterv3.Cluster{
 		Name:            clusterEntries,
 		LbPolicy:        clusterv3.Cluster_LEAST_REQUEST,
@@ -59,7 +60,7 @@ func (p Proxy) entriesCluster() *clusterv3.Cluster {
 			DnsLookupFamily:        familyv3.DnsLookupFamily_V4_ONLY,
 			TypedDnsResolverConfig: fullNameResolver(),
 		}),
-	}, streamOptions(withoutFloodGuards(sessions.http2Probed(meshKeepalive))))
+	}, streamOptions(withoutFloodGuards(fromEntries.http2Probed(meshKeepalive))))
 }
 
 func (p Proxy) backendsCluster() *clusterv3.Cluster {

@@ -34,8 +34,9 @@ func (p Proxy) publicListener() *listenerv3.Listener {
 	// An entry that has just gone may still be in DNS.
 	route.GetRoute().RetryPolicy = &routev3.RetryPolicy{RetryOn: "connect-failure,refused-stream", NumRetries: wrapperspb.UInt32(2)}
 
+	fromClients, _ := p.sessionTraffic()
 	manager := streamManager("public", "*", route)
-	manager.Http2ProtocolOptions = sessions.http2Probed(clientKeepalive)
+	manager.Http2ProtocolOptions = fromClients.http2Probed(clientKeepalive)
 	manager.MaxRequestHeadersKb = wrapperspb.UInt32(maxHeaderKiB)
 	// A client sends a frame at least every minute, so only strangers reach these limits.
 	manager.StreamIdleTimeout = durationpb.New(10 * time.Minute)

@@ -13,26 +13,38 @@ import (
 type traffic struct {
 	// window is also the most that Envoy buffers for a stream.
 	window uint32
+	// connectionWindow is shared by the streams of one connection.
+	connectionWindow uint32
 }
 
 var (
 	// Sessions are many, and their frames small.
-	sessions = traffic{window: 64 << 10}
+	sessions = traffic{window: 64 << 10, connectionWindow: 32 << 20}
+	// A PIR request of 600 KB must leave its client in one round trip, however long that takes.
+	pirClients = traffic{window: 1 << 20, connectionWindow: 32 << 20}
+	// A slow client's welcome of many megabytes keeps its stream's window full. So that such clients
+	// never hold up the others, a worker's connection has room for all of its streams' windows.
+	pirWorkers = traffic{window: sessions.window, connectionWindow: (streamsPerConnection + 1) * sessions.window}
 	// Links are few, and each carries a whole round's batch, or tables on their way between backends.
-	links = traffic{window: 8 << 20}
+	links = traffic{window: 8 << 20, connectionWindow: 32 << 20}
 )
 
-const (
-	// streamsPerConnection folds an entry's clients into a few sockets, which Gramine needs.
-	streamsPerConnection = 4096
-	connectionWindow     = 32 << 20
-)
+// streamsPerConnection folds an entry's clients into a few sockets, which Gramine needs.
+const streamsPerConnection = 4096
+
+// sessionTraffic is what a gateway receives from clients, and from entries.
+func (p Proxy) sessionTraffic() (fromClients, fromEntries traffic) {
+	if p.Cluster.Spec.IsPIR() {
+		return pirClients, pirWorkers
+	}
+	return sessions, sessions
+}
 
 func (t traffic) http2() *corev3.Http2ProtocolOptions {
 	return &corev3.Http2ProtocolOptions{
 		MaxConcurrentStreams:        wrapperspb.UInt32(streamsPerConnection),
 		InitialStreamWindowSize:     wrapperspb.UInt32(t.window),
-		InitialConnectionWindowSize: wrapperspb.UInt32(connectionWindow),
+		InitialConnectionWindowSize: wrapperspb.UInt32(t.connectionWindow),
 	}
 }
 

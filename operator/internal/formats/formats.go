@@ -19,6 +19,7 @@ const (
 	layoutVersion  = 1
 	profileVersion = 2
 	nodeProductID  = 1
+	pirScheme      = "sealpir-4096-84"
 )
 
 // simulatedSigner is the MRSIGNER that a simulated node states unless told otherwise.
@@ -26,6 +27,10 @@ var simulatedSigner = v1alpha1.Measurement(fmt.Sprintf("%x", sha256.Sum256([]byt
 
 // Policy is the attestation policy, the same for the gate and for clients.
 func Policy(c *v1alpha1.PingPongCluster) []byte {
+	// No quote is judged, so spec.attestation must not have pods admitted again.
+	if c.Spec.IsPIR() {
+		return []byte("none")
+	}
 	attestation := c.Spec.Attestation
 	// Clients refuse a profile that pins nothing. The API server lets only a simulated cluster leave it out.
 	if c.Spec.Platform == v1alpha1.PlatformSimulated && attestation.MRSigner == "" && attestation.MREnclaves == nil {
@@ -88,13 +93,14 @@ func Layout(c *v1alpha1.PingPongCluster, layout v1alpha1.Layout, clusterDomain s
 
 // Profile is what a client needs to know and trust about a cluster.
 type Profile struct {
-	Version       int      `json:"version"`
-	Cluster       string   `json:"cluster"`
-	Addresses     []string `json:"addresses"`
-	TLSRoots      string   `json:"tlsRoots,omitempty"`
-	TLSServerName string   `json:"tlsServerName,omitempty"`
-	CellBytes     int32    `json:"cellBytes"`
-	Friends       int32    `json:"friends"`
+	Version       int           `json:"version"`
+	Mode          v1alpha1.Mode `json:"mode,omitempty"`
+	Cluster       string        `json:"cluster"`
+	Addresses     []string      `json:"addresses"`
+	TLSRoots      string        `json:"tlsRoots,omitempty"`
+	TLSServerName string        `json:"tlsServerName,omitempty"`
+	CellBytes     int32         `json:"cellBytes"`
+	Friends       int32         `json:"friends"`
 	// Routing is the weakest that a client accepts.
 	Routing v1alpha1.Routing `json:"routing"`
 	// These four only let a client state its traffic before it connects. FileCellBytes is zero without the lane.
@@ -103,7 +109,17 @@ type Profile struct {
 	Reads         int32 `json:"reads"`
 	FileCellBytes int32 `json:"fileCellBytes"`
 
-	Attestation json.RawMessage `json:"attestation"`
+	// A profile has one of these two, by its mode.
+	Attestation json.RawMessage `json:"attestation,omitempty"`
+	PIR         *PIRProfile     `json:"pir,omitempty"`
+}
+
+// PIRProfile is what a client pins of a PIR cluster.
+type PIRProfile struct {
+	ServerKey         string `json:"serverKey"`
+	Scheme            string `json:"scheme"`
+	RingCells         int32  `json:"ringCells"`
+	BroadcastAccounts *int32 `json:"broadcastAccounts,omitempty"`
 }
 
 // NewProfile describes a cluster whose gateway chains to tlsRoots, or to system roots if that is empty.
@@ -114,20 +130,25 @@ func NewProfile(c *v1alpha1.PingPongCluster, tlsRoots, clusterDomain string) Pro
 		port = gateway.Service.NodePort
 	}
 	profile := Profile{
-		Version:     profileVersion,
-		Cluster:     ClusterID(c),
-		Addresses:   []string{fmt.Sprintf("https://%s:%d", host, port)},
-		TLSRoots:    tlsRoots,
-		CellBytes:   c.Spec.Protocol.CellBytes,
-		Friends:     c.Spec.Protocol.Friends,
-		Routing:     c.Spec.Backend.EffectiveRouting(),
-		RoundMs:     c.Spec.RoundInterval.Milliseconds(),
-		Writes:      c.Spec.Protocol.Writes,
-		Reads:       c.Spec.Protocol.Reads,
-		Attestation: Policy(c),
+		Version:   profileVersion,
+		Cluster:   ClusterID(c),
+		Addresses: []string{fmt.Sprintf("https://%s:%d", host, port)},
+		TLSRoots:  tlsRoots,
+		CellBytes: c.Spec.Protocol.CellBytes,
+		Friends:   c.Spec.Protocol.Friends,
+		Routing:   c.Spec.Backend.EffectiveRouting(),
+		RoundMs:   c.Spec.RoundInterval.Milliseconds(),
+		Writes:    c.Spec.Protocol.Writes,
+		Reads:     c.Spec.Protocol.Reads,
 	}
-	if c.Spec.Files.On() {
-		profile.FileCellBytes = c.Spec.Files.CellBytes
+	if pir := c.Spec.PIR; c.Spec.IsPIR() {
+		profile.Mode, profile.Routing = v1alpha1.ModePIR, v1alpha1.RoutingBroadcast
+		profile.PIR = &PIRProfile{c.Status.ServerKey, pirScheme, pir.RingCells, pir.BroadcastAccounts}
+	} else {
+		profile.Attestation = Policy(c)
+		if c.Spec.Files.On() {
+			profile.FileCellBytes = c.Spec.Files.CellBytes
+		}
 	}
 	if len(gateway.Addresses) > 0 {
 		profile.Addresses, profile.TLSServerName = gateway.Addresses, host

@@ -91,3 +91,15 @@ func TestTheInClusterProfileDialsTheServiceAndChecksThePublicName(t *testing.T) 
 	inside.Addresses = public.Addresses
 	assert.Equal(t, public, inside)
 }
+
+func TestAPIRProfilePinsTheKeyAndHasNothingOfEnclaves(t *testing.T) {
+	c := cluster(t, `{mode: PIR, platform: SGX, roundInterval: 2s, protocol: {cellBytes: 256, friends: 64, writes: 1, reads: 2, ringCells: 512},
+		files: {cellBytes: 4096}, backend: {routing: Padded}, pir: {ringCells: 64, broadcastAccounts: 0}, gateway: {host: chat.test, service: {port: 443}}}`)
+	c.Status.ServerKey = "ab"
+	assert.JSONEq(t, `{"version":2,"mode":"PIR","cluster":"chat.news","addresses":["https://chat.test:443"],"cellBytes":256,"friends":64,
+		"routing":"Broadcast","roundMs":2000,"writes":1,"reads":2,"fileCellBytes":0,
+		"pir":{"serverKey":"ab","scheme":"sealpir-4096-84","ringCells":64,"broadcastAccounts":0}}`, formats.NewProfile(c, "", "k8s.test").JSON())
+
+	c.Spec.Mode = v1alpha1.ModeEnclave
+	assert.NotRegexp(t, `"mode"|"pir"`, formats.NewProfile(c, "", "k8s.test").JSON())
+}

@@ -88,8 +88,9 @@ func (v *visit) challenge(ctx context.Context) error {
 		return &attestor.Refusal{Reason: "Malformed", Message: err.Error()}
 	}
 
-	// A gateway has no quote, and its identity reaches only what it offers to everyone.
-	if challenge.Subject.Role == names.Gateway {
+	// A gateway has no quote, and its identity reaches only what it offers to everyone. Nor has any
+	// pod of a PIR cluster, whose clients trust none of them.
+	if challenge.Subject.Role == names.Gateway || v.cluster.Spec.IsPIR() {
 		certificate, err := v.ca.Sign(key, challenge.Subject, time.Now(), v.cluster.Spec.Mesh.CertificateLifetime.Duration)
 		if err != nil {
 			return err

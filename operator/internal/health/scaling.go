@@ -11,8 +11,8 @@ import (
 	"pingpong.dev/operator/internal/scaling"
 )
 
-func (o Observed) reportScaling(status *v1alpha1.ClusterStatus, conditions conditionList) {
-	status.Clients, status.Accounts, status.Routing = nil, nil, o.Cluster.Spec.Backend.EffectiveRouting()
+func (o Observed) reportLoad(status *v1alpha1.ClusterStatus) {
+	status.Clients, status.Accounts = nil, nil
 	if o.Count.Complete {
 		status.Clients = &o.Count.Clients
 	}
@@ -20,6 +20,10 @@ func (o Observed) reportScaling(status *v1alpha1.ClusterStatus, conditions condi
 		total := o.Load.Total()
 		status.Accounts = &v1alpha1.Accounts{Used: int64(total.Used), Limit: int64(total.Limit)} //nolint:gosec // A backend holds millions at most.
 	}
+}
+
+func (o Observed) reportScaling(status *v1alpha1.ClusterStatus, conditions conditionList) {
+	status.Routing = o.Cluster.Spec.Backend.EffectiveRouting()
 	if status.Layout != nil {
 		status.Shards = o.servingShards(status.Layout.Established())
 	}

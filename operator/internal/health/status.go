@@ -43,12 +43,20 @@ func (o Observed) Status(failure *Problem) v1alpha1.ClusterStatus {
 	conditions.report(v1alpha1.ConditionAttested, attestation, v1alpha1.ReasonAdmitted, "every pod holds a certificate")
 
 	var sgx *Problem
-	if c.Spec.Platform == v1alpha1.PlatformSGX {
+	if c.Spec.RunsOn(v1alpha1.PlatformSGX) {
 		sgx = o.sgx()
 		conditions.report(v1alpha1.ConditionSGXAvailable, sgx, v1alpha1.ReasonAvailable, "machines advertise enough EPC")
 	}
 
-	o.reportScaling(&status, conditions)
+	o.reportLoad(&status)
+	if c.Spec.IsPIR() {
+		status.Platform = string(v1alpha1.ModePIR)
+		active, reason, message := o.workerScaling(status.Lull)
+		conditions.set(v1alpha1.ConditionAutoscaling, active, reason, message)
+	} else {
+		status.Platform = string(c.Spec.Platform)
+		o.reportScaling(&status, conditions)
+	}
 
 	if c.Spec.Suspend && failure == nil {
 		conditions.remove(v1alpha1.ConditionStalled, v1alpha1.ConditionReconciling)
@@ -57,7 +65,7 @@ func (o Observed) Status(failure *Problem) v1alpha1.ClusterStatus {
 	}
 	// Causes come before their effects.
 	conditions.summarise(cmp.Or(failure, sgx, o.quarantine(), refusal(attestation), o.unapprovedPolicy(), o.rejectedPods(), o.failingPod(), o.noRoom(),
-		o.awaitedCertificate(), o.awaitedGate(attestation), o.rollout(), o.unreadyPod(), o.awaitedLayout()), readyMessage(c))
+		o.awaitedCertificate(), o.awaitedGate(attestation), o.rollout(), o.unreadyPod(), o.awaitedLayout(), o.serverKey()), readyMessage(c))
 	return status
 }
 
@@ -70,7 +78,7 @@ func refusal(attestation *Problem) *Problem {
 
 func readyMessage(c *v1alpha1.PingPongCluster) string {
 	message := "the client profile is in the ConfigMap " + names.Profile(c)
-	if c.Spec.Platform == v1alpha1.PlatformSimulated {
+	if c.Spec.RunsOn(v1alpha1.PlatformSimulated) {
 		message += "; the platform is Simulated, which gives no privacy from the host"
 	} else if c.Spec.Entry.SignUp == "" && c.Status.SignUp == v1alpha1.SignUpOpen {
 		message += "; anyone may sign up and take memory: give your users the token in the Secret " + names.SignUp(c) +

@@ -42,6 +42,7 @@ var (
 	api         client.Client
 	asOperator  *rest.Config
 	controlPort int
+	statusPort  int
 	// stopOperator ends the running operator, and waits for it.
 	stopOperator func()
 )
@@ -108,8 +109,12 @@ func install(environment *envtest.Environment, admin *rest.Config) error {
 	if err != nil {
 		return err
 	}
-	controlPort = probe.Addr().(*net.TCPAddr).Port
-	return errors.Join(probe.Close(), startOperator(manifests.Scraping{}))
+	second, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	controlPort, statusPort = probe.Addr().(*net.TCPAddr).Port, second.Addr().(*net.TCPAddr).Port
+	return errors.Join(probe.Close(), second.Close(), startOperator(manifests.Scraping{}))
 }
 
 // replaceOperator is only for tests that are not parallel, since all share the operator.
@@ -122,11 +127,11 @@ func startOperator(scraping manifests.Scraping) error {
 	operator, err := manager.New(asOperator, manager.Options{
 		Installation: manifests.Installation{
 			Namespace: operatorNamespace, ClusterDomain: "cluster.local", CollateralURL: "http://attestor.test:7100",
-			EnvoyImage: "envoy", AgentImage: "agent", SimulatedImage: "simulated",
+			EnvoyImage: "envoy", AgentImage: "agent", SimulatedImage: "simulated", PIRImage: "pir",
 			SGXImages: map[v1alpha1.EnclaveSize]string{"1Gi": "sgx-1g", "4Gi": "sgx-4g", "16Gi": "sgx-16g"},
 			Scraping:  scraping,
 		},
-		Attestor: fakeAttestor{}, ControlPort: controlPort, MetricsListen: "0", HealthListen: "0",
+		Attestor: fakeAttestor{}, ControlPort: controlPort, StatusPort: statusPort, MetricsListen: "0", HealthListen: "0",
 	})
 	if err != nil {
 		return err

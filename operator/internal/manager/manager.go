@@ -37,6 +37,8 @@ type Options struct {
 	Attestor pb.AttestorClient
 	// ControlPort is where pods serve the gate.
 	ControlPort int
+	// StatusPort is where a PIR cluster's store and workers serve /status.
+	StatusPort int
 	// MetricsListen and HealthListen are addresses; "0" turns one off.
 	MetricsListen, HealthListen string
 }
@@ -79,7 +81,7 @@ func New(api *rest.Config, options Options) (ctrl.Manager, error) {
 	authorities, events := &authority.Registry{}, manager.GetEventRecorder(names.Manager)
 	clusters := &cluster.Reconciler{
 		Client: manager.GetClient(), Uncached: manager.GetAPIReader(), Events: events,
-		Authorities: authorities, Installation: options.Installation, ControlPort: options.ControlPort,
+		Authorities: authorities, Installation: options.Installation, ControlPort: options.ControlPort, StatusPort: options.StatusPort,
 	}
 	admission := &gate.Reconciler{
 		Client: manager.GetClient(), Events: events, Authorities: authorities, Attestor: options.Attestor,

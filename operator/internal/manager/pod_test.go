@@ -66,8 +66,8 @@ var podsStarted atomic.Int32
 type pod struct {
 	*agent.Agent
 	world
-	name, role string
-	svn        int
+	name, role, ip string
+	svn            int
 
 	mu     sync.Mutex
 	layout layout
@@ -92,15 +92,15 @@ type layout struct {
 func (w world) run(name string, template corev1.PodTemplateSpec, svn int) *pod {
 	p := &pod{Agent: &agent.Agent{Dir: w.t.TempDir()}, world: w, name: name, role: template.Labels[names.LabelRole], svn: svn}
 	n := podsStarted.Add(1)
-	ip := fmt.Sprintf("127.0.%d.%d", 1+n/200, 1+n%200)
-	listener, err := net.Listen("tcp", net.JoinHostPort(ip, strconv.Itoa(controlPort)))
+	p.ip = fmt.Sprintf("127.0.%d.%d", 1+n/200, 1+n%200)
+	listener, err := net.Listen("tcp", net.JoinHostPort(p.ip, strconv.Itoa(controlPort)))
 	require.NoError(w.t, err)
 
 	object := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	object.Namespace, object.Name = w.namespace, name
 	require.NoError(w.t, api.Create(w.t.Context(), object))
 	require.NoError(w.t, p.mountTrust())
-	require.NoError(w.t, api.Status().Patch(w.t.Context(), object, w.merge("status: {phase: Running, podIP: "+ip+"}")))
+	require.NoError(w.t, api.Status().Patch(w.t.Context(), object, w.merge("status: {phase: Running, podIP: "+p.ip+"}")))
 
 	var background sync.WaitGroup
 	operator := names.OperatorHost(w.cluster())

@@ -27,6 +27,7 @@ type Installation struct {
 	EnvoyImage     string
 	AgentImage     string
 	SimulatedImage string
+	PIRImage       string
 	SGXImages      map[v1alpha1.EnclaveSize]string
 }
 
@@ -45,11 +46,13 @@ func (s Set) Core() []client.Object {
 	for _, role := range names.PodRoles {
 		objects = append(objects, s.networkPolicy(role), s.service(role), s.configMap(s.envoyConfigName(role), s.envoyFiles(role)))
 	}
-	objects = append(objects, s.allBackends()...)
-	for _, role := range []names.Role{names.Entry, names.Gateway} {
-		objects = append(objects, s.disruptionBudget(names.Object(s.Cluster, role), s.selector(role), policyv1.AlwaysAllow))
+	objects = append(objects,
+		s.disruptionBudget(names.Entries(s.Cluster), s.selector(names.Entry), policyv1.AlwaysAllow),
+		s.disruptionBudget(names.Object(s.Cluster, names.Gateway), s.selector(names.Gateway), policyv1.AlwaysAllow))
+	if s.Cluster.Spec.IsPIR() {
+		return append(objects, s.store(), s.workers())
 	}
-	return append(objects, s.entries())
+	return append(append(objects, s.allBackends()...), s.entries())
 }
 
 // Trust publishes the mesh's roots to the pods.

@@ -60,7 +60,10 @@ func (s Set) networkPolicy(role names.Role) *networkingv1.NetworkPolicy {
 		in = append(in, networkingv1.NetworkPolicyIngressRule{From: append(peers(names.Entry), peers(names.Backend)...), Ports: tcp(names.PortMesh)})
 		out = append(out, networkingv1.NetworkPolicyEgressRule{To: peers(names.Backend), Ports: tcp(names.PortMesh)})
 	}
-	if role != names.Gateway && s.Cluster.Spec.Platform == v1alpha1.PlatformSGX {
+	if role != names.Gateway && s.Cluster.Spec.IsPIR() {
+		in = append(in, networkingv1.NetworkPolicyIngressRule{From: operator, Ports: tcp(names.PortMetrics)})
+	}
+	if role != names.Gateway && s.Cluster.Spec.RunsOn(v1alpha1.PlatformSGX) {
 		out = append(out, networkingv1.NetworkPolicyEgressRule{To: operator, Ports: tcp(names.PortAttestor)})
 	}
 

@@ -43,13 +43,7 @@ func StoreBytes(backend v1alpha1.Backend) int64 {
 
 func (s Set) entryNode() node {
 	entry := s.Cluster.Spec.Entry
-	settings := []corev1.EnvVar{env("PINGPONG_MAX_CLIENTS", entry.MaxClients)}
-	// The kubelet reads the Secret, and the operator never does.
-	if tokens := s.signUpTokens(); tokens != nil {
-		settings = append(settings, corev1.EnvVar{Name: envSignUpTokens, ValueFrom: &corev1.EnvVarSource{
-			SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: tokens.Name}, Key: tokens.Key},
-		}})
-	}
+	settings := append([]corev1.EnvVar{env("PINGPONG_MAX_CLIENTS", entry.MaxClients)}, s.signUpEnv()...)
 	return node{Node: entry.Node, role: names.Entry, size: entry.EnclaveSize, env: settings}
 }
 
@@ -63,11 +57,6 @@ func (s Set) backendNode() node {
 }
 
 func (s Set) nodePod(n node, selector *metav1.LabelSelector) corev1.PodTemplateSpec {
-	mesh := s.Cluster.Spec.Mesh
-	sidecar := envoyContainer(cmp.Or(mesh.SidecarImage, s.EnvoyImage), n.Pods, mesh.SidecarResources)
-	sidecar.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
-	sidecar.Ports = append(sidecar.Ports, port("mesh", names.PortMesh))
-
 	main := container(names.ContainerNode, cmp.Or(n.Image, s.SimulatedImage), n.Pods)
 	main.Env = s.nodeEnv(n)
 	main.Ports = []corev1.ContainerPort{port("control", names.PortControl), port("metrics", names.PortMetrics)}
@@ -84,7 +73,7 @@ func (s Set) nodePod(n node, selector *metav1.LabelSelector) corev1.PodTemplateS
 		s.onSGX(n, &pod.Spec, &main)
 	}
 	main.Env = withUserEnv(main.Env, n.Env)
-	pod.Spec.InitContainers = []corev1.Container{sidecar}
+	pod.Spec.InitContainers = []corev1.Container{s.sidecar(n.Pods)}
 	pod.Spec.Containers = []corev1.Container{main}
 	return pod
 }

@@ -79,18 +79,31 @@ func (s Set) gatewayPod(selector *metav1.LabelSelector) corev1.PodTemplateSpec {
 	// Time for load balancers to stop sending clients here.
 	proxy.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: 5}}}
 
+	pod := s.pod(names.Gateway, settings, selector)
+	pod.Spec.Containers = []corev1.Container{proxy, s.agent(settings)}
+	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: volumePublic, VolumeSource: corev1.VolumeSource{
+		Secret: &corev1.SecretVolumeSource{SecretName: names.GatewayTLS(s.Cluster)},
+	}})
+	return pod
+}
+
+// agent gets a pod that has no enclave its mesh certificate.
+func (s Set) agent(settings v1alpha1.Pods) corev1.Container {
 	agent := container("agent", s.AgentImage, settings)
 	agent.Args = []string{"agent", "--operator=" + names.OperatorHost(s.Cluster)}
 	agent.Ports = []corev1.ContainerPort{port("control", names.PortControl)}
 	agent.VolumeMounts = []corev1.VolumeMount{trustMount, identityMount}
 	agent.Resources = requests("5m", "32Mi")
+	return agent
+}
 
-	pod := s.pod(names.Gateway, settings, selector)
-	pod.Spec.Containers = []corev1.Container{proxy, agent}
-	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: volumePublic, VolumeSource: corev1.VolumeSource{
-		Secret: &corev1.SecretVolumeSource{SecretName: names.GatewayTLS(s.Cluster)},
-	}})
-	return pod
+// sidecar is the Envoy beside a node.
+func (s Set) sidecar(settings v1alpha1.Pods) corev1.Container {
+	mesh := s.Cluster.Spec.Mesh
+	sidecar := envoyContainer(cmp.Or(mesh.SidecarImage, s.EnvoyImage), settings, mesh.SidecarResources)
+	sidecar.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
+	sidecar.Ports = append(sidecar.Ports, port("mesh", names.PortMesh))
+	return sidecar
 }
 
 // envoyContainer has no startup probe: as a sidecar it would hold back the node, which makes its key.
@@ -139,6 +152,13 @@ func withUserEnv(own []corev1.EnvVar, extra []v1alpha1.EnvVar) []corev1.EnvVar {
 // env doubles each dollar sign, or the kubelet would expand it.
 func env(name string, value any) corev1.EnvVar {
 	return corev1.EnvVar{Name: name, Value: strings.ReplaceAll(fmt.Sprint(value), "$", "$$")}
+}
+
+// secretEnv has the kubelet read a Secret, which the operator never does.
+func secretEnv(name, secret, key string) corev1.EnvVar {
+	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{
+		SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Key: key},
+	}}
 }
 
 func port(name string, number int32) corev1.ContainerPort {

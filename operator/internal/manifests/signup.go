@@ -27,7 +27,7 @@ func SignUp(c *v1alpha1.PingPongCluster, entries *appsv1.Deployment) v1alpha1.Si
 	// A backup restores workloads, and no status.
 	case entries != nil && mountsTokens(entries):
 		return v1alpha1.SignUpToken
-	case entries != nil, c.Status.Layout != nil, c.Spec.Platform == v1alpha1.PlatformSimulated:
+	case entries != nil, c.Status.Layout != nil, c.Spec.RunsOn(v1alpha1.PlatformSimulated):
 		return v1alpha1.SignUpOpen
 	}
 	return v1alpha1.SignUpToken
@@ -44,18 +44,24 @@ func mountsTokens(entries *appsv1.Deployment) bool {
 func (s Set) NeedsSignUpSecret() bool {
 	spec := s.Cluster.Spec
 	return spec.Entry.SignUpTokens == nil &&
-		(s.Cluster.Status.SignUp == v1alpha1.SignUpToken || spec.Entry.SignUp == "" && spec.Platform == v1alpha1.PlatformSGX)
+		(s.Cluster.Status.SignUp == v1alpha1.SignUpToken || spec.Entry.SignUp == "" && spec.RunsOn(v1alpha1.PlatformSGX))
 }
 
 // SignUpSecret holds a cluster's first token.
 func (s Set) SignUpSecret(token string) *corev1.Secret {
-	return &corev1.Secret{ObjectMeta: s.meta(names.SignUp(s.Cluster), nil), StringData: map[string]string{names.FileTokens: token + "\n"}}
+	secret := &corev1.Secret{ObjectMeta: s.meta(names.SignUp(s.Cluster), nil), StringData: map[string]string{names.FileTokens: token + "\n"}}
+	if s.Cluster.Spec.IsPIR() {
+		secret.OwnerReferences = nil // The accounts outlive the resource, and need it to connect.
+	}
+	return secret
 }
 
-// signUpTokens is where entries find the tokens, or nil if they ask for none.
-func (s Set) signUpTokens() *v1alpha1.SecretKey {
-	if own := s.Cluster.Spec.Entry.SignUpTokens; own != nil || s.Cluster.Status.SignUp != v1alpha1.SignUpToken {
-		return own
+// signUpEnv says where entries find the tokens, if they ask for any.
+func (s Set) signUpEnv() []corev1.EnvVar {
+	if own := s.Cluster.Spec.Entry.SignUpTokens; own != nil {
+		return []corev1.EnvVar{secretEnv(envSignUpTokens, own.Name, own.Key)}
+	} else if s.Cluster.Status.SignUp == v1alpha1.SignUpToken {
+		return []corev1.EnvVar{secretEnv(envSignUpTokens, names.SignUp(s.Cluster), names.FileTokens)}
 	}
-	return &v1alpha1.SecretKey{Name: names.SignUp(s.Cluster), Key: names.FileTokens}
+	return nil
 }

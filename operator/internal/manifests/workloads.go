@@ -11,20 +11,20 @@ import (
 
 // Gateways is the public Envoy's Deployment.
 func (s Set) Gateways() *appsv1.Deployment {
-	deployment := s.deployment(names.Gateway, s.Cluster.Spec.Gateway.Replicas)
+	deployment := s.deployment(names.Object(s.Cluster, names.Gateway), names.Gateway, s.Cluster.Spec.Gateway.Replicas)
 	deployment.Spec.Template = s.gatewayPod(deployment.Spec.Selector)
 	return deployment
 }
 
 func (s Set) entries() *appsv1.Deployment {
-	deployment := s.deployment(names.Entry, s.Cluster.Spec.Entry.Replicas)
+	deployment := s.deployment(names.Entries(s.Cluster), names.Entry, s.Cluster.Spec.Entry.Replicas)
 	deployment.Spec.Template = s.nodePod(s.entryNode(), deployment.Spec.Selector)
 	return deployment
 }
 
-func (s Set) deployment(role names.Role, replicas int32) *appsv1.Deployment {
+func (s Set) deployment(name string, role names.Role, replicas int32) *appsv1.Deployment {
 	return &appsv1.Deployment{
-		ObjectMeta: s.meta(names.Object(s.Cluster, role), RoleLabels(s.Cluster, role)),
+		ObjectMeta: s.meta(name, RoleLabels(s.Cluster, role)),
 		Spec: appsv1.DeploymentSpec{
 			Replicas: &replicas,
 			Selector: s.selector(role),

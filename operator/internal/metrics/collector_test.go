@@ -171,3 +171,13 @@ func TestScrapeAnnotationsComeAndGoWithoutTouchingOthers(t *testing.T) {
 	assert.Equal(t, map[string]string{"note": "", "prometheus.io/scrape": "true", "prometheus.io/port": "9090"}, after(true))
 	assert.Equal(t, map[string]string{"note": ""}, after(false))
 }
+
+func TestAPIRClusterWantsItsWorkersAndOneStoreAndHasNoShards(t *testing.T) {
+	cluster := chat(t, nil)
+	cluster.Spec.Mode, cluster.Spec.Entry.Replicas, cluster.Status.WantedWorkers = v1alpha1.ModePIR, 2, 5
+	got := scrape(t, store(t, cluster))
+	assert.Equal(t, series{"entry": 5, "backend": 1, "gateway": 0}, got["pods_wanted"])
+	for name := range got {
+		assert.NotRegexp(t, "shards|copies|layout", name)
+	}
+}

@@ -44,6 +44,9 @@ func (r report) status() {
 	if minimum := spec.Monitoring.MinClients; minimum != nil {
 		r.gauge(clientsMin, int64(*minimum))
 	}
+	if spec.IsPIR() {
+		return
+	}
 	most := spec.Backend.Shards
 	if spec.Backend.Autoscaling != nil {
 		most = spec.Backend.Autoscaling.MaxShards
@@ -56,7 +59,9 @@ func (r report) status() {
 func (r report) roles() {
 	spec := r.cluster.Spec
 	wanted := map[names.Role]int32{names.Gateway: spec.Gateway.Replicas, names.Entry: spec.Entry.Replicas}
-	if layout := r.cluster.Status.Layout; layout != nil {
+	if spec.IsPIR() {
+		wanted[names.Entry], wanted[names.Backend] = r.cluster.Status.WantedWorkers, 1
+	} else if layout := r.cluster.Status.Layout; layout != nil {
 		wanted[names.Backend] = layout.AllShards() * layout.Copies
 	}
 	ready := map[names.Role]int64{}

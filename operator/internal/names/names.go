@@ -2,6 +2,7 @@
 package names
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 
@@ -11,7 +12,8 @@ import (
 // Role is what a pod does in a cluster.
 type Role string
 
-// The roles. Operator names a certificate, never a pod.
+// The roles. Operator names a certificate, never a pod. In PIR mode, workers have the role Entry and
+// the store Backend.
 const (
 	Gateway  Role = "gateway"
 	Entry    Role = "entry"
@@ -25,8 +27,14 @@ var PodRoles = []Role{Gateway, Entry, Backend}
 // Manager names the operator as a field manager, in labels and in events.
 const Manager = "pingpong-operator"
 
-// ContainerNode runs an entry or a backend.
+// ContainerNode runs an entry, a backend, a worker or the store.
 const ContainerNode = "node"
+
+// ContainerPublicKey ends before a worker starts, with the server's public key as its last message.
+const ContainerPublicKey = "public-key"
+
+// EnvServerKey gives a worker the server's secret key.
+const EnvServerKey = "PINGPONG_SERVER_KEY"
 
 // EnvMemory gives a backend its bytes for accounts.
 const EnvMemory = "PINGPONG_MEMORY"
@@ -64,6 +72,7 @@ const (
 	DirTrust     = "/run/pingpong/trust"
 	DirPublicTLS = "/run/pingpong/public"
 	DirAESM      = "/var/run/aesmd"
+	DirStore     = "/var/lib/pingpong"
 
 	FileIdentity = "identity.pem"
 	FileTrust    = "ca.crt"
@@ -71,10 +80,27 @@ const (
 	// FileInClusterProfile is the profile for clients inside Kubernetes, such as `helm test`.
 	FileInClusterProfile = "in-cluster.json"
 	FileTokens           = "tokens"
+	FileServerKey        = "key"
 )
 
 // Object names the workload, Service and policies of a role.
 func Object(c *v1alpha1.PingPongCluster, role Role) string { return c.Name + "-" + string(role) }
+
+// Entries names the Deployment whose pods hold clients' sessions.
+func Entries(c *v1alpha1.PingPongCluster) string {
+	if c.Spec.IsPIR() {
+		return c.Name + "-worker"
+	}
+	return Object(c, Entry)
+}
+
+// Store names the StatefulSet of a PIR cluster's store.
+func Store(c *v1alpha1.PingPongCluster) string { return c.Name + "-store" }
+
+// ServerKey names the Secret of a PIR cluster's key.
+func ServerKey(c *v1alpha1.PingPongCluster) string {
+	return cmp.Or(c.Spec.PIR.ServerKeySecret, c.Name+"-server-key")
+}
 
 // Shard names the StatefulSet of a shard.
 func Shard(c *v1alpha1.PingPongCluster, shard int32) string {

@@ -37,15 +37,38 @@ func Follow(spec v1alpha1.Backend, last Demand, count Count, load Load, now time
 	bounded := func(shards int32) int32 { return min(max(shards, rule.MinShards), rule.MaxShards) }
 	wanted := bounded(max(cmp.Or(last.Shards, spec.Shards), Needed(*rule, count.Clients, load)))
 	enough := bounded(max(shardsFor(*rule, count.Clients, load, shrinkBelowPercent), load.needed(), load.fewest(1, shrinkBelowPercent)))
-	if !count.Complete || load == nil || enough >= wanted {
+	if !count.Complete || load == nil {
 		return Demand{Shards: wanted}
 	}
+	return shrink(last, wanted, enough, rule.ScaleDownDelay.Duration, now)
+}
 
+// FollowWorkers is Follow for a PIR cluster's workers, which the demand then counts in place of shards.
+func FollowWorkers(rule v1alpha1.Workers, last Demand, count Count, now time.Time) Demand {
+	bounded := func(workers int32) int32 { return min(max(workers, rule.MinReplicas), rule.MaxReplicas) }
+	wanted := bounded(max(last.Shards, WorkersNeeded(rule, count.Clients)))
+	if !count.Complete {
+		return Demand{Shards: wanted}
+	}
+	enough := bounded(toServe(count.Clients, int64(rule.ClientsPerWorker), shrinkBelowPercent))
+	return shrink(last, wanted, enough, rule.ScaleDownDelay.Duration, now)
+}
+
+// WorkersNeeded is the workers that the clients call for, whatever the bounds.
+func WorkersNeeded(rule v1alpha1.Workers, clients int32) int32 {
+	return toServe(clients, int64(rule.ClientsPerWorker), 100)
+}
+
+// shrink keeps what is wanted until less has been enough for the whole delay.
+func shrink(last Demand, wanted, enough int32, delay time.Duration, now time.Time) Demand {
+	if enough >= wanted {
+		return Demand{Shards: wanted}
+	}
 	lull := v1alpha1.Lull{Since: metav1.NewTime(now), Shards: enough}
 	if last.Lull != nil && last.Lull.Shards < wanted {
 		lull.Since, lull.Shards = last.Lull.Since, max(last.Lull.Shards, enough)
 	}
-	if now.Sub(lull.Since.Time) < rule.ScaleDownDelay.Duration {
+	if now.Sub(lull.Since.Time) < delay {
 		return Demand{Shards: wanted, Lull: &lull}
 	}
 	return Demand{Shards: lull.Shards}
@@ -67,7 +90,11 @@ func ClientsPerShard(rule v1alpha1.Autoscaling, load Load) int64 {
 }
 
 func shardsFor(rule v1alpha1.Autoscaling, clients int32, load Load, fullPercent int64) int32 {
-	capacity := ClientsPerShard(rule, load) * fullPercent
+	return toServe(clients, ClientsPerShard(rule, load), fullPercent)
+}
+
+func toServe(clients int32, clientsEach, fullPercent int64) int32 {
+	capacity := clientsEach * fullPercent
 	if capacity == 0 {
 		return 0
 	}

@@ -167,3 +167,14 @@ func TestAsAccountsComeAndGoNoShardOverflowsAndNoMoveIsUndone(t *testing.T) {
 		assert.EqualValues(t, 1, shards, "seed %d", seed)
 	}
 }
+
+func TestWorkersComeAtOnceAndGoOnlyAfterALullWellBelowTheirTarget(t *testing.T) {
+	rule := v1alpha1.Workers{MinReplicas: 1, MaxReplicas: 4, ClientsPerWorker: 100, ScaleDownDelay: metav1.Duration{Duration: 2 * time.Minute}}
+	var demand scaling.Demand
+	var got []int32
+	for minute, clients := range []int32{0, 101, 900, 0, 0, 300, 90, 90, 90, 90, 80, 80, 80} {
+		demand = scaling.FollowWorkers(rule, demand, scaling.Count{Clients: clients, Complete: true}, time.Unix(int64(minute)*60, 0))
+		got = append(got, demand.Shards)
+	}
+	assert.Equal(t, []int32{1, 2, 4, 4, 4, 4, 4, 4, 2, 2, 2, 2, 1}, got)
+}

@@ -30,6 +30,8 @@ type Answers map[types.UID]*pb.GetStatusResponse
 type Caller struct {
 	Operator tls.Certificate
 	Port     int
+	// StatusPort is set for a PIR cluster, whose programs answer there and have no control port.
+	StatusPort int
 }
 
 // Ask asks every entry and backend that may hold something.
@@ -49,19 +51,26 @@ func (c Caller) Ask(ctx context.Context, members []corev1.Pod) Answers {
 		calls.Go(func() {
 			defer func() { <-turns }()
 			// Silence is an answer that the planner knows, and the gate reports its cause.
-			_ = c.call(ctx, pod, func(ctx context.Context, node pb.ControlClient) error {
-				status, err := node.GetStatus(ctx, &pb.GetStatusRequest{})
-				if err == nil {
-					mu.Lock()
-					defer mu.Unlock()
-					answers[pod.UID] = status
-				}
-				return err
-			})
+			if status, err := c.status(ctx, pod); err == nil {
+				mu.Lock()
+				defer mu.Unlock()
+				answers[pod.UID] = status
+			}
 		})
 	}
 	calls.Wait()
 	return answers
+}
+
+func (c Caller) status(ctx context.Context, pod *corev1.Pod) (status *pb.GetStatusResponse, err error) {
+	if c.StatusPort != 0 {
+		return c.pirStatus(ctx, pod)
+	}
+	err = c.call(ctx, pod, func(ctx context.Context, node pb.ControlClient) error {
+		status, err = node.GetStatus(ctx, &pb.GetStatusRequest{})
+		return err
+	})
+	return status, err
 }
 
 // StartAlone tells a backend to stop waiting for the copies that it cannot reach.

@@ -1,6 +1,6 @@
 {{- include "pingpong.normalise" . }}
 {{- $name := include "pingpong.name" . -}}
-# Passes if a client with the published profile accepts the gateway's certificate and an entry's quote.
+# Passes if a client with the published profile accepts the gateway's certificate and an entry's quote, or a PIR server's key.
 apiVersion: v1
 kind: Pod
 metadata:

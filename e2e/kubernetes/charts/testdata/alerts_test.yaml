@@ -162,7 +162,7 @@ tests:
         eval_time: 15m
         exp_alerts:
           - exp_labels: {severity: warning, namespace: "n", pingpong_dev_cluster: ill}
-            exp_annotations: {summary: "n/ill needs more shards than maxShards allows."}
+            exp_annotations: {summary: "n/ill needs more shards or workers than its maximum allows."}
       - {alertname: PingPongClusterStalled, eval_time: 9m}
       - alertname: PingPongClusterStalled
         eval_time: 10m
@@ -342,3 +342,51 @@ tests:
             exp_annotations: {summary: "Prometheus cannot scrape 1 of PingPong's endpoints in n."}
           - exp_labels: {severity: warning, namespace: system}
             exp_annotations: {summary: "Prometheus cannot scrape 1 of PingPong's endpoints in system."}
+
+  - name: a store is down once no worker has reached it for two minutes
+    interval: 1m
+    input_series:
+      - {series: 'pingpong_pir_store_up{namespace="n", pingpong_dev_cluster="ill", pod="a"}', values: 1 0 0 0}
+      - {series: 'pingpong_pir_store_up{namespace="n", pingpong_dev_cluster="well", pod="a"}', values: 0x3}
+      - {series: 'pingpong_pir_store_up{namespace="n", pingpong_dev_cluster="well", pod="b"}', values: 1x3}
+    alert_rule_test:
+      - {alertname: PingPongStoreDown, eval_time: 2m}
+      - alertname: PingPongStoreDown
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: "n", pingpong_dev_cluster: ill}
+            exp_annotations: {summary: "n/ill: no worker reaches the store, so no message moves."}
+
+  - name: a tenth of one worker's replies being late warns, and a thirtieth or an idle worker does not
+    interval: 1m
+    input_series:
+      - {series: 'pingpong_pir_late_replies_total{namespace="n", pingpong_dev_cluster="ill", pod="a"}', values: 0+6x15}
+      - {series: 'pingpong_pir_requests_total{namespace="n", pingpong_dev_cluster="ill", pod="a"}', values: 0+60x15}
+      - {series: 'pingpong_pir_late_replies_total{namespace="n", pingpong_dev_cluster="ill", pod="b"}', values: 0x15}
+      - {series: 'pingpong_pir_requests_total{namespace="n", pingpong_dev_cluster="ill", pod="b"}', values: 0+600x15}
+      - {series: 'pingpong_pir_late_replies_total{namespace="n", pingpong_dev_cluster="well"}', values: 0+2x15}
+      - {series: 'pingpong_pir_requests_total{namespace="n", pingpong_dev_cluster="well"}', values: 0+60x15}
+      - {series: 'pingpong_pir_late_replies_total{namespace="n", pingpong_dev_cluster="idle"}', values: 9x15}
+      - {series: 'pingpong_pir_requests_total{namespace="n", pingpong_dev_cluster="idle"}', values: 9x15}
+    alert_rule_test:
+      - {alertname: PingPongRepliesLate, eval_time: 5m}
+      - alertname: PingPongRepliesLate
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: "n", pingpong_dev_cluster: ill}
+            exp_annotations: {summary: "n/ill: 10% of a worker's replies are late."}
+
+  - name: a store is nearly full beyond four fifths of its accounts
+    interval: 1m
+    input_series:
+      - {series: 'pingpong_pir_accounts{namespace="n", pingpong_dev_cluster="ill"}', values: 450x10}
+      - {series: 'pingpong_pir_max_accounts{namespace="n", pingpong_dev_cluster="ill"}', values: 500x10}
+      - {series: 'pingpong_pir_accounts{namespace="n", pingpong_dev_cluster="well"}', values: 400x10}
+      - {series: 'pingpong_pir_max_accounts{namespace="n", pingpong_dev_cluster="well"}', values: 500x10}
+    alert_rule_test:
+      - {alertname: PingPongStoreNearlyFull, eval_time: 9m}
+      - alertname: PingPongStoreNearlyFull
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: "n", pingpong_dev_cluster: ill}
+            exp_annotations: {summary: "n/ill: the store holds 90% of the accounts that it may."}
