@@ -1879,6 +1879,11 @@ spec:
                 sizes
               rule: self.mode != 'PIR' || self.pir.maxAccounts * self.pir.ringCells
                 <= 16384 * (8192 / self.protocol.cellBytes)
+            - fieldPath: .pir.ringCells
+              message: times protocol.cellBytes must be at most 4194304, since a client
+                downloads its own ring
+              rule: self.mode != 'PIR' || self.pir.ringCells * self.protocol.cellBytes
+                <= 4194304
             - fieldPath: .backend.shards
               message: 'a PIR cluster has no shards to scale: set pir.workers.minReplicas
                 and maxReplicas'

@@ -74,6 +74,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="self.mode == 'PIR' || self.platform != 'SGX' || has(self.attestation.mrSigner) || has(self.attestation.mrEnclaves)",fieldPath=".attestation.mrSigner",reason=FieldValueRequired,message="on SGX, set mrSigner or mrEnclaves to the measurement published with the release; without one, any enclave would be admitted"
 // +kubebuilder:validation:XValidation:rule="has(self.clusterId) == has(oldSelf.clusterId)",fieldPath=".clusterId",message="cannot be added or removed: clients' profiles carry it"
 // +kubebuilder:validation:XValidation:rule="self.mode != 'PIR' || self.pir.maxAccounts * self.pir.ringCells <= 16384 * (8192 / self.protocol.cellBytes)",fieldPath=".pir.maxAccounts",message="maxAccounts times ringCells must be at most 16384 times the cells that fit in 8192 bytes, which is 8192 accounts at the default sizes"
+// +kubebuilder:validation:XValidation:rule="self.mode != 'PIR' || self.pir.ringCells * self.protocol.cellBytes <= 4194304",fieldPath=".pir.ringCells",message="times protocol.cellBytes must be at most 4194304, since a client downloads its own ring"
 // +kubebuilder:validation:XValidation:rule="self.mode != 'PIR' || self.backend.shards == oldSelf.backend.shards",fieldPath=".backend.shards",message="a PIR cluster has no shards to scale: set pir.workers.minReplicas and maxReplicas"
 type ClusterSpec struct {
 	// Mode is Enclave, or PIR, which trusts nothing on the server and needs no SGX. A PIR cluster
