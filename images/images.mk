@@ -28,6 +28,7 @@ images-plain:
 	$(call build_image,services,attestor,attestor) .
 	$(call build_image,services,client,client) .
 	$(call build_image,services,node-simulated,node-simulated) .
+	$(call build_image,services,pir,pir) .
 
 # A secret is no part of a layer's cache key, so a cached signature could be another key's.
 images-sgx:

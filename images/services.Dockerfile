@@ -1,4 +1,4 @@
-# The targets attestor, client, node-simulated and node-sgx. The context is the root of the repository.
+# The targets attestor, client, pir, node-simulated and node-sgx. The context is the root of the repository.
 
 # The enclave's measurement depends on both. A release gives them by digest.
 ARG RUST_IMAGE=rust:1.95.0-bookworm
@@ -14,8 +14,9 @@ COPY services/ services/
 FROM source AS build-tools
 RUN --mount=type=cache,target=/usr/local/cargo/registry,sharing=locked \
     --mount=type=cache,target=/src/target,sharing=locked \
-    cargo build --release --locked -p pingpong -p pingpong-attestor -p pingpong-node \
-    && install -D -t /out target/release/pingpong target/release/pingpong-attestor target/release/pingpong-node
+    cargo build --release --locked -p pingpong -p pingpong-attestor -p pingpong-node -p pingpong-pir \
+    && install -D -t /out target/release/pingpong target/release/pingpong-attestor target/release/pingpong-node \
+        target/release/pingpong-pir
 
 # From no cache, since it gets signed.
 FROM source AS build-enclave
@@ -33,6 +34,11 @@ COPY --from=source /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build-tools /out/pingpong /usr/local/bin/pingpong
 USER 65532:65532
 ENTRYPOINT ["/usr/local/bin/pingpong"]
+
+FROM debian:bookworm-slim AS pir
+COPY --from=build-tools /out/pingpong-pir /usr/local/bin/pingpong-pir
+USER 65532:65532
+ENTRYPOINT ["/usr/local/bin/pingpong-pir"]
 
 FROM debian:bookworm-slim AS node-simulated
 LABEL org.opencontainers.image.description="A PingPong node with no enclave. It gives no privacy from the host."
