@@ -1,7 +1,7 @@
 # Build products go to CARGO_TARGET_DIR, and the binaries are copied from there to bin/.
 export CARGO_TARGET_DIR ?= $(CURDIR)/target
 RELEASE := $(CARGO_TARGET_DIR)/release
-RUST_BINARIES := pingpong pingpong-node pingpong-attestor pingpong-bench
+RUST_BINARIES := pingpong pingpong-node pingpong-attestor pingpong-pir pingpong-bench
 
 .DEFAULT_GOAL := help
 .PHONY: help demo build build-rust dist check-dist test test-rust test-keyring test-gramine build-bench bench bench-proxies bench-figures oblivious fuzz send-times lint lint-rust

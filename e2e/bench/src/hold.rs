@@ -153,7 +153,7 @@ impl Session {
         };
         let stop = async { drop(self.stopping.clone().changed().await) };
         let (secret, (_, no_transmits)) = (rand::random::<[u8; 32]>(), mpsc::unbounded_channel());
-        let link = Link::new(open.into(), &mut rand::rng());
+        let link = Link::new(dialer.profile(), open.into(), &mut rand::rng());
         let held = keep_connected(
             &dialer,
             &secret.into(),

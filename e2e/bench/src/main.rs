@@ -1,7 +1,9 @@
 //! `pingpong-bench`: measurements. The result is the last line of standard output.
 
+mod cpu_time;
 mod dialing;
 mod hold;
+mod pir;
 mod progress;
 mod replay;
 mod trace;
@@ -12,11 +14,11 @@ mod capacity;
 #[cfg(target_os = "linux")]
 mod nodes;
 #[cfg(target_os = "linux")]
+mod pir_load;
+#[cfg(target_os = "linux")]
 mod round;
 
 // The peers that `sort` and `store` run beside are oblivious only on x86-64.
-#[cfg(target_arch = "x86_64")]
-mod cpu_time;
 #[cfg(target_arch = "x86_64")]
 mod peers;
 #[cfg(target_arch = "x86_64")]
@@ -67,6 +69,11 @@ enum Command {
     /// Fill a backend with accounts and cells, read them all back, and watch its memory
     #[cfg(target_os = "linux")]
     Capacity(capacity::Args),
+    /// Time a PIR answer beside plain SealPIR on the fhe crate
+    Pir(pir::Args),
+    /// Run `pingpong serve` with real clients, and time their replies and their texts
+    #[cfg(target_os = "linux")]
+    PirLoad(pir_load::Args),
     /// Compare a trace's measured delays with a model of dialing
     Dialing(dialing::Args),
     /// Play a message trace through real clients, entries and backends, with no sockets
@@ -119,6 +126,9 @@ fn run(cli: &Cli) -> anyhow::Result<ExitCode> {
             cli.print(&report)?;
             report.check()?;
         }
+        Command::Pir(args) => cli.print(&pir::run(args)?)?,
+        #[cfg(target_os = "linux")]
+        Command::PirLoad(args) => cli.print(&pir_load::run(args)?)?,
         Command::Dialing(args) => cli.print(&dialing::run(args)?)?,
         Command::Replay(args) if args.busiest_hour => {
             cli.print(&replay::hour::run(&args.read()?.busiest_hour(), args.seed)?)?;

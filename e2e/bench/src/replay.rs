@@ -1,14 +1,17 @@
 //! `replay`: a real trace through the real code.
 
 pub(crate) mod hour;
+mod stage;
 
 use std::{collections::BTreeSet, fmt, path::PathBuf, time::Instant};
 
 use anyhow::ensure;
+use pingpong_pir_core::PirParameters;
 use pingpong_protocol::Parameters;
-use pingpong_simulator::{Blueprint, Shape, World};
+use pingpong_simulator::{Blueprint, PirWorld, Shape, World};
 use serde::Serialize;
 
+use self::stage::Stage;
 use crate::{progress::Progress, trace::Trace};
 
 /// A trace has no sizes. This is a short chat message, which fits one cell.
@@ -41,6 +44,14 @@ pub(crate) struct Args {
     /// Backend shards
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=16))]
     shards: u8,
+
+    /// Replay through a server in PIR mode
+    #[arg(long, conflicts_with_all = ["busiest_hour", "entries", "shards"])]
+    pir: bool,
+
+    /// Up to how many accounts that server broadcasts its rows [default: while that is cheaper]
+    #[arg(long, value_name = "N", requires = "pir")]
+    broadcast_accounts: Option<u32>,
 
     /// Decides the accounts' keys and homes
     #[arg(long, default_value_t = 0)]
@@ -75,9 +86,19 @@ pub(crate) struct Report {
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Report> {
-    let started = Instant::now();
     let trace = args.read()?;
     let (friendships, places) = friendships(&trace)?;
+    if args.pir {
+        let mut parameters = PirParameters::new("replay");
+        (parameters.common.friends, parameters.broadcast_accounts) =
+            (places, args.broadcast_accounts);
+        return play(
+            args,
+            &trace,
+            &friendships,
+            PirWorld::new(parameters, args.seed)?,
+        );
+    }
     let blueprint = Blueprint::new(Parameters {
         friends: places,
         files: None,
@@ -88,8 +109,22 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Report> {
         shards: args.shards.into(),
         copies: 1,
     };
-    let mut world = World::new(&blueprint, shape, 1, args.seed)?;
-    populate(&mut world, trace.users, &friendships)?;
+    play(
+        args,
+        &trace,
+        &friendships,
+        World::new(&blueprint, shape, 1, args.seed)?,
+    )
+}
+
+fn play<W: Stage>(
+    args: &Args,
+    trace: &Trace,
+    friendships: &[(usize, usize)],
+    mut world: W,
+) -> anyhow::Result<Report> {
+    let started = Instant::now();
+    populate(&mut world, trace.users, friendships)?;
     let setup_rounds = world.round();
 
     let (first, last) = (
@@ -99,7 +134,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Report> {
     let round_of =
         |time: f64| ((time - first) / (last - first) * f64::from(args.rounds - 1)) as u64;
     let mut unsent = trace.messages.iter().peekable();
-    let send_due = |world: &mut World<'_>| {
+    let send_due = |world: &mut W| {
         while let Some(message) =
             unsent.next_if(|m| setup_rounds + round_of(m.time) <= world.round())
         {
@@ -107,7 +142,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Report> {
         }
         Ok(unsent.peek().is_some())
     };
-    let arrived = |world: &World<'_>| world.latencies().len() as u64;
+    let arrived = |world: &W| world.latencies().len() as u64;
     run_to(
         &mut world,
         "messages",
@@ -144,8 +179,8 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Report> {
 }
 
 /// Puts the users online, and runs until their invitations are answered.
-fn populate(
-    world: &mut World<'_>,
+fn populate<W: Stage>(
+    world: &mut W,
     users: usize,
     friendships: &[(usize, usize)],
 ) -> anyhow::Result<()> {
@@ -155,7 +190,7 @@ fn populate(
     for &(inviter, invitee) in friendships {
         world.befriend(inviter, invitee)?;
     }
-    let answered = |world: &World<'_>| world.introductions() / 2;
+    let answered = |world: &W| world.introductions() / 2;
     run_to(world, "friendships", friendships.len(), answered, |_| {
         Ok(false)
     })
@@ -198,12 +233,12 @@ fn friendships(trace: &Trace) -> anyhow::Result<(Vec<(usize, usize)>, u32)> {
 
 /// Runs rounds until `count` reaches `total`, or has stalled with nothing left to feed in. `feed`
 /// comes before each round, and tells whether it has more for later.
-fn run_to(
-    world: &mut World<'_>,
+fn run_to<W: Stage>(
+    world: &mut W,
     label: &'static str,
     total: usize,
-    count: impl Fn(&World<'_>) -> u64,
-    mut feed: impl FnMut(&mut World<'_>) -> anyhow::Result<bool>,
+    count: impl Fn(&W) -> u64,
+    mut feed: impl FnMut(&mut W) -> anyhow::Result<bool>,
 ) -> anyhow::Result<()> {
     let mut progress = Progress::new(label, total as u64)?;
     let (mut done, mut stalled) = (0, 0);

@@ -149,3 +149,26 @@ fn a_squeezed_trace_arrives_whole_over_several_shards() {
     let report = on_trace("replay --rounds 5 --entries 2 --shards 2", lines);
     assert_eq!(report["delivered"], 5);
 }
+
+#[test]
+fn a_pir_answer_is_timed_beside_plain_sealpir() {
+    let report = bench("pir --cells 500 --queries 1");
+    let [ours, theirs] = ["answer_ms", "baseline_ms"].map(|name| sum(&report, &[name]));
+    assert_ratio(&report, "speedup", theirs, ours);
+    assert_eq!(sum(&report, &["query_bytes", "reply_bytes"]), 102_432.0);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn real_clients_talk_through_a_pir_server() {
+    let report = bench("pir-load --people 2 --round 500ms --rounds 4 -- --broadcast-accounts 0");
+    assert_eq!(report["retrieval"], "lattice");
+    sum(
+        &report,
+        &[
+            "median_delivery_seconds",
+            "bytes_per_day",
+            "server_ms_per_request",
+        ],
+    );
+}

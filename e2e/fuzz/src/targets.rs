@@ -5,6 +5,7 @@ mod client;
 mod frames;
 mod friend;
 mod nodes;
+mod pir;
 mod records;
 mod settings;
 
@@ -25,6 +26,10 @@ pub static TARGETS: &[Target] = &[
     nodes::ENTRY,
     nodes::TRANSFER_SOURCE,
     nodes::TRANSFER_TARGET,
+    pir::FROM_CLIENT,
+    pir::FROM_WORKER,
+    pir::LINK,
+    pir::PARAMETERS,
     settings::PARAMETERS,
     settings::LAYOUT,
     settings::SIGN_UP_TOKENS,

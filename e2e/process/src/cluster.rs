@@ -29,7 +29,7 @@ pub struct Cluster {
 pub struct Node {
     /// Such as `entry-0`.
     pub name: String,
-    /// `entry` or `backend`.
+    /// `entry` or `backend`, or in PIR mode `worker` or `store`.
     pub role: String,
     /// Changes when the node is restarted.
     pub pid: u32,
@@ -112,7 +112,8 @@ impl Cluster {
         let user = User::new(&self.binary, name, self.path(name));
         let path = path.to_string_lossy();
         let mut init = vec!["init", "--profile", &path];
-        init.extend((profile["attestation"]["platform"] == "SGX").then_some("--unencrypted"));
+        let is_real = profile["attestation"]["platform"] == "SGX" || profile["mode"] == "PIR";
+        init.extend(is_real.then_some("--unencrypted"));
         user.ok(&init)?;
         Ok(user)
     }

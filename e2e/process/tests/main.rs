@@ -19,6 +19,7 @@ mod mass_leave;
 mod misbehaviour;
 mod mistakes;
 mod people;
+mod pir;
 mod proxies;
 mod routing;
 mod scripts;

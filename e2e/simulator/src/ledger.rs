@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use pingpong_client_core::{Direction, Message, MessageState};
 use rand::{Rng, SeedableRng, rngs::ChaCha20Rng};
+
+use crate::Device;
 
 /// Scripts of one to four bytes a character, so that cells end in the middle of one.
 const FILLER: &str = "a\né\u{0}ж中👋 ";
@@ -90,6 +93,42 @@ impl Ledger {
         self.sent.keys().copied()
     }
 
+    /// Holds every recipient's history against what was sent. `at_home` lends out a client's device.
+    pub(crate) fn audit_all(
+        &self,
+        mut at_home: impl FnMut(
+            usize,
+            &mut dyn FnMut(&Device) -> anyhow::Result<()>,
+        ) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Tally> {
+        let mut tally = Tally::default();
+        for (from, to) in self.pairs() {
+            at_home(to, &mut |home| {
+                let texts = received(home, from)?
+                    .into_iter()
+                    .filter(|it| it.file.is_none());
+                self.audit(
+                    (from, to),
+                    &Vec::from_iter(texts.map(|it| it.text)),
+                    &mut tally,
+                );
+                Ok(())
+            })?;
+        }
+        for ((from, to), (name, content)) in self.files() {
+            tally.files += 1;
+            at_home(to, &mut |home| {
+                let mut received = received(home, from)?;
+                received.retain(|message| message.file.is_some() && message.text == name);
+                if let [only] = &received[..] {
+                    tally.files_delivered += u64::from(home.file_bytes(only.id)? == content);
+                }
+                Ok(())
+            })?;
+        }
+        Ok(tally)
+    }
+
     /// Adds one direction of one conversation, given what its recipient has.
     pub(crate) fn audit(&self, pair: (usize, usize), received: &[String], tally: &mut Tally) {
         let mut seen = BTreeSet::new();
@@ -109,6 +148,13 @@ impl Ledger {
         let sent = self.sent.get(&pair)?.get(number)?;
         (sent.text == text).then_some((number, sent))
     }
+}
+
+/// What has arrived, whole, from the client with this number.
+pub(crate) fn received(home: &Device, from: usize) -> anyhow::Result<Vec<Message>> {
+    let mut history = home.history(&from.to_string())?;
+    history.retain(|m| m.direction == Direction::In && m.state == MessageState::Received);
+    Ok(history)
 }
 
 fn file((from, to): (usize, usize), number: usize, bytes: usize) -> File {

@@ -1,7 +1,7 @@
 //! A simulated user: an account that lasts, and a client process that comes and goes.
 
 use pingpong_client_core::Event;
-use pingpong_client_transport::Link;
+use pingpong_client_transport::{Link, Profile};
 use pingpong_roles::ConnectionId;
 use rand::CryptoRng;
 
@@ -46,12 +46,16 @@ impl Person {
         }
     }
 
-    pub(crate) fn started(self, rng: &mut impl CryptoRng) -> anyhow::Result<Self> {
+    pub(crate) fn started(
+        self,
+        profile: &Profile,
+        rng: &mut impl CryptoRng,
+    ) -> anyhow::Result<Self> {
         let Self::Offline(home) = self else {
             return Ok(self);
         };
         let (client, start) = Running::start(*home)?;
-        let link = Link::new(start, rng);
+        let link = Link::new(profile, start, rng);
         Ok(Self::Online(Box::new(Process {
             client,
             link,

@@ -89,7 +89,7 @@ impl<'a> World<'a> {
         let number = self.people.len();
         self.people.insert(
             number,
-            Person::Offline(Box::new(home)).started(&mut self.rng)?,
+            Person::Offline(Box::new(home)).started(&self.blueprint.profile, &mut self.rng)?,
         );
         Ok(number)
     }
@@ -275,7 +275,10 @@ impl<'a> World<'a> {
         if let Party::Client(number) = party
             && let Some(person) = self.people.remove(&number)
         {
-            self.people.insert(number, person.started(&mut self.rng)?);
+            self.people.insert(
+                number,
+                person.started(&self.blueprint.profile, &mut self.rng)?,
+            );
         }
         Ok(())
     }

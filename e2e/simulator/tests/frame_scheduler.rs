@@ -64,7 +64,7 @@ impl Rig {
             .client_channel(home.account_secret().expose())
             .unwrap();
         let (client, start) = Running::start(home).unwrap();
-        let link = Link::new(start, &mut rng);
+        let link = Link::new(blueprint.profile(), start, &mut rng);
         Self {
             blueprint,
             lanes: parameters.lanes(),
@@ -122,7 +122,7 @@ impl Rig {
         };
         let (client, start) = Running::start(home).unwrap();
         Self {
-            link: Link::new(start, &mut self.rng),
+            link: Link::new(self.blueprint.profile(), start, &mut self.rng),
             client,
             ..self
         }

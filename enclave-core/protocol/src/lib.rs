@@ -25,7 +25,7 @@ pub use lane::{Lane, LaneSizes, Lanes, PerLane};
 pub use parameters::{FileLane, ParameterError, Parameters, Routing};
 pub use reply::{FromEntry, LaneReply, LaneWelcome, OWNER_BIT, Refusal, Reply, Welcome};
 pub use request::{CellKey, LaneRequest, Open, Read, Request, WINDOW, Write};
-pub use sign_up::{SIGN_UP_WORDS, sign_up_hash};
+pub use sign_up::{SIGN_UP_WORDS, SignUpError, parse_sign_up_tokens, sign_up_hash};
 pub use token::{MailboxId, MailboxKey, Mark, Notification, Place, TOKEN_DOMAIN, Token};
 pub use wire::{Malformed, Reader};
 

@@ -23,7 +23,7 @@ pub use secret::{
     notification::SecretNotification,
     reply::{SecretLaneReply, SecretReply},
     request::{FromClient, SecretLaneRequest, SecretRequest},
-    sign_up::{SignUpError, SignUpTokens},
+    sign_up::SignUpTokens,
 };
 pub use transfer::{
     MailboxLabel, MailboxPage, PageRequest, RingPage, RingRun, SourceStatus, TransferRequest,

@@ -103,7 +103,7 @@ fn for_invitation(error: &InvitationError) -> Cow<'static, str> {
 
 fn for_profile(error: &ProfileError) -> &'static str {
     match error {
-        ProfileError::Version(_) => "; upgrade it",
+        ProfileError::Version(_) | ProfileError::Scheme => "; upgrade it",
         ProfileError::Unpinned => "; set attestation.mrSigner or mrEnclaves",
         _ => "",
     }

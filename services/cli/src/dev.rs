@@ -1,5 +1,6 @@
-//! `dev`: real entries and backends on loopback, with simulated enclaves.
+//! `dev`: a cluster of real processes on loopback. Its enclaves, if it has any, are simulated.
 
+mod pir;
 mod process;
 mod site;
 
@@ -7,12 +8,11 @@ use std::{
     io,
     ops::RangeInclusive,
     path::PathBuf,
-    process::ExitCode,
     time::{Duration, Instant},
 };
 
 use anyhow::{bail, ensure};
-use pingpong_attest::{Policy, Role};
+use pingpong_attest::Policy;
 use pingpong_client::Profile;
 use pingpong_node::DEFAULT_MEMORY;
 use pingpong_protocol::Parameters;
@@ -21,10 +21,14 @@ use pingpong_roles::Capacity;
 use tokio::time::sleep;
 
 use self::{
-    process::{Plan, Process},
+    process::{Plan, Process, Role},
     site::{NODES, PROFILE, Site},
 };
-use crate::{parameters::ClusterOptions, signals::stop_requested, terminal::note};
+use crate::{
+    parameters::{ClusterOptions, Mode},
+    signals::stop_requested,
+    terminal::note,
+};
 
 /// What a node accepts as its memory.
 const MEMORY: RangeInclusive<u64> = 1 << 24..=1 << 40;
@@ -38,7 +42,7 @@ pub(crate) struct Dev {
     #[arg(long, value_name = "DIR")]
     dir: PathBuf,
 
-    /// Entry nodes
+    /// Entry nodes, or in PIR mode workers
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=16))]
     entries: u32,
 
@@ -76,16 +80,15 @@ pub(crate) struct Dev {
 
 impl Dev {
     pub(crate) fn run(self) -> anyhow::Result<()> {
-        self.check()?;
-        let mut site = Site::open(&self.dir)?;
-        let parameters = self.parameters(site.cluster());
-        let plans = self.plan(&mut site, &parameters)?;
-        let entries = plans.iter().take(self.entries as usize);
-        let addresses = entries
-            .map(|entry| format!("http://{}", entry.address))
-            .collect();
-        let profile = Profile::new(&parameters, addresses, Policy::simulated());
-
+        self.cluster.check_mode(&[
+            ("--shards", self.shards != 1),
+            ("--copies", self.copies != 1),
+            ("--memory", self.memory != DEFAULT_MEMORY),
+        ])?;
+        let (site, plans, profile) = match self.cluster.mode {
+            Mode::Enclave => self.with_enclaves()?,
+            Mode::Pir => self.with_pir()?,
+        };
         let mut nodes = plans
             .into_iter()
             .map(Process::start)
@@ -101,6 +104,23 @@ impl Dev {
             };
             stop(&mut nodes).await.and(result)
         })
+    }
+
+    fn with_enclaves(&self) -> anyhow::Result<(Site, Vec<Plan>, Profile)> {
+        self.check()?;
+        let mut site = Site::open(&self.dir)?;
+        let parameters = self.parameters(site.cluster());
+        let plans = self.plan(&mut site, &parameters)?;
+        let profile = Profile::new(&parameters, self.addresses(&plans), Policy::simulated());
+        Ok((site, plans, profile))
+    }
+
+    /// The nodes that take clients come first.
+    fn addresses(&self, plans: &[Plan]) -> Vec<String> {
+        let entries = plans.iter().take(self.entries as usize);
+        entries
+            .map(|entry| format!("http://{}", entry.address))
+            .collect()
     }
 
     fn parameters(&self, cluster: &str) -> Parameters {
@@ -175,14 +195,10 @@ impl Dev {
     }
 }
 
-/// Runs one node until it is signalled, or until `dev` closes its standard input.
-pub(crate) fn run_node(settings: pingpong_node::Settings) -> ExitCode {
-    let orphaned = async {
-        tokio::task::spawn_blocking(|| io::copy(&mut io::stdin(), &mut io::sink()))
-            .await
-            .ok();
-    };
-    pingpong_node::run(settings, orphaned)
+/// Completes, in a node, when `dev` closes its standard input.
+pub(crate) async fn orphaned() {
+    let drain = || io::copy(&mut io::stdin(), &mut io::sink());
+    tokio::task::spawn_blocking(drain).await.ok();
 }
 
 async fn supervise(site: &Site, profile: &Profile, nodes: &mut [Process]) -> anyhow::Result<()> {
@@ -212,8 +228,12 @@ async fn supervise(site: &Site, profile: &Profile, nodes: &mut [Process]) -> any
     };
     publish_nodes(nodes)?;
     site.publish(PROFILE, profile)?;
+    let kind = match profile.is_simulated() {
+        true => "with simulated enclaves, which give no privacy from this machine",
+        false => "in PIR mode",
+    };
     note(format_args!(
-        "Ready: {} nodes with simulated enclaves, which give no privacy from this machine.\n\
+        "Ready: {} nodes {kind}.\n\
          Join with: pingpong --home DIR init --profile {}",
         nodes.len(),
         site.path(PROFILE).display(),

@@ -17,7 +17,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub(crate) struct Init {
-    /// The cluster's profile: its address, and the enclaves to trust
+    /// The cluster's profile: its address, and how to recognise it
     #[arg(long, value_name = "FILE", required_unless_present = "update")]
     profile: Option<PathBuf>,
 
@@ -107,7 +107,13 @@ impl Init {
         note(format_args!(
             "Traffic is {traffic}, whether you talk or not."
         ));
-        if traffic.has_file_lane() {
+        if let Some(pir) = home.profile().pir_parameters() {
+            let few = pir.broadcast_limit().clamp(1, 20);
+            note(format_args!(
+                "It grows with the cluster: among {few} people it is {}.",
+                traffic::per_day(pir.bytes_per_day(few, few))
+            ));
+        } else if traffic.has_file_lane() {
             note(format_args!(
                 "`pingpong init --update --no-files` makes that {}, for good, and files slow.",
                 traffic::per_day(home.profile().bytes_per_day(false))

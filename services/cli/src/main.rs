@@ -23,6 +23,7 @@ mod plan;
 mod profile;
 mod queue;
 mod send;
+mod serve;
 mod signals;
 mod status;
 mod terminal;
@@ -90,7 +91,9 @@ enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
-    /// Run a cluster on this machine, with simulated enclaves
+    /// Run a private messenger's server on this machine, with no enclave
+    Serve(serve::Serve),
+    /// Run a cluster on this machine, to try things out
     Dev(dev::Dev),
     /// Size a cluster for a number of clients
     Plan(plan::Plan),
@@ -102,8 +105,14 @@ enum Command {
 fn main() -> ExitCode {
     let arguments: Vec<_> = env::args_os().collect();
     // How `dev` starts its nodes. As a hidden subcommand it would be suggested and completed.
-    if arguments.get(1).is_some_and(|first| first == "node") {
-        return dev::run_node(pingpong_node::Settings::parse_from(&arguments[1..]));
+    match arguments.get(1).and_then(|first| first.to_str()) {
+        Some("node") => {
+            return pingpong_node::run(Parser::parse_from(&arguments[1..]), dev::orphaned());
+        }
+        Some("pir-node") => {
+            return pingpong_pir::run(Parser::parse_from(&arguments[1..]), dev::orphaned());
+        }
+        _ => {}
     }
     let cli = arguments::parse(&arguments).unwrap_or_else(|error| error.exit());
     run(cli).unwrap_or_else(|error| {
@@ -140,6 +149,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Import(import) => import.run(&directory()?)?,
         Command::Recover(recover) => recover.run(home()?)?,
         Command::Completions { shell } => print_completions(shell)?,
+        Command::Serve(serve) => serve.run()?,
         Command::Dev(dev) => dev.run()?,
         Command::Plan(plan) => plan.run()?,
         Command::Attest(command) => return attest::run(command),

@@ -23,7 +23,7 @@ pub(crate) fn read(path: &Path) -> anyhow::Result<Profile> {
 }
 
 pub(crate) fn warn_if_simulated(profile: &Profile) {
-    if profile.attestation.is_simulated() {
+    if profile.is_simulated() {
         note(
             "warning: this cluster's enclaves are simulated; whoever runs it can see who talks to whom",
         );

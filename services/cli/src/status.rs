@@ -2,13 +2,15 @@
 
 use std::io::{self, Write};
 
-use pingpong_client::{Connection, Home, RingStatus, Session};
+use pingpong_client::{Attested, Connection, Home, RingStatus, Session};
 use serde::Serialize;
 
 use crate::{
     terminal::{harmless, json_line},
     traffic::Traffic,
 };
+
+pub(crate) const PIR_SERVER: &str = "in PIR mode, in which it is trusted with nothing";
 
 #[derive(clap::Args)]
 pub(crate) struct Status {
@@ -53,28 +55,29 @@ impl Status {
         let Some(session) = status.session else {
             return Ok(());
         };
-        let attested = &session.attested;
-        let platform = match attested.simulated {
-            true => "SIMULATED, with no privacy from the host",
-            false => "SGX",
-        };
-        writeln!(
-            out,
-            "enclave     {platform}; version {}, processor {}\n\
-             signer      {}\n\
-             measurement {}\n\
-             texts       {}",
-            attested.svn,
-            attested.tcb_status,
-            attested.mr_signer,
-            attested.mr_enclave,
-            waiting(&session.ring),
-        )?;
+        match &session.attested {
+            Some(attested) => writeln!(out, "{}", enclave(attested))?,
+            None => writeln!(out, "server      {PIR_SERVER}")?,
+        }
+        writeln!(out, "texts       {}", waiting(&session.ring))?;
         if let Some(ring) = &session.file_ring {
             writeln!(out, "files       {}", waiting(ring))?;
         }
         Ok(())
     }
+}
+
+fn enclave(attested: &Attested) -> String {
+    let platform = match attested.simulated {
+        true => "SIMULATED, with no privacy from the host",
+        false => "SGX",
+    };
+    format!(
+        "enclave     {platform}; version {}, processor {}\n\
+         signer      {}\n\
+         measurement {}",
+        attested.svn, attested.tcb_status, attested.mr_signer, attested.mr_enclave,
+    )
 }
 
 /// Whether all that came during an absence has been read.

@@ -9,6 +9,15 @@ use pingpong_client::{Connection, Home, Session};
 pub(crate) struct Traffic {
     bytes_per_day: u64,
     file_lane: bool,
+    #[serde(skip)]
+    basis: Basis,
+}
+
+/// In PIR mode, the traffic follows the size of the cluster.
+enum Basis {
+    Fixed,
+    PresentSize,
+    AnySize,
 }
 
 impl Traffic {
@@ -23,6 +32,11 @@ impl Traffic {
             Some(session) => Self {
                 bytes_per_day: session.bytes_per_day,
                 file_lane: session.file_ring.is_some(),
+                basis: home
+                    .profile()
+                    .pir
+                    .as_ref()
+                    .map_or(Basis::Fixed, |_| Basis::PresentSize),
             },
             None => Self::by_profile(home)?,
         })
@@ -33,6 +47,11 @@ impl Traffic {
         Ok(Self {
             bytes_per_day: home.profile().bytes_per_day(file_lane),
             file_lane,
+            basis: home
+                .profile()
+                .pir
+                .as_ref()
+                .map_or(Basis::Fixed, |_| Basis::AnySize),
         })
     }
 
@@ -45,7 +64,13 @@ impl fmt::Display for Traffic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let with = if self.file_lane { "with" } else { "without" };
         let amount = per_day(self.bytes_per_day);
-        write!(f, "{amount} while online, {with} the file lane")
+        match self.basis {
+            Basis::Fixed => write!(f, "{amount} while online, {with} the file lane"),
+            Basis::PresentSize => {
+                write!(f, "{amount} while online, if all accounts are online too")
+            }
+            Basis::AnySize => write!(f, "at most {amount} while online"),
+        }
     }
 }
 

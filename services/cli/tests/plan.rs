@@ -119,3 +119,32 @@ fn an_impossible_plan_is_refused_with_its_cause() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn a_plan_for_pir_mode_crosses_over_and_lengthens_the_round_until_one_machine_will_do() {
+    let [small, large] = [50, 1000].map(|people| json(&format!("--mode pir --clients {people}")));
+    assert_eq!(
+        [&small["retrieval"], &large["retrieval"]],
+        ["broadcast", "lattice"]
+    );
+    assert_eq!([&small["round_ms"], &large["round_ms"]], [2000, 30_000]);
+    assert_eq!([&small["workers"], &large["workers"]], [1, 1]);
+    assert!(plan("--mode pir --clients 1000 --round 2s")("workers") > 5);
+    assert!(text("--mode pir --clients 50").contains("pingpong serve --round 2s"));
+
+    for (arguments, cause) in [
+        ("--mode pir --clients 9000", "at most 8192 accounts"),
+        (
+            "--mode pir --clients 9 --enclave 4",
+            "--enclave does not apply",
+        ),
+        ("--clients 9 --broadcast-accounts 4", "needs --mode pir"),
+    ] {
+        assert!(
+            String::from_utf8(run(arguments).stderr)
+                .unwrap()
+                .contains(cause),
+            "{arguments}"
+        );
+    }
+}

@@ -31,4 +31,6 @@ pub use pingpong_client_core::{
     MessageKind, MessageState, Notice, QueueReason, RingStatus, Session, Standing, Status,
     bytes_per_day, names, storage::StoreError, text,
 };
-pub use pingpong_client_transport::{Cause, ConnectionError, Profile, ProfileError, proxy};
+pub use pingpong_client_transport::{
+    Cause, ConnectionError, PirProfile, Profile, ProfileError, proxy,
+};

@@ -7,7 +7,10 @@ use std::{
     time::Duration,
 };
 
-use pingpong_client_core::{Connection, frames::Transmit};
+use pingpong_client_core::{
+    Connection,
+    frames::{FrameEvent, Transmit},
+};
 use pingpong_client_transport::{ConnectionError, Dialer, Link, Signal, Timer, keep_connected};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
@@ -18,7 +21,8 @@ use crate::{
     home::{Home, Retirement},
 };
 
-/// The home is looked at after each turn, and at least this often: offline, or in very long rounds.
+/// How often the home is looked at while there is no session. In one it is only after a turn, since
+/// work at any other moment could run into the next.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 /// Keeps the account online until `stop` completes, and tells `on_event` what happens.
@@ -35,7 +39,7 @@ pub fn run(
     let secret = home.account_secret().clone();
     let (mut client, start) = Client::start(home)?;
     client.status_mut().route = route.to_string();
-    let link = Link::new(start, &mut rand::rng());
+    let link = Link::new(dialer.profile(), start, &mut rand::rng());
 
     let (transmit, transmits) = unbounded_channel();
     let (signal, signals) = mpsc::channel();
@@ -106,9 +110,12 @@ fn work(
     transmits: &UnboundedSender<Transmit>,
     on_event: &mut impl FnMut(Event),
 ) -> Result<(), Error> {
-    let mut halt = None;
+    let (mut halt, mut has_turns) = (None, false);
     loop {
-        let signal = signals.recv_timeout(LONGEST_WAIT);
+        let signal = match has_turns {
+            true => signals.recv().map_err(RecvTimeoutError::from),
+            false => signals.recv_timeout(LONGEST_WAIT),
+        };
         let (frame_events, offline) = match signal {
             Ok(Signal::Events(events)) => (events, None),
             Ok(Signal::Offline(error)) => {
@@ -118,6 +125,13 @@ fn work(
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
             Err(RecvTimeoutError::Timeout) => (Vec::new(), None),
         };
+        has_turns = frame_events
+            .iter()
+            .fold(has_turns, |had, event| match event {
+                FrameEvent::Opened { .. } => true,
+                FrameEvent::Closed => false,
+                _ => had,
+            });
         // A step visits every friend, so it waits for an event or a change in the home.
         let is_quiet = frame_events.is_empty() && offline.is_none() && halt.is_none();
         if is_quiet && !client.home.has_changed()? {

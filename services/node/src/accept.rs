@@ -7,6 +7,7 @@ use pingpong_attest::{Responder, Role, Verifier};
 use pingpong_channel::Channel;
 use pingpong_proto::v1::{backend_server, entry_server};
 use pingpong_roles::VERSIONS;
+use pingpong_serving::{Admission, Connections, Permit};
 use tokio::{
     net::{TcpListener, TcpStream},
     sync::{OwnedSemaphorePermit, Semaphore},
@@ -15,9 +16,7 @@ use tokio::{
 use tonic::{Code, Status};
 
 use crate::{
-    admission::{Admission, Permit},
     batch_limit,
-    connections::Connections,
     machine::Remote,
     node::Node,
     wire::{self, Wire},

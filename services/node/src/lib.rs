@@ -1,11 +1,9 @@
 //! The entry and backend server: sockets, threads and a clock around the state machines.
 
 mod accept;
-mod admission;
 mod backend;
 mod batch_limit;
 mod collateral;
-mod connections;
 mod enclave;
 mod entry;
 mod gate;
@@ -32,6 +30,7 @@ use anyhow::{Context, bail};
 use pingpong_attest::Role;
 use pingpong_proto::v1::{backend_server, entry_server};
 use pingpong_roles::HugePages;
+use pingpong_serving::Probes;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -43,8 +42,8 @@ use tonic::service::Routes;
 #[cfg(feature = "simulated")]
 pub use crate::in_memory::InMemoryNode;
 use crate::{
-    accept::Acceptor, backend::BackendMachine, connections::Probes, entry::EntryMachine,
-    limits::Limits, links::Links, machine::Handle, node::Node, server::Server, status::Status,
+    accept::Acceptor, backend::BackendMachine, entry::EntryMachine, limits::Limits, links::Links,
+    machine::Handle, node::Node, server::Server, status::Status,
 };
 pub use crate::{
     enclave::{BatchRoom, Enclave},

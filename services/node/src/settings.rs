@@ -4,8 +4,8 @@ use std::{convert::Infallible, net::SocketAddr, time::Duration};
 
 use anyhow::Context;
 use pingpong_attest::{Identity, Platform, Policy, Role};
-use pingpong_protocol::{FileLane, ParameterError, Parameters, Routing};
-use pingpong_replication::{SignUpError, SignUpTokens};
+use pingpong_protocol::{FileLane, ParameterError, Parameters, Routing, SignUpError};
+use pingpong_replication::SignUpTokens;
 
 use crate::limits::{Asked, DEFAULT_MAX_CLIENTS, DEFAULT_MEMORY, Limits, parse_enclave_size};
 

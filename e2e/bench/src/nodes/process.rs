@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 /// A process id.
 #[derive(Clone, Copy, Deserialize)]
-pub(crate) struct Process(pub(super) u32);
+pub(crate) struct Process(pub(crate) u32);
 
 impl Process {
     /// Of all its threads, in the kernel too.

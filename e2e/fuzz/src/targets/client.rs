@@ -3,6 +3,7 @@
 use data_encoding::BASE32_DNSSEC as BASE32;
 use pingpong_attest::Policy;
 use pingpong_client_transport::Profile;
+use pingpong_pir_core::PirParameters;
 use pingpong_simulator::Device;
 use rand::{SeedableRng, rngs::ChaCha20Rng};
 
@@ -30,12 +31,18 @@ pub(super) const PROFILE: Target = Target {
         let mut with_tls = profile();
         with_tls.tls_roots = Some("-----BEGIN CERTIFICATE-----".into());
         with_tls.tls_server_name = Some("example.org".into());
-        let current = [profile(), with_tls].map(|profile| serde_json::to_vec(&profile).unwrap());
+        let pir = Profile::for_pir(&PirParameters::new("fuzz"), profile().addresses, [1; 32]);
+        let current =
+            [profile(), with_tls, pir].map(|profile| serde_json::to_vec(&profile).unwrap());
         [&current[..], &[STORED_PROFILE.into()]].concat()
     },
     parse: |input| {
         Profile::from_json(input).map_or_else(refuse, |profile| {
-            assert!(profile.attestation.pins_enclave() && !profile.addresses.is_empty());
+            let pins_enclave = profile
+                .attestation
+                .as_ref()
+                .is_some_and(Policy::pins_enclave);
+            assert!(pins_enclave != profile.pir.is_some() && !profile.addresses.is_empty());
             let json = serde_json::to_vec(&profile).unwrap();
             assert_eq!(Profile::from_json(&json).unwrap(), profile);
             true

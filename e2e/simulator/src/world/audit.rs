@@ -1,28 +1,16 @@
 //! Holds what recipients have against what was sent, and against what senders were shown.
 
-use pingpong_client_core::{Direction, Message, MessageState};
+use pingpong_client_core::MessageState;
 
 use super::World;
-use crate::Tally;
+use crate::{Tally, ledger::received};
 
 impl World<'_> {
     /// Holds every recipient's history against what was sent.
     pub fn audit(&mut self) -> anyhow::Result<Tally> {
-        let mut tally = Tally::default();
-        for (from, to) in self.ledger.pairs().collect::<Vec<_>>() {
-            let texts = self.received(from, to)?.into_iter();
-            let texts: Vec<_> = texts.filter(|m| m.file.is_none()).map(|m| m.text).collect();
-            self.ledger.audit((from, to), &texts, &mut tally);
-        }
-        for ((from, to), (name, content)) in self.ledger.files() {
-            tally.files += 1;
-            let mut received = self.received(from, to)?;
-            received.retain(|message| message.file.is_some() && message.text == name);
-            if let [only] = &received[..] {
-                tally.files_delivered += u64::from(self.home(to).file_bytes(only.id)? == content);
-            }
-        }
-        Ok(tally)
+        let people = &mut self.people;
+        self.ledger
+            .audit_all(|to, visit| visit(people.get_mut(&to).expect("it was added").home()))
     }
 
     /// The texts, and the names of the files, that `from` is shown as sent or delivered to `to`.
@@ -34,14 +22,8 @@ impl World<'_> {
 
     /// How many of those `to` lacks, or has only in part.
     pub fn unkept_promises(&mut self, from: usize, to: usize) -> anyhow::Result<usize> {
-        let (mut promised, received) = (self.promised(from, to)?, self.received(from, to)?);
+        let (mut promised, received) = (self.promised(from, to)?, received(self.home(to), from)?);
         promised.retain(|text| !received.iter().any(|message| message.text == *text));
         Ok(promised.len())
-    }
-
-    fn received(&mut self, from: usize, to: usize) -> anyhow::Result<Vec<Message>> {
-        let mut history = self.home(to).history(&from.to_string())?;
-        history.retain(|m| m.direction == Direction::In && m.state == MessageState::Received);
-        Ok(history)
     }
 }

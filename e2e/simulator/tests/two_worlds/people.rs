@@ -3,6 +3,7 @@
 use std::{collections::VecDeque, ops::Range};
 
 use pingpong_channel::Channel;
+use pingpong_client_core::EnclaveScheduler;
 use pingpong_client_core::Event;
 use pingpong_client_transport::Link;
 use pingpong_protocol::{CellKey, FromEntry, LaneSizes, Lanes, READ_WORDS};
@@ -64,7 +65,7 @@ impl Person {
     fn start(home: Device, mut rng: ChaCha20Rng) -> Self {
         let (client, start) = Running::start(home).unwrap();
         Self {
-            link: Link::new(start, &mut rng),
+            link: Link::over(Box::new(EnclaveScheduler::new(start, &mut rng))),
             client,
             tap: None,
             rng,

@@ -1,45 +1,16 @@
 //! Sign-up tokens: shared secrets with which a cluster keeps strangers from using up its room.
 
 use pingpong_oblivious::{Flag, Reveal, Word, all_equal, conceal};
-use pingpong_protocol::{SIGN_UP_WORDS, sign_up_hash};
-
-const MIN_CHARACTERS: usize = 16;
-const MAX_TOKENS: usize = 1024;
+use pingpong_protocol::{SIGN_UP_WORDS, SignUpError, parse_sign_up_tokens};
 
 /// The tokens that an entry accepts. The default asks for none.
 #[derive(Clone, Default)]
 pub struct SignUpTokens(Vec<Word>);
 
-/// A list of tokens that cannot be used. It never shows a token.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum SignUpError {
-    /// An empty list would let everybody in.
-    #[error("the list of sign-up tokens is empty; add one, or leave the setting out")]
-    Empty,
-    /// One could be guessed.
-    #[error("sign-up token {0} is shorter than {MIN_CHARACTERS} characters")]
-    Short(usize),
-    /// Each session is compared with all of them.
-    #[error("there are {0} sign-up tokens; the most is {MAX_TOKENS}")]
-    TooMany(usize),
-}
-
 impl SignUpTokens {
     /// Reads tokens that are separated by white space.
     pub fn parse(list: &str) -> Result<Self, SignUpError> {
-        let tokens: Vec<_> = list.split_whitespace().collect();
-        let short = tokens
-            .iter()
-            .position(|token| token.chars().count() < MIN_CHARACTERS);
-        match (tokens.len(), short) {
-            (0, _) => Err(SignUpError::Empty),
-            (count, _) if count > MAX_TOKENS => Err(SignUpError::TooMany(count)),
-            (_, Some(position)) => Err(SignUpError::Short(position + 1)),
-            _ => {
-                let words = |token| conceal(&sign_up_hash(Some(token)));
-                Ok(Self(tokens.into_iter().flat_map(words).collect()))
-            }
-        }
+        Ok(Self(conceal(parse_sign_up_tokens(list)?.as_flattened())))
     }
 
     /// Whether a session that shows `shown` may go on.
@@ -56,6 +27,8 @@ impl SignUpTokens {
 
 #[cfg(test)]
 mod tests {
+    use pingpong_protocol::sign_up_hash;
+
     use super::*;
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 
 use super::read_policy;
 use crate::{profile, terminal::note};
@@ -26,8 +26,8 @@ impl Profile {
             self.policy
         );
         let mut profile = profile::read(&self.published)?;
-        let published = std::mem::replace(&mut profile.attestation, policy);
-        let policy = &profile.attestation;
+        let published = (profile.attestation.replace(policy.clone()))
+            .context("the cluster is in PIR mode, which has no enclave to attest")?;
         // Only a quote can tell, and the cluster may be about to change.
         let differs = (policy.platform != published.platform).then_some("platform");
         let other_signer = (policy.mr_signer.zip(published.mr_signer))

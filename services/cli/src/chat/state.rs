@@ -58,6 +58,8 @@ pub(super) enum Trust {
     #[default]
     Pending,
     Simulated,
+    /// PIR mode, in which there is nothing to attest.
+    Nothing,
     Attested {
         signer: String,
         tcb_status: String,

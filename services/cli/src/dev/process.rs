@@ -2,6 +2,7 @@
 
 use std::{
     env,
+    ffi::OsString,
     fs::{self, File},
     io::{Read, Write},
     net::{SocketAddr, TcpStream},
@@ -12,7 +13,6 @@ use std::{
 };
 
 use anyhow::Context;
-use pingpong_attest::Role;
 use serde_json::{Value, json};
 
 use super::site::Site;
@@ -20,6 +20,27 @@ use super::site::Site;
 /// A node that keeps dying is started no more often than this.
 const RESTART_INTERVAL: Duration = Duration::from_millis(500);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Role {
+    Entry,
+    Backend,
+    Worker,
+    Store,
+}
+
+impl Role {
+    /// What makes this program a node in this role.
+    fn command(self) -> [&'static str; 2] {
+        match self {
+            Self::Entry => ["node", "--role=entry"],
+            Self::Backend => ["node", "--role=backend"],
+            Self::Worker => ["pir-node", "worker"],
+            Self::Store => ["pir-node", "store"],
+        }
+    }
+}
 
 /// What it takes to start a node, and to start it again.
 pub(super) struct Plan {
@@ -31,6 +52,7 @@ pub(super) struct Plan {
     /// Found at the start: once this file has been replaced, the system no longer tells its path.
     program: PathBuf,
     pub(super) arguments: Vec<String>,
+    pub(super) environment: Vec<(&'static str, OsString)>,
 }
 
 impl Plan {
@@ -45,7 +67,6 @@ impl Plan {
             site.address(&format!("{name} metrics"))?,
         );
         let own = [
-            format!("--role={role}"),
             format!("--listen={address}"),
             format!("--metrics-listen={metrics}"),
         ];
@@ -53,6 +74,7 @@ impl Plan {
             log: site.path(&format!("logs/{name}.log")),
             program: env::current_exe().context("cannot find this program")?,
             arguments: [&own, shared].concat(),
+            environment: Vec::new(),
             name,
             role,
             address,
@@ -69,8 +91,9 @@ impl Plan {
             command.env_remove(name);
         }
         command
-            .arg("node")
+            .args(self.role.command())
             .args(&self.arguments)
+            .envs(self.environment.iter().cloned())
             // The node stops when this pipe closes, so it never outlives us.
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
@@ -141,7 +164,7 @@ impl Process {
     pub(super) fn describe(&self) -> Value {
         json!({
             "name": self.plan.name,
-            "role": self.plan.role.to_string(),
+            "role": self.plan.role,
             "pid": self.child.id(),
             "address": self.plan.address,
             "metrics": format!("http://{}/metrics", self.plan.metrics),

@@ -3,6 +3,7 @@
 mod findings;
 mod handshake;
 mod network;
+mod pir;
 mod session;
 
 use std::{panic, time::Duration};
@@ -17,13 +18,13 @@ use pingpong_client_transport::Dialer;
 pub(crate) struct Examiner {
     /// The cluster.
     pub(crate) dialer: Dialer,
-    /// For a cluster that wants one. It is shown only to an enclave that the profile trusts.
+    /// For a cluster that wants one. It is shown only to a server that the profile trusts.
     pub(crate) sign_up_token: Option<String>,
     /// How long each step may take, on top of the rounds that it needs.
     pub(crate) timeout: Duration,
     /// Whether to ask for the file lane, where the cluster has one.
     pub(crate) file_lane: bool,
-    /// Whether to go on past [`Check::Cluster`]. That leaves the doctors' account in the cluster.
+    /// Whether to go on past [`Check::Cluster`]. In enclave mode that leaves the doctors' account there.
     pub(crate) opens_session: bool,
 }
 
@@ -85,6 +86,9 @@ impl Visit {
         if !self.doctor.opens_session {
             self.note(Check::Session.skipped("not asked for"));
             return Ok(());
+        }
+        if let Some(parameters) = self.doctor.dialer.profile().pir_parameters() {
+            return self.visit_pir_server(session, parameters).await;
         }
         self.open(&mut session).await?;
         self.time_rounds(&mut session).await

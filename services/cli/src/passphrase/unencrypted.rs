@@ -28,7 +28,7 @@ const ASK_AGAIN_AFTER: Duration = Duration::from_secs(24 * 3600);
 
 /// The passphrase that a new home must have. `None` on a simulated cluster.
 pub(crate) fn required_passphrase(profile: &Profile) -> anyhow::Result<Option<String>> {
-    if profile.attestation.is_simulated() {
+    if profile.is_simulated() {
         return Ok(None);
     }
     let why = "an account on a real cluster needs a passphrase, unless you add --unencrypted";
@@ -45,7 +45,7 @@ pub(crate) fn allow(directory: &Path) -> anyhow::Result<()> {
 
 /// Whether the home is in the clear on a real cluster, and nobody has asked for that.
 pub(crate) fn is_unwanted(home: &Home, directory: &Path) -> bool {
-    let is_simulated = home.profile().attestation.is_simulated();
+    let is_simulated = home.profile().is_simulated();
     !home.is_encrypted() && !is_simulated && !directory.join(CHOSEN).exists()
 }
 

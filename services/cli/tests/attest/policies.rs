@@ -58,7 +58,7 @@ fn one_command_puts_the_releases_policy_into_the_published_profile() {
     assert_eq!((same.status, same.stderr.as_str()), (0, ""));
 
     let other = files.attest("profile --policy 2.json published.json");
-    profile.attestation = release(2);
+    profile.attestation = Some(release(2));
     assert_eq!(
         Profile::from_json(other.stdout.as_bytes()).unwrap(),
         profile

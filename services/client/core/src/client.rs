@@ -108,6 +108,7 @@ impl Client {
             opening: client.opening(account)?,
             claims: account.begin_run()?,
             pinned: client.engine.pinned(),
+            recipients: client.engine.recipients(),
             reads: [
                 account.past_reads(Lane::Text)?,
                 account.past_reads(Lane::Files)?,
@@ -236,13 +237,14 @@ impl Client {
             (
                 FrameEvent::Opened {
                     parameters,
+                    bytes_per_day,
                     catch_up_reads: reads,
                     revoked,
                     ..
                 },
                 _,
             ) => {
-                opened = Some((parameters.clone(), *reads));
+                opened = Some((parameters.clone(), *bytes_per_day, *reads));
                 self.freed.extend(revoked);
                 self.events.push(Event::Online);
                 (self.events).extend((*reads > 0).then_some(Event::CatchingUp(*reads)));
@@ -259,10 +261,10 @@ impl Client {
             _ => {}
         }
         self.engine.apply(event);
-        if let Some((parameters, catch_up_reads)) = opened {
-            let known = self.attested.take().zip(self.engine.ring_status());
-            self.status.session = known.map(|(attested, rings)| {
-                Session::new(attested, &parameters, rings, catch_up_reads)
+        if let Some((parameters, bytes_per_day, catch_up_reads)) = opened {
+            let attested = self.attested.take();
+            self.status.session = self.engine.ring_status().map(|rings| {
+                Session::new(attested, &parameters, rings, bytes_per_day, catch_up_reads)
             });
             self.status.connection = Connection::Online;
         }

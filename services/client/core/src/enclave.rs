@@ -3,7 +3,11 @@
 mod queue;
 mod reads;
 
-use std::{collections::VecDeque, mem, time::Duration};
+use std::{
+    collections::{BTreeSet, VecDeque},
+    mem,
+    time::Duration,
+};
 
 use pingpong_protocol::{
     CATCH_UP_PER_REQUEST, Claim, FromEntry, Lane, LaneRequest, Lanes, Malformed, Parameters,
@@ -20,6 +24,7 @@ use crate::{
         Claims, FrameEvent, FrameScheduler, Opening, RingState, SessionError, Start, Transmit,
     },
     status::Attested,
+    traffic::bytes_per_day,
 };
 
 const OUT_OF_TURN: Malformed = Malformed("it came out of turn");
@@ -90,7 +95,7 @@ impl EnclaveScheduler {
             )
         });
         for (lane, position) in start.pinned {
-            queues[lane as usize].held.insert(position);
+            queues[lane as usize].writes.held.insert(position);
         }
         Self {
             opening: start.opening,
@@ -112,10 +117,10 @@ impl FrameScheduler for EnclaveScheduler {
         self.opening.open.counter = transmit.counter;
         self.welcomes_handled = transmit.session;
         for (lane, position) in transmit.released {
-            self.queues[lane as usize].held.remove(&position);
+            self.queues[lane as usize].writes.held.remove(&position);
         }
         for write in transmit.writes {
-            (self.queues[write.ticket.lane as usize].writes).push_back(write);
+            (self.queues[write.ticket.lane as usize].writes.staged).push_back(write);
         }
         for read in transmit.reads {
             self.queues[read.lane as usize].reads.stage(read);
@@ -296,7 +301,9 @@ impl EnclaveScheduler {
                 lanes: session.lanes,
                 positions,
                 counters,
+                lost: BTreeSet::new(),
             },
+            bytes_per_day: bytes_per_day(&session.parameters, session.lanes.files.is_some()),
             reads,
             slots,
             catch_up_reads: welcome.catch_up_reads,

@@ -23,7 +23,7 @@ mod transmissions;
 
 use std::{collections::BTreeMap, iter, mem};
 
-use pingpong_protocol::{Lane, Lanes, Mark, PerLane};
+use pingpong_protocol::{Lane, Lanes, Mark, PerLane, Token};
 
 pub(crate) use self::{
     cell::{Fragment, chunk_bytes},
@@ -170,6 +170,14 @@ impl Engine {
 
     pub(crate) fn pinned(&self) -> Vec<(Lane, u32)> {
         self.friends.rings.pinned().collect()
+    }
+
+    pub(crate) fn recipients(&self) -> Vec<Token> {
+        self.friends
+            .all
+            .values()
+            .filter_map(Friend::token)
+            .collect()
     }
 
     /// The rings of the current session.

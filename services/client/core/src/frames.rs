@@ -11,16 +11,23 @@
 
 mod bookmark;
 mod placement;
+mod writes;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use pingpong_protocol::{
     CATCH_UP_PER_REQUEST, Lane, Lanes, Malformed, Notification, Open, Parameters, PerLane, Place,
-    Read, Refusal, Write,
+    Read, Refusal, Token, Write,
 };
 
-pub(crate) use self::placement::{WAIT_FRAMES, is_pinnable};
 pub use self::{bookmark::Bookmark, placement::Placement};
+pub(crate) use self::{
+    placement::{WAIT_FRAMES, is_pinnable},
+    writes::WriteQueue,
+};
 use crate::{keys::ReadSeed, records::FriendId, status::Attested};
 
 /// A file's number in the high half, and an offset into it in the low half.
@@ -66,6 +73,8 @@ pub enum SessionError {
     Malformed(#[from] Malformed),
     #[error(transparent)]
     Refused(#[from] Refusal),
+    #[error(transparent)]
+    PirRefused(#[from] pingpong_pir_core::Refusal),
     /// The next session tells whether that one is another copy's, or of a run that has ended.
     #[error("another session has the account")]
     Superseded,
@@ -115,6 +124,9 @@ pub struct StagedRead {
     pub number: u64,
     /// One above the number of the real read before it.
     pub follows: u64,
+    /// Where in the mailbox it was announced.
+    pub place: u16,
+    pub slot: u32,
     pub read: Read,
 }
 
@@ -134,6 +146,8 @@ pub struct Start {
     pub claims: Claims,
     /// The positions that it starts out holding.
     pub pinned: Vec<(Lane, u32)>,
+    /// The token of every friend whom a pinned cell may be for.
+    pub recipients: Vec<Token>,
     /// For the text lane and the file lane.
     pub reads: [PastReads; 2],
 }
@@ -197,12 +211,14 @@ impl From<Open> for Start {
             },
             claims: Claims::default(),
             pinned: Vec::new(),
+            recipients: Vec::new(),
             reads: Default::default(),
         }
     }
 }
 
 /// What the frame scheduler tells the client.
+#[expect(clippy::large_enum_variant, reason = "a round has only a few")]
 pub enum FrameEvent {
     /// An entry has been verified, and asked for a session.
     Attested(Attested),
@@ -214,10 +230,12 @@ pub enum FrameEvent {
         session: u64,
         /// That of its claim, which the mailbox has taken.
         generation: u32,
-        /// From the entry's quote.
+        /// As the server has stated them.
         parameters: Parameters,
         /// The session's lanes, and how their rings stand.
         rings: RingState,
+        /// What a day of it sends and receives.
+        bytes_per_day: u64,
         /// How their reads stand.
         reads: PerLane<ReadProgress>,
         /// The highest slot announced at each place.
@@ -257,6 +275,8 @@ pub struct RingState {
     pub positions: PerLane<u32>,
     /// The highest counter that each ring has seen.
     pub counters: PerLane<u32>,
+    /// Pinned positions of the text lane that are known to hold something else.
+    pub lost: BTreeSet<u32>,
 }
 
 impl RingState {
@@ -270,8 +290,11 @@ impl RingState {
         let Some(sizes) = self.lanes.get(lane) else {
             return true;
         };
-        placement
-            .is_some_and(|it| it.counter > self.counters[lane] || it.position >= sizes.ring_cells)
+        placement.is_some_and(|it| {
+            it.counter > self.counters[lane]
+                || it.position >= sizes.ring_cells
+                || (lane == Lane::Text && self.lost.contains(&it.position))
+        })
     }
 }
 

@@ -27,6 +27,7 @@ mod limits;
 pub mod names;
 pub mod pacing;
 mod payload;
+mod pir;
 mod records;
 mod status;
 pub mod storage;
@@ -42,10 +43,11 @@ pub use error::{ContactError, Error, FileAction, FileError, GroupError};
 pub use invitation::InvitationError;
 pub use keys::{AccountSecret, FileKey, ReadSeed};
 pub use limits::{MAX_FILE_BYTES, MAX_GROUP_TEXT_BYTES, MAX_MEMBERS, MAX_TEXT_BYTES};
+pub use pir::PirScheduler;
 pub use records::Tag;
 pub use records::{
     Attachment, Author, Contact, ContactId, Direction, FriendId, Member, Message, MessageId,
     MessageKind, MessageState, Notice, OutboxId, QueueReason, Standing,
 };
 pub use status::{Attested, Connection, RingStatus, Session, Status};
-pub use traffic::bytes_per_day;
+pub use traffic::{bytes_per_day, file_bytes_per_cell};

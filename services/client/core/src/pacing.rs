@@ -13,6 +13,7 @@ const TURNS: u32 = 4;
 /// on a reply, and the network time to deliver.
 const SEND_PHASE: f64 = 0.65;
 const LONGEST_LEAD: Duration = Duration::from_millis(20);
+const LONGEST_LEAD_OF_LONG_FRAMES: Duration = Duration::from_millis(500);
 /// Longer than an entry waits for a backend.
 const SILENCE: Duration = Duration::from_secs(20);
 
@@ -23,6 +24,7 @@ const WHEN_TURNED_AWAY: [Duration; 2] = [Duration::from_secs(8), Duration::from_
 /// The turns of one session. All its times count from the welcome.
 pub struct Schedule {
     round: Duration,
+    lead: Duration,
     send_at: Duration,
     has_sent: bool,
 }
@@ -44,14 +46,42 @@ impl Schedule {
         let send_at = round.mul_f64(SEND_PHASE);
         Self {
             round,
+            lead: (round / 8).min(LONGEST_LEAD),
             send_at,
             has_sent: false,
         }
     }
 
+    /// For PIR mode, whose frames take long to make, to carry and to read. A server can make the
+    /// reading take as long as it likes, so even the first send is left out if it would be late.
+    pub fn for_long_frames(round: Duration) -> Self {
+        Self {
+            lead: (round / 8).min(LONGEST_LEAD_OF_LONG_FRAMES),
+            has_sent: true,
+            ..Self::new(round)
+        }
+    }
+
+    /// Until when the socket stays open for the reply to a long frame.
+    pub fn reply_deadline(&self, send: Turn) -> Duration {
+        send.at + self.round * 3 / 5
+    }
+
+    /// As [`Self::next`], when the client is woken `now` and not at a turn. It gets time to finish.
+    pub fn next_after_work(&mut self, now: Duration) -> Turn {
+        self.next(now + self.round / 5)
+    }
+
+    /// When to send a frame that is ready `now`. If that is late, only whole steps of it show.
+    pub fn send_moment(&self, send: Turn, now: Duration) -> Duration {
+        let step = self.round / 16;
+        let steps = now.saturating_sub(send.at).div_duration_f64(step).ceil();
+        send.at + step.mul_f64(steps)
+    }
+
     /// The turn after the last one. A send may be late, but rounds that pass meanwhile are left out.
     pub fn next(&mut self, now: Duration) -> Turn {
-        let lead = (self.round / 8).min(LONGEST_LEAD);
+        let lead = self.lead;
         while self.has_sent && self.send_at <= now + lead {
             self.send_at += self.round;
         }
@@ -107,5 +137,20 @@ mod tests {
         });
         let expected = [150, 400, 650, 900, 1400, 1650, 3150].map(|at| (at, at % 1000 == 650));
         assert_eq!(turns, expected);
+    }
+
+    #[test]
+    fn however_long_a_reply_takes_to_read_the_client_has_time_to_work_before_the_next_turn() {
+        let round = Duration::from_secs(2);
+        for now in (0..6000).step_by(7).map(Duration::from_millis) {
+            let mut schedule = Schedule::for_long_frames(round);
+            let turn = schedule.next_after_work(now);
+            assert!(turn.at >= now + round / 5 && turn.at.as_millis() % 500 == 300);
+            let sent = |late| schedule.send_moment(turn, turn.at + Duration::from_millis(late));
+            assert_eq!(
+                [0, 1, 125].map(|late| (sent(late) - turn.at).as_millis()),
+                [0, 125, 125]
+            );
+        }
     }
 }

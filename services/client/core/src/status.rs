@@ -3,8 +3,6 @@
 use pingpong_protocol::{Parameters, PerLane};
 use serde::{Deserialize, Serialize};
 
-use crate::traffic::bytes_per_day;
-
 /// An account's link to its cluster.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -27,7 +25,7 @@ pub enum Connection {
     Stopped,
     /// One has just started to.
     Connecting,
-    /// It has a session with an attested entry.
+    /// It has a session with a server that the profile admits.
     Online,
     /// It has none, for this reason, and is trying again.
     Offline(String),
@@ -36,12 +34,12 @@ pub enum Connection {
     Halted(String),
 }
 
-/// What an entry proved, and what it allows.
+/// What a server proved, and what it allows.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Session {
-    /// The entry's enclave.
-    pub attested: Attested,
+    /// The entry's enclave. `None` in PIR mode, which has none.
+    pub attested: Option<Attested>,
     /// The length of a round, in milliseconds.
     pub round_ms: u32,
     /// Writes in the text lane of a frame.
@@ -58,7 +56,8 @@ pub struct Session {
     pub catch_up_reads: u32,
     /// From a welcome that grants such reads until [`Event::UpToDate`](crate::Event::UpToDate).
     pub is_catching_up: bool,
-    /// What a day of this session sends and receives, as [`bytes_per_day`] counts it.
+    /// What a day of this session sends and receives, before TLS and TCP. In PIR mode, if every
+    /// account is online.
     pub bytes_per_day: u64,
 }
 
@@ -78,9 +77,10 @@ pub struct RingStatus {
 
 impl Session {
     pub(crate) fn new(
-        attested: Attested,
+        attested: Option<Attested>,
         parameters: &Parameters,
         rings: PerLane<RingStatus>,
+        bytes_per_day: u64,
         catch_up_reads: u32,
     ) -> Self {
         Self {
@@ -93,7 +93,7 @@ impl Session {
             file_ring: rings.files,
             catch_up_reads,
             is_catching_up: catch_up_reads > 0,
-            bytes_per_day: bytes_per_day(parameters, rings.files.is_some()),
+            bytes_per_day,
         }
     }
 }

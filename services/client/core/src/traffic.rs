@@ -2,6 +2,8 @@
 
 use pingpong_protocol::Parameters;
 
+use crate::engine::chunk_bytes;
+
 /// Noise's tag, then protobuf's, gRPC's and HTTP/2's headers.
 const OVERHEAD_PER_FRAME: u64 = 16 + 3 + 5 + 9;
 const DAY_MS: u64 = 86_400_000;
@@ -12,6 +14,11 @@ pub fn bytes_per_day(parameters: &Parameters, file_lane: bool) -> u64 {
     let lanes = parameters.lanes().for_account(file_lane);
     let frames = (lanes.request_bytes(0) + lanes.reply_bytes(0)) as u64;
     (frames + 2 * OVERHEAD_PER_FRAME) * DAY_MS / u64::from(parameters.round_ms)
+}
+
+/// How much of a file one cell of this size carries.
+pub fn file_bytes_per_cell(cell_bytes: u32) -> usize {
+    chunk_bytes(cell_bytes as usize)
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use pingpong_attest::{Credentials, HandshakeError, Initiator, Role, Verifier};
+use pingpong_attest::HandshakeError;
 use pingpong_channel::Channel;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
@@ -13,10 +13,10 @@ use tonic::transport::{self, Certificate, ClientTlsConfig, Endpoint};
 use super::{
     pausable::{Pausable, PauseHandle},
     stream::Stream,
+    trust::{Handshake, Trust},
 };
 use crate::{
-    Cause, ConnectionError, Profile, ProfileError, VERSIONS,
-    clock::since_epoch,
+    Cause, ConnectionError, Profile, ProfileError,
     proxy::{ConnectError, Proxy, ProxyError, Route, connector},
 };
 
@@ -30,7 +30,7 @@ pub struct Dialer {
     endpoints: Vec<Endpoint>,
     /// The user's own choice, which outranks the environment.
     proxy: Option<Proxy>,
-    verifier: Verifier,
+    trust: Trust,
 }
 
 /// A server that has answered the first message of a handshake, and is not verified yet.
@@ -38,7 +38,7 @@ pub struct Greeted {
     /// The server's time, which nobody vouches for.
     pub date: Option<SystemTime>,
     stream: Stream,
-    initiator: Initiator,
+    handshake: Handshake,
     answer: Vec<u8>,
 }
 
@@ -72,7 +72,7 @@ impl Dialer {
                 .map(endpoint)
                 .collect::<Result<_, _>>()?,
             proxy: None,
-            verifier: Verifier::new(profile.attestation.clone()),
+            trust: Trust::of(profile)?,
             profile: profile.clone(),
         })
     }
@@ -120,10 +120,11 @@ impl Dialer {
         let (socket, pause) = Pausable::new(socket);
         let greeting = async {
             let transport = start_transport(endpoint, socket).await;
-            greet(address, transport.map_err(unreachable(address))?, secret).await
+            self.greet(address, transport.map_err(unreachable(address))?, secret)
+                .await
         };
         let greeted = timeout(HANDSHAKE_TIMEOUT, greeting).await;
-        let (stream, channel) = self.verify(greeted.map_err(|_| ConnectionError::TimedOut)??)?;
+        let (stream, channel) = greeted.map_err(|_| ConnectionError::TimedOut)??.verify()?;
         Ok((stream, channel, pause))
     }
 
@@ -138,13 +139,31 @@ impl Dialer {
         Ok((route, position))
     }
 
-    /// Finishes the handshake, and so names the account, only if the profile admits the enclave.
-    pub fn verify(&self, greeted: Greeted) -> Result<(Stream, Channel), HandshakeError> {
-        let (stream, initiator, now) = (greeted.stream, greeted.initiator, since_epoch().as_secs());
-        let (channel, last) =
-            initiator.finish(&greeted.answer, Role::Entry, &self.verifier, now)?;
-        stream.send(last);
-        Ok((stream, channel))
+    /// Sends the first message of a handshake, and waits for the answer.
+    pub async fn greet(
+        &self,
+        address: &str,
+        transport: transport::Channel,
+        secret: &[u8; 32],
+    ) -> Result<Greeted, ConnectionError> {
+        let (handshake, first) = self.trust.start(secret)?;
+        let called = Stream::call(transport, first, self.trust.max_frame_bytes()).await;
+        let (mut stream, date) = called.map_err(unreachable(address))?;
+        Ok(Greeted {
+            answer: stream.receive().await?,
+            date,
+            stream,
+            handshake,
+        })
+    }
+}
+
+impl Greeted {
+    /// Finishes the handshake, and so names the account, only if the profile admits the server.
+    pub fn verify(self) -> Result<(Stream, Channel), HandshakeError> {
+        let (channel, last) = self.handshake.finish(&self.answer)?;
+        self.stream.send(last);
+        Ok((self.stream, channel))
     }
 }
 
@@ -155,23 +174,6 @@ pub async fn start_transport(
 ) -> Result<transport::Channel, Cause> {
     let started = endpoint.connect_with_connector(connector(socket)).await;
     started.map_err(Cause::root_of)
-}
-
-/// Sends the first message of a handshake, and waits for the answer.
-pub async fn greet(
-    address: &str,
-    transport: transport::Channel,
-    secret: &[u8; 32],
-) -> Result<Greeted, ConnectionError> {
-    let (initiator, first) = Initiator::start(Credentials::Account(secret), VERSIONS)?;
-    let called = Stream::call(transport, first).await;
-    let (mut stream, date) = called.map_err(unreachable(address))?;
-    Ok(Greeted {
-        answer: stream.receive().await?,
-        date,
-        stream,
-        initiator,
-    })
 }
 
 fn unreachable(address: &str) -> impl FnOnce(Cause) -> ConnectionError {

@@ -3,6 +3,7 @@
 use pingpong_attest::HandshakeError;
 use pingpong_channel::ChannelError;
 use pingpong_client_core::frames::SessionError;
+use pingpong_pir_core::{PirParameterError, Refusal as PirRefusal};
 use pingpong_protocol::{Malformed, ParameterError, Refusal};
 
 use crate::cause::Cause;
@@ -30,10 +31,14 @@ pub enum ConnectionError {
     Malformed(#[from] Malformed),
     #[error("the entry's parameters are refused: {0}")]
     Parameters(ParameterError),
+    #[error("the server's parameters are refused: {0}")]
+    PirParameters(PirParameterError),
     #[error("the entry has another {0} than the profile names")]
     WrongCluster(&'static str),
     #[error(transparent)]
     Refused(#[from] Refusal),
+    #[error(transparent)]
+    PirRefused(PirRefusal),
     #[error("the cluster wants a valid sign-up token")]
     SignUpToken,
     #[error(
@@ -48,7 +53,7 @@ impl ConnectionError {
         match self {
             Self::Channel(error) => error.is_refusal(),
             Self::Handshake(error) => error.is_refusal(),
-            Self::Parameters(_) | Self::WrongCluster(_) => true,
+            Self::Parameters(_) | Self::PirParameters(_) | Self::WrongCluster(_) => true,
             _ => false,
         }
     }
@@ -57,7 +62,9 @@ impl ConnectionError {
     pub(crate) fn is_turned_away(&self) -> bool {
         matches!(
             self,
-            Self::SignUpToken | Self::Refused(Refusal::Full | Refusal::NoRoomForAccount)
+            Self::SignUpToken
+                | Self::Refused(Refusal::Full | Refusal::NoRoomForAccount)
+                | Self::PirRefused(PirRefusal::Full | PirRefusal::NoRoomForAccount)
         )
     }
 }
@@ -66,7 +73,9 @@ impl From<SessionError> for ConnectionError {
     fn from(error: SessionError) -> Self {
         match error {
             SessionError::Malformed(malformed) => malformed.into(),
-            SessionError::Refused(Refusal::SignUpTokenRefused) => Self::SignUpToken,
+            SessionError::Refused(Refusal::SignUpTokenRefused)
+            | SessionError::PirRefused(PirRefusal::SignUpTokenRefused) => Self::SignUpToken,
+            SessionError::PirRefused(refusal) => Self::PirRefused(refusal),
             SessionError::Refused(refusal) => refusal.into(),
             SessionError::Superseded => Self::Superseded,
             SessionError::OldCopy => Self::OldCopy,

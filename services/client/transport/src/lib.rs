@@ -15,12 +15,13 @@ mod pausable;
 mod profile;
 pub mod proxy;
 mod stream;
+mod trust;
 
 pub use cause::Cause;
 pub use clock::since_epoch;
-pub use dial::{Dialer, Greeted, greet, start_transport};
+pub use dial::{Dialer, Greeted, start_transport};
 pub use error::ConnectionError;
 pub use link::{Link, VERSIONS, admit};
 pub use pacer::{Signal, Timer, keep_connected};
-pub use profile::{Profile, ProfileError};
+pub use profile::{PirProfile, Profile, ProfileError};
 pub use stream::Stream;

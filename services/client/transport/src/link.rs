@@ -5,9 +5,10 @@ use std::time::Duration;
 use pingpong_attest::peer_enclave;
 use pingpong_channel::{Channel, Versions};
 use pingpong_client_core::{
-    Attested, EnclaveScheduler,
+    Attested, EnclaveScheduler, PirScheduler,
     frames::{FrameEvent, FrameScheduler, Start, Transmit},
 };
+use pingpong_pir_core::PirParameters;
 use pingpong_protocol::{Malformed, ParameterError, Parameters};
 use rand::CryptoRng;
 
@@ -27,9 +28,17 @@ pub struct Link {
 
 impl Link {
     /// For one run of a client. This is where the server's mode is chosen.
-    pub fn new(start: Start, rng: &mut impl CryptoRng) -> Self {
+    pub fn new(profile: &Profile, start: Start, rng: &mut impl CryptoRng) -> Self {
+        Self::over(match profile.pir_parameters() {
+            Some(parameters) => Box::new(PirScheduler::new(parameters, start, rng)),
+            None => Box::new(EnclaveScheduler::new(start, rng)),
+        })
+    }
+
+    /// For a frame scheduler that is already set up.
+    pub fn over(scheduler: Box<dyn FrameScheduler>) -> Self {
         Self {
-            scheduler: Box::new(EnclaveScheduler::new(start, rng)),
+            scheduler,
             channel: None,
         }
     }
@@ -42,7 +51,7 @@ impl Link {
     ) -> Result<Vec<u8>, ConnectionError> {
         let parameters = admit(profile, channel.peer_parameters())?;
         let attested = peer_enclave(&channel).map(|(report, tcb_status)| Attested {
-            simulated: profile.attestation.is_simulated(),
+            simulated: profile.is_simulated(),
             mr_enclave: report.mr_enclave.to_string(),
             mr_signer: report.mr_signer.to_string(),
             svn: report.svn,
@@ -96,20 +105,46 @@ impl Link {
     }
 }
 
-/// The parameters in an entry's quote, if they are the profile's cluster's.
-pub fn admit(profile: &Profile, attested: &[u8]) -> Result<Parameters, ConnectionError> {
-    let parameters = Parameters::decode(attested).map_err(ConnectionError::Parameters)?;
-    let theirs = Profile::new(&parameters, Vec::new(), profile.attestation.clone());
-    let (round_ms, least_ms) = (parameters.round_ms, profile.least_round_ms());
-    match profile.difference(&theirs) {
-        Some(name) => Err(ConnectionError::WrongCluster(name)),
-        None if parameters.routing > profile.routing => {
-            Err(ConnectionError::WrongCluster("routing"))
+/// The parameters that a server has stated in its handshake, if they are the profile's cluster's.
+pub fn admit(profile: &Profile, stated: &[u8]) -> Result<Parameters, ConnectionError> {
+    let (parameters, difference) = match profile.pir_parameters() {
+        Some(ours) => {
+            let theirs = PirParameters::decode(stated).map_err(ConnectionError::PirParameters)?;
+            let difference = (profile.difference(&Profile::for_pir(&theirs, Vec::new(), [0; 32])))
+                .or(pir_difference(&ours, &theirs));
+            (theirs.common, difference)
         }
+        None => {
+            let theirs = Parameters::decode(stated).map_err(ConnectionError::Parameters)?;
+            let difference = (profile.difference(&Profile::trusting_nothing(&theirs, Vec::new())))
+                .or((theirs.routing > profile.routing).then_some("routing"));
+            (theirs, difference)
+        }
+    };
+    let (round_ms, least_ms) = (parameters.round_ms, profile.least_round_ms());
+    match difference {
+        Some(name) => Err(ConnectionError::WrongCluster(name)),
         None if round_ms < least_ms => {
             let error = ParameterError::ShortRound { round_ms, least_ms };
             Err(ConnectionError::Parameters(error))
         }
         None => Ok(parameters),
     }
+}
+
+fn pir_difference(ours: &PirParameters, theirs: &PirParameters) -> Option<&'static str> {
+    [
+        (
+            ours.common.writes != theirs.common.writes,
+            "number of writes",
+        ),
+        (ours.common.reads != theirs.common.reads, "number of reads"),
+        (ours.ring_cells() != theirs.ring_cells(), "ring size"),
+        (
+            ours.broadcast_limit() != theirs.broadcast_limit(),
+            "broadcast limit",
+        ),
+    ]
+    .into_iter()
+    .find_map(|(differs, name)| differs.then_some(name))
 }

@@ -3,6 +3,8 @@
 //! Every wait here comes from [`pingpong_client_core::pacing`] or from chance. Nothing here waits for
 //! the client, so its work cannot move a send.
 
+mod long_frames;
+
 use std::{convert::Infallible, pin::pin, thread, time::Duration};
 
 use futures_util::FutureExt;
@@ -140,6 +142,9 @@ impl<F: Fn(Signal)> Pacer<F> {
         self.take_transmits();
         stream.send(self.link.open(channel, &dialer.profile)?);
         self.stream = Some(stream);
+        if dialer.profile.pir.is_some() {
+            return self.carry_long_frames(&socket).await;
+        }
         timeout(WELCOME_TIMEOUT, self.receive())
             .await
             .map_err(|_| ConnectionError::TimedOut)??;
@@ -152,16 +157,22 @@ impl<F: Fn(Signal)> Pacer<F> {
             let turn = schedule.next(welcomed.elapsed());
             self.listen_until(welcomed + turn.prepare_at).await?;
             if turn.sends {
-                if self.last_heard.elapsed() > schedule.silence_limit() {
-                    return Err(ConnectionError::TimedOut);
-                }
-                self.take_transmits();
-                self.sealed = self.link.frame();
+                self.prepare(&schedule)?;
             }
             self.wait_until(welcomed + turn.at).await;
             self.send_sealed();
             self.turn(&socket).await?;
         }
+    }
+
+    /// Makes the round's frame, unless the server has been silent for too long.
+    fn prepare(&mut self, schedule: &Schedule) -> Result<(), ConnectionError> {
+        if self.last_heard.elapsed() > schedule.silence_limit() {
+            return Err(ConnectionError::TimedOut);
+        }
+        self.take_transmits();
+        self.sealed = self.link.frame();
+        Ok(())
     }
 
     async fn listen_until(&mut self, moment: Instant) -> Result<(), ConnectionError> {
@@ -198,10 +209,15 @@ impl<F: Fn(Signal)> Pacer<F> {
     }
 
     async fn receive(&mut self) -> Result<(), ConnectionError> {
+        let frame = self.next_frame().await?;
+        self.link.receive(&frame)
+    }
+
+    async fn next_frame(&mut self) -> Result<Vec<u8>, ConnectionError> {
         let stream = self.stream.as_mut().ok_or(ConnectionError::TimedOut)?;
         let frame = stream.receive().await?;
         self.last_heard = Instant::now();
-        self.link.receive(&frame)
+        Ok(frame)
     }
 
     /// A read whose reply is not collected has to be repeated by the next run.

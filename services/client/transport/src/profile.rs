@@ -1,25 +1,29 @@
 //! What a client needs to know and trust about a cluster.
 
+mod pir;
+mod version_1;
+
 use pingpong_attest::Policy;
+use pingpong_pir_core::{PirParameterError, SCHEME};
 use pingpong_protocol::{FileLane, ParameterError, Parameters, Routing};
 use serde::{Deserialize, Serialize};
 use tonic::transport::Uri;
 
 use pingpong_client_core::{bytes_per_day, text};
 
+pub use self::pir::PirProfile;
+use self::version_1::Version1;
 use crate::cause::Cause;
 
 const FORMAT: u32 = 2;
 
-/// A profile of version 1 does not say how long its cluster's rounds are. This leaves room for any
-/// round that works across the internet.
-const VERSION_1_MIN_ROUND_MS: u32 = 100;
-
-/// A cluster's addresses, its fixed sizes, and the enclaves that may serve it.
+/// A cluster's addresses, its fixed sizes, and who may serve it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Profile {
     version: u32,
+    #[serde(default, skip_serializing_if = "Mode::is_enclave")]
+    mode: Mode,
     /// The cluster's id. An invitation works only within one cluster.
     pub cluster: String,
     /// The `http://` or `https://` address of each way in.
@@ -41,15 +45,33 @@ pub struct Profile {
     /// The shortest round that the client accepts, if it is not `round_ms`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub min_round_ms: Option<u32>,
-    /// Writes in the text lane of a frame. This and the next two only let a program state the
-    /// traffic before it connects. The quote has the real values, and they may differ.
+    /// Writes in the text lane of a frame. In enclave mode, this and the next two only let a program
+    /// state the traffic before it connects. The quote has the real values, and they may differ.
     pub writes: u32,
     /// Reads in the text lane of a frame.
     pub reads: u32,
     /// The size of a cell in the file lane, or zero if the cluster has none.
     pub file_cell_bytes: u32,
-    /// The enclaves that the client talks to.
-    pub attestation: Policy,
+    /// The enclaves that the client talks to, in enclave mode.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attestation: Option<Policy>,
+    /// The server that it talks to, in PIR mode.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pir: Option<PirProfile>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+enum Mode {
+    #[default]
+    Enclave,
+    #[serde(rename = "PIR")]
+    Pir,
+}
+
+impl Mode {
+    fn is_enclave(&self) -> bool {
+        *self == Self::Enclave
+    }
 }
 
 /// A profile that cannot be used.
@@ -78,6 +100,12 @@ pub enum ProfileError {
     Parameters(ParameterError),
     #[error("the profile would trust any enclave")]
     Unpinned,
+    #[error("a profile has `pir` if its mode is PIR, and otherwise `attestation`, but never both")]
+    Mode,
+    #[error("the profile's PIR scheme is not {SCHEME}, which this program has")]
+    Scheme,
+    #[error("in the profile, {0}")]
+    Pir(PirParameterError),
 }
 
 impl From<serde_json::Error> for ProfileError {
@@ -99,10 +127,18 @@ impl Profile {
     /// The largest profile that is read: room for a whole bundle of TLS roots.
     pub const MAX_BYTES: usize = 1 << 20;
 
-    /// The profile of a cluster that runs with `parameters`.
+    /// The profile of a cluster in enclave mode that runs with `parameters`.
     pub fn new(parameters: &Parameters, addresses: Vec<String>, attestation: Policy) -> Self {
         Self {
+            attestation: Some(attestation),
+            ..Self::trusting_nothing(parameters, addresses)
+        }
+    }
+
+    pub(crate) fn trusting_nothing(parameters: &Parameters, addresses: Vec<String>) -> Self {
+        Self {
             version: FORMAT,
+            mode: Mode::Enclave,
             cluster: parameters.cluster.clone(),
             addresses,
             tls_roots: None,
@@ -115,8 +151,14 @@ impl Profile {
             writes: parameters.writes,
             reads: parameters.reads,
             file_cell_bytes: parameters.files.map_or(0, |files| files.cell_bytes),
-            attestation,
+            attestation: None,
+            pir: None,
         }
+    }
+
+    /// Whether its enclaves are simulated, so that whoever runs it can see who talks to whom.
+    pub fn is_simulated(&self) -> bool {
+        self.attestation.as_ref().is_some_and(Policy::is_simulated)
     }
 
     /// Reads and checks a profile, in UTF-8 or, with a byte order mark, UTF-16.
@@ -138,9 +180,13 @@ impl Profile {
         profile.validate().map(|()| profile)
     }
 
-    /// The bytes that a day online takes, as [`bytes_per_day`] counts them.
+    /// The bytes that a day online takes, as [`bytes_per_day`] counts them. In PIR mode they grow with
+    /// the cluster, and this is the most.
     pub fn bytes_per_day(&self, file_lane: bool) -> u64 {
-        bytes_per_day(&self.parameters(), file_lane)
+        match self.pir_parameters() {
+            Some(pir) => pir.most_bytes_per_day(),
+            None => bytes_per_day(&self.parameters(), file_lane),
+        }
     }
 
     /// The shortest round that the client accepts, in milliseconds.
@@ -150,7 +196,12 @@ impl Profile {
 
     /// The cluster's parameters as far as the profile has them, and otherwise the defaults.
     pub fn parameters(&self) -> Parameters {
+        let defaults = Parameters::new(&self.cluster);
         Parameters {
+            ring_cells: self
+                .pir
+                .as_ref()
+                .map_or(defaults.ring_cells, |pir| pir.ring_cells),
             cell_bytes: self.cell_bytes,
             friends: self.friends,
             routing: self.routing,
@@ -161,13 +212,16 @@ impl Profile {
                 cell_bytes: self.file_cell_bytes,
                 ..FileLane::default()
             }),
-            ..Parameters::new(&self.cluster)
+            ..defaults
         }
     }
 
     /// The first thing that an account depends on and that `other` has otherwise.
+    ///
+    /// The mode is among them, since an enclave is given a key that a PIR server must never have.
     pub fn difference(&self, other: &Self) -> Option<&'static str> {
         [
+            (self.mode != other.mode, "mode"),
             (self.cluster != other.cluster, "cluster id"),
             (self.cell_bytes != other.cell_bytes, "cell size"),
             (self.friends != other.friends, "number of friends"),
@@ -192,49 +246,11 @@ impl Profile {
         if let Some(address) = self.addresses.iter().find(|address| !is_url(address)) {
             return Err(ProfileError::Address(address.clone()));
         }
-        if !self.attestation.pins_enclave() {
-            return Err(ProfileError::Unpinned);
-        }
-        Ok(())
-    }
-}
-
-/// A profile of version 1, as users have it stored.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct Version1 {
-    #[serde(rename = "version")]
-    _version: u32,
-    cluster: String,
-    addresses: Vec<String>,
-    tls_roots: Option<String>,
-    tls_server_name: Option<String>,
-    cell_bytes: u32,
-    friends: u32,
-    partitions: u32,
-    attestation: Policy,
-}
-
-impl From<Version1> for Profile {
-    fn from(old: Version1) -> Self {
-        let parameters = Parameters {
-            cell_bytes: old.cell_bytes,
-            friends: old.friends,
-            routing: match old.partitions {
-                0 | 1 => Routing::Broadcast,
-                _ => Routing::Padded,
-            },
-            ..Parameters::new(old.cluster)
-        };
-        Self {
-            // A simulated cluster hides nothing from its host, and its rounds can be of any length.
-            min_round_ms: Some(match old.attestation.is_simulated() {
-                true => 0,
-                false => VERSION_1_MIN_ROUND_MS,
-            }),
-            tls_roots: old.tls_roots,
-            tls_server_name: old.tls_server_name,
-            ..Self::new(&parameters, old.addresses, old.attestation)
+        match (self.mode, &self.attestation, &self.pir) {
+            (Mode::Pir, ..) => self.validate_pir(),
+            (_, Some(policy), None) if policy.pins_enclave() => Ok(()),
+            (.., None) => Err(ProfileError::Unpinned),
+            _ => Err(ProfileError::Mode),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The gRPC stream to an entry. Nothing that it says is trusted: the attested channel is above it.
+//! The gRPC stream to an entry. Nothing that it says is trusted: the Noise channel is above it.
 
 use std::{error::Error as _, time::SystemTime};
 
@@ -8,9 +8,6 @@ use tokio_stream::{StreamExt, once, wrappers::UnboundedReceiverStream};
 use tonic::{Code, Status, Streaming, transport::Channel};
 
 use crate::{cause::Cause, error::ConnectionError};
-
-/// Room for a quote with its collateral, which is the largest thing that an entry sends.
-const MAX_FRAME_BYTES: usize = 1 << 20;
 
 /// Sealed frames to and from an entry.
 pub struct Stream {
@@ -24,10 +21,11 @@ impl Stream {
     pub(crate) async fn call(
         transport: Channel,
         first: Vec<u8>,
+        max_frame_bytes: usize,
     ) -> Result<(Self, Option<SystemTime>), Cause> {
         let (outgoing, requests) = mpsc::unbounded_channel();
         let response = EntryClient::new(transport)
-            .max_decoding_message_size(MAX_FRAME_BYTES)
+            .max_decoding_message_size(max_frame_bytes)
             .session(once(frame(first)).chain(UnboundedReceiverStream::new(requests)))
             .await
             .map_err(explain)?;

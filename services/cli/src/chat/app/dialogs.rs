@@ -9,7 +9,7 @@ use crate::{
         state::{Dialog, Link},
     },
     groups::member_name,
-    status::{progress, waiting},
+    status::{PIR_SERVER, progress, waiting},
     traffic::Traffic,
 };
 
@@ -121,7 +121,7 @@ impl App {
             ("Connection", connection),
             ("Traffic", Traffic::of(&self.home)?.to_string()),
         ];
-        if profile.attestation.is_simulated() {
+        if profile.is_simulated() {
             let warning =
                 "The enclaves are simulated: whoever runs this cluster can see who talks to whom.";
             items.push(("Warning", warning.into()));
@@ -130,14 +130,18 @@ impl App {
             if status.link == Link::Online {
                 items.push(("Messages", progress(&session)));
             }
-            let attested = session.attested;
+            match session.attested {
+                Some(attested) => items.extend([
+                    ("MRSIGNER", attested.mr_signer),
+                    ("MRENCLAVE", attested.mr_enclave),
+                    (
+                        "TCB status",
+                        format!("{}, security version {}", attested.tcb_status, attested.svn),
+                    ),
+                ]),
+                None => items.push(("Server", PIR_SERVER.into())),
+            }
             items.extend([
-                ("MRSIGNER", attested.mr_signer),
-                ("MRENCLAVE", attested.mr_enclave),
-                (
-                    "TCB status",
-                    format!("{}, security version {}", attested.tcb_status, attested.svn),
-                ),
                 ("Round", format!("{} ms", session.round_ms)),
                 ("Texts", waiting(&session.ring)),
             ]);

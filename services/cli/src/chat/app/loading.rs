@@ -56,12 +56,16 @@ impl App {
             (None, _) => Link::Connecting,
         };
         let is_catching_up = session.as_ref().is_some_and(|s| s.is_catching_up);
-        let trust = match session.filter(|_| link == Link::Online).map(|s| s.attested) {
+        let trust = match session
+            .filter(|_| link == Link::Online)
+            .and_then(|s| s.attested)
+        {
+            _ if self.home.profile().pir.is_some() => Trust::Nothing,
             Some(attested) if !attested.simulated => Trust::Attested {
                 signer: attested.mr_signer,
                 tcb_status: attested.tcb_status,
             },
-            None if !self.home.profile().attestation.is_simulated() => Trust::Pending,
+            None if !self.home.profile().is_simulated() => Trust::Pending,
             _ => Trust::Simulated,
         };
         let status = Status {

@@ -82,6 +82,10 @@ fn trust(trust: &Trust) -> Item {
             ];
             (WARNING, wordings.map(Into::into))
         }
+        Trust::Nothing => (
+            GOOD,
+            ["PIR: private from the server", "PIR mode", "PIR"].map(Into::into),
+        ),
         Trust::Attested { signer, tcb_status } => {
             let long = format!(
                 "SGX attested: signer {}, {}",

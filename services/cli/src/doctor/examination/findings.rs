@@ -19,7 +19,7 @@ pub(crate) enum Check {
     Entry,
     /// Whether this machine and the server agree on the time.
     Clock,
-    /// Whether the profile's policy admits the entry's enclave.
+    /// Whether the profile admits the entry's enclave, or in PIR mode the server's key.
     Quote,
     /// Whether there is a protocol version that both sides speak.
     Versions,

@@ -8,7 +8,7 @@ use pingpong_protocol::Parameters;
 use tonic::transport::Channel;
 
 use super::{Check, Finding, Visit, session::Session, span};
-use pingpong_client_transport::{ConnectionError, admit, greet};
+use pingpong_client_transport::{ConnectionError, Profile, admit};
 
 /// Far more than any synchronised clock is off, and far less than a wrong time zone.
 const CLOCK_TOLERANCE: Duration = Duration::from_secs(5 * 60);
@@ -20,7 +20,11 @@ impl Visit {
     pub(super) async fn shake_hands(&mut self, transport: Channel) -> Result<Session, Finding> {
         let secret = self.doctor.public_secret();
         let greeting = async {
-            let greeted = greet(&self.address, transport, &secret).await;
+            let greeted = self
+                .doctor
+                .dialer
+                .greet(&self.address, transport, &secret)
+                .await;
             greeted.map_err(|error| match error {
                 ConnectionError::Unreachable { cause, .. } => cause.to_string(),
                 other => other.to_string(),
@@ -31,7 +35,7 @@ impl Visit {
         self.note(judge_clock(SystemTime::now(), greeted.date));
 
         let answered = Check::Entry.passed("answers the handshake");
-        let (stream, channel) = match self.doctor.dialer.verify(greeted) {
+        let (stream, channel) = match greeted.verify() {
             Ok(verified) => verified,
             Err(HandshakeError::Refused(refusal)) => {
                 self.note(answered);
@@ -42,6 +46,10 @@ impl Visit {
             )) => {
                 self.note(answered);
                 return Err(Check::Versions.failed(&error, version_advice(&error)));
+            }
+            Err(HandshakeError::Channel(error @ ChannelError::WrongKey)) => {
+                self.note(answered);
+                return Err(Check::Quote.failed(error, NEWER_PROFILE));
             }
             Err(error) => return Err(self.no_entry(error.to_string())),
         };
@@ -55,7 +63,7 @@ impl Visit {
 
         let admitted = admit(self.doctor.dialer.profile(), channel.peer_parameters());
         let parameters = admitted.map_err(|error| Check::Cluster.failed(error, NEWER_PROFILE))?;
-        self.note(describe(&parameters));
+        self.note(describe(&parameters, self.doctor.dialer.profile()));
         Ok(Session {
             stream,
             channel,
@@ -65,7 +73,10 @@ impl Visit {
     }
 
     fn admitted_quote(&self) -> Finding {
-        if self.doctor.dialer.profile().attestation.is_simulated() {
+        let profile = self.doctor.dialer.profile();
+        if profile.pir.is_some() {
+            Check::Quote.passed("none is needed in PIR mode, and the server has the profile's key")
+        } else if profile.is_simulated() {
             Check::Quote.warns(
                 "a simulated enclave, which the profile admits",
                 "Whoever runs this cluster can see who talks to whom. Use it only for trials.",
@@ -76,18 +87,21 @@ impl Visit {
     }
 }
 
-fn describe(parameters: &Parameters) -> Finding {
+fn describe(parameters: &Parameters, profile: &Profile) -> Finding {
+    let lane = parameters.files.map_or("no file lane", |_| "a file lane");
+    let retrieval = match profile.pir_parameters() {
+        Some(pir) => format!(
+            "PIR mode with broadcast up to {} accounts",
+            pir.broadcast_limit()
+        ),
+        None => format!("{lane}, {} routing", parameters.routing),
+    };
     Check::Cluster.passed(format_args!(
-        "{}: a round every {}, messages wait {}, rings of {} cells, {}, {} routing",
+        "{}: a round every {}, messages wait {}, rings of {} cells, {retrieval}",
         parameters.cluster,
         span(parameters.round()),
         span(parameters.retention()),
         parameters.ring_cells,
-        match parameters.files {
-            Some(_) => "a file lane",
-            None => "no file lane",
-        },
-        parameters.routing,
     ))
 }
 

@@ -16,7 +16,7 @@ use pingpong_client_transport::Stream;
 const ROUNDS: usize = 5;
 
 const BACKENDS: &str = "The cluster's operator must check that every shard has a copy that serves.";
-const LATE: &str = "If other networks do better, this one or its proxy is slow. Otherwise the \
+pub(super) const LATE: &str = "If other networks do better, this one or its proxy is slow. Otherwise the \
                     cluster is overloaded, and its operator must add capacity or lengthen the round.";
 
 pub(super) struct Session {

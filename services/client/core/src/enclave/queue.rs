@@ -1,21 +1,14 @@
-//! One lane of the frame scheduler: the work that waits for a frame, and the ring positions that are held.
-
-use std::collections::{BTreeSet, VecDeque};
+//! One lane of the frame scheduler: the work that waits for a frame.
 
 use pingpong_protocol::{Lane, LaneReply, LaneSizes, Notification, Read, Write};
 
 use super::reads::{Reads, SentRead};
-use crate::frames::{
-    FrameEvent, Placement, StagedWrite, Taken, WAIT_FRAMES, WriteTicket, is_pinnable,
-};
+use crate::frames::{FrameEvent, Placement, Taken, WriteQueue, WriteTicket};
 
 pub(super) struct Queue {
-    lane: Lane,
-    pub(super) writes: VecDeque<StagedWrite>,
+    pub(super) writes: WriteQueue,
     pub(super) reads: Reads,
     pub(super) renotification: Option<(WriteTicket, Notification)>,
-    /// Nothing is written to these. Each is pinned, or the engine has yet to say that it is not.
-    pub(super) held: BTreeSet<u32>,
 }
 
 /// What a frame is to hold in one lane.
@@ -53,22 +46,15 @@ enum SentWrite {
 impl Queue {
     pub(super) fn new(lane: Lane, reads: Reads) -> Self {
         Self {
-            lane,
-            writes: VecDeque::new(),
+            writes: WriteQueue::new(lane),
             reads,
             renotification: None,
-            held: BTreeSet::new(),
         }
     }
 
     pub(super) fn fill(&mut self, order: &Order, events: &mut Vec<FrameEvent>) -> Filled {
-        let staged_writes = self.writes.len();
-        let sizes = &order.sizes;
-        while (self.writes.front()).is_some_and(|it| self.is_hopeless(it, order))
-            && let Some(hopeless) = self.writes.pop_front()
-        {
-            events.push(FrameEvent::Written(hopeless.ticket, None));
-        }
+        let (staged_writes, sizes) = (self.writes.staged.len(), &order.sizes);
+        self.writes.drop_hopeless(order.position, sizes, events);
 
         let (mut writes, mut placed) = (Vec::new(), Vec::new());
         for step in 0..sizes.writes {
@@ -76,7 +62,8 @@ impl Queue {
                 position: (order.position + step) % sizes.ring_cells,
                 counter: order.counter,
             };
-            let real = (order.allows_real_writes).then(|| self.place(placement.position, sizes));
+            let real =
+                (order.allows_real_writes).then(|| self.writes.place(placement.position, sizes));
             match real.flatten() {
                 Some(real) => {
                     placed.push(SentWrite::Real(real.ticket, placement));
@@ -95,7 +82,7 @@ impl Queue {
             writes,
             reads: reads.iter().map(|it| it.read).collect(),
             taken: Taken {
-                writes: staged_writes - self.writes.len(),
+                writes: staged_writes - self.writes.staged.len(),
                 reads: self.reads.progress(sizes.reads, order.catch_up_left),
                 next_position: (order.position + sizes.writes) % sizes.ring_cells,
             },
@@ -134,31 +121,9 @@ impl Queue {
         self.reads.give_up_on(sent.reads);
     }
 
-    /// Whether a write was sealed for cells of another size, or has missed the last free position
-    /// before a stretch of held ones. The engine may then find it another lane.
-    fn is_hopeless(&self, staged: &StagedWrite, order: &Order) -> bool {
-        let sizes = &order.sizes;
-        let mut ahead = (0..(1 + WAIT_FRAMES) * sizes.writes).map(|n| order.position + n);
-        staged.write.cell.len() != sizes.cell_bytes as usize
-            || ahead.all(|at| self.held.contains(&(at % sizes.ring_cells)))
-    }
-
-    /// The oldest write, if it should go to `position`. None overtakes another, since slots are
-    /// announced in order.
-    fn place(&mut self, position: u32, sizes: &LaneSizes) -> Option<StagedWrite> {
-        let can_pin = |at: u32| is_pinnable(self.lane, at) && !self.held.contains(&at);
-        let mut ahead = (1..=WAIT_FRAMES * sizes.writes).map(|n| (position + n) % sizes.ring_cells);
-        let waits = self.writes.front()?.wants_pin && !can_pin(position) && ahead.any(can_pin);
-        if waits || !self.held.insert(position) {
-            return None;
-        }
-        self.writes.pop_front()
-    }
-
     fn unstored(&mut self, write: &SentWrite, events: &mut Vec<FrameEvent>) {
         if let &SentWrite::Real(ticket, placement) = write {
-            self.held.remove(&placement.position);
-            events.push(FrameEvent::Written(ticket, None));
+            events.push(self.writes.unstored(ticket, placement));
         }
     }
 }

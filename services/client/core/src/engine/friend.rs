@@ -145,6 +145,12 @@ impl Friend {
         others.chain(hello.map(|pin| (Lane::Text, pin.position, Pin::Data)))
     }
 
+    /// What our writes to them are announced with.
+    pub(super) fn token(&self) -> Option<Token> {
+        let of_hellos = self.handshake.as_ref().map(|it| it.slots.token());
+        of_hellos.or_else(|| self.conversation.as_ref()?.token())
+    }
+
     /// A session has begun.
     pub(super) fn check_rings(&mut self, rings: &RingState, context: &mut Context<'_>) {
         if let Some(handshake) = &mut self.handshake

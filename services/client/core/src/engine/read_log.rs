@@ -107,12 +107,20 @@ impl ReadLog {
         let frame = self.target_frame();
         let number = Some(frame.start.max(self.planned_below)).filter(|it| *it < frame.end)?;
         let (ticket, read) = choose(friends)?;
+        let place = friends
+            .all
+            .get_mut(&ticket.friend)?
+            .slots_of(ticket)?
+            .place
+            .index;
         self.tickets.insert(number, ticket);
         self.record(ReadChange::Planned(number, ticket, read), friends);
         Some(StagedRead {
             lane: self.lane,
             number,
             follows: std::mem::replace(&mut self.planned_below, number + 1),
+            place,
+            slot: ticket.slot,
             read,
         })
     }

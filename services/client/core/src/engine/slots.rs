@@ -176,6 +176,10 @@ impl WriteSlots {
         }
     }
 
+    pub(super) fn token(&self) -> Token {
+        self.token
+    }
+
     pub(super) fn recipient(&self) -> MailboxId {
         self.token.mailbox
     }

@@ -13,8 +13,9 @@ use tokio::{sync::oneshot, time::interval};
 const MAX_PER_SECOND: usize = 1000;
 const REFILLS_PER_SECOND: u32 = 10;
 
+/// The handshakes of one server.
 #[derive(Clone)]
-pub(crate) struct Admission(Arc<Mutex<State>>);
+pub struct Admission(Arc<Mutex<State>>);
 
 struct State {
     /// Each holds a copy of this node's evidence. One more displaces the oldest, so that stalled
@@ -29,14 +30,15 @@ struct State {
 }
 
 /// The right to run one handshake.
-pub(crate) struct Permit {
+pub struct Permit {
     admission: Admission,
     number: u64,
     displaced: oneshot::Receiver<()>,
 }
 
 impl Admission {
-    pub(crate) fn new(most_running: usize) -> Self {
+    /// For so many at once.
+    pub fn new(most_running: usize) -> Self {
         let per_second = MAX_PER_SECOND.min(most_running.div_ceil(2));
         Self(Arc::new(Mutex::new(State {
             most_running,
@@ -47,12 +49,13 @@ impl Admission {
         })))
     }
 
-    pub(crate) fn per_second(&self) -> usize {
+    /// How many may start in a second.
+    pub fn per_second(&self) -> usize {
         self.state().per_second
     }
 
     /// `None` if handshakes are coming faster than the rate.
-    pub(crate) fn admit(&self) -> Option<Permit> {
+    pub fn admit(&self) -> Option<Permit> {
         let mut state = self.state();
         state.allowance = state.allowance.checked_sub(1)?;
         if state.running.len() == state.most_running {
@@ -69,7 +72,7 @@ impl Admission {
     }
 
     /// Runs on a timer, so that a flood of callers causes no reads of the host's clock.
-    pub(crate) async fn keep_refilling(self) {
+    pub async fn keep_refilling(self) {
         let mut ticks = interval(Duration::from_secs(1) / REFILLS_PER_SECOND);
         loop {
             ticks.tick().await;
@@ -90,7 +93,7 @@ impl Admission {
 
 impl Permit {
     /// Completes when newer handshakes have taken this one's place.
-    pub(crate) async fn displaced(&mut self) {
+    pub async fn displaced(&mut self) {
         (&mut self.displaced).await.ok();
     }
 }

@@ -22,7 +22,7 @@ const WARNING_INTERVAL: Duration = Duration::from_secs(60);
 
 /// The connections to the gRPC port.
 #[derive(Clone)]
-pub(crate) struct Connections {
+pub struct Connections {
     limit: usize,
     free: Arc<Semaphore>,
     warnings: Arc<Warnings>,
@@ -30,7 +30,7 @@ pub(crate) struct Connections {
 
 impl Connections {
     /// Up to `most`, or as many as the process may have files for.
-    pub(crate) fn new(most: usize) -> Self {
+    pub fn new(most: usize) -> Self {
         let files = raise_file_limit().min(Semaphore::MAX_PERMITS);
         let limit = most.min(files - RESERVED_FILES.min(files / 4));
         Self {
@@ -41,7 +41,7 @@ impl Connections {
     }
 
     /// The connection counts until the permit is dropped.
-    pub(crate) async fn accept(&self, listener: &TcpListener) -> (TcpStream, OwnedSemaphorePermit) {
+    pub async fn accept(&self, listener: &TcpListener) -> (TcpStream, OwnedSemaphorePermit) {
         if self.free.available_permits() == 0 && self.warnings.is_due() {
             tracing::warn!(
                 limit = self.limit,
@@ -55,7 +55,7 @@ impl Connections {
 }
 
 /// The port of the probes and the metrics.
-pub(crate) struct Probes(TcpListener, Warnings);
+pub struct Probes(TcpListener, Warnings);
 
 impl From<TcpListener> for Probes {
     fn from(listener: TcpListener) -> Self {

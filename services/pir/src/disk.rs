@@ -1,0 +1,209 @@
+//! The store's database. A commit is on disk when it returns, and survives `kill -9`.
+
+use std::{collections::BTreeMap, fs, os::unix::fs::DirBuilderExt, path::Path};
+
+use anyhow::{Context, ensure};
+use pingpong_pir_core::{Account, AccountKey, Outcome, StoreLimits, link::Edit};
+use redb::{Database, DatabaseError, ReadableDatabase, ReadableTable, TableDefinition};
+
+const FILE: &str = "store.redb";
+const FORMAT: u64 = 1;
+/// Rows are read only when a worker starts.
+const CACHE_BYTES: usize = 32 << 20;
+
+const SETTINGS: TableDefinition<&str, u64> = TableDefinition::new("settings");
+/// The seat, the position, the time when it was last seen, and the note.
+const ACCOUNTS: TableDefinition<&AccountKey, (u32, u32, u64, &[u8])> =
+    TableDefinition::new("accounts");
+/// By seat and position.
+const ROWS: TableDefinition<(u32, u32), &[u8]> = TableDefinition::new("rows");
+
+pub(crate) struct Disk(Database);
+
+/// What a store starts from.
+pub(crate) struct Saved {
+    pub(crate) accounts: BTreeMap<AccountKey, Account>,
+    pub(crate) clock_secs: u64,
+}
+
+impl Disk {
+    /// Makes the database if there is none. Refuses limits under which it would lose a row.
+    pub(crate) fn open(directory: &Path, limits: StoreLimits) -> anyhow::Result<(Self, Saved)> {
+        let path = directory.join(FILE);
+        let open = || {
+            fs::DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(directory)?;
+            let disk = match Database::builder()
+                .set_cache_size(CACHE_BYTES)
+                .create(&path)
+            {
+                Err(DatabaseError::DatabaseAlreadyOpen) => {
+                    anyhow::bail!("another server is using it")
+                }
+                opened => Self(opened?),
+            };
+            let saved = disk.load(limits)?;
+            Ok((disk, saved))
+        };
+        open().with_context(|| format!("cannot use {}", path.display()))
+    }
+
+    fn load(&self, limits: StoreLimits) -> anyhow::Result<Saved> {
+        let transaction = self.0.begin_write()?;
+        let mut settings = transaction.open_table(SETTINGS)?;
+        let mut replace = |name, now: u64| {
+            let before = settings.insert(name, now)?;
+            anyhow::Ok(before.map_or(now, |it| it.value()))
+        };
+        ensure!(
+            replace("format", FORMAT)? == FORMAT,
+            "it is from a newer pingpong; upgrade this one"
+        );
+        let cell_bytes = replace("cell bytes", limits.cell_bytes.into())?;
+        ensure!(
+            cell_bytes == u64::from(limits.cell_bytes),
+            "its cells have {cell_bytes} bytes, and that cannot change"
+        );
+        let ring_cells = replace("ring cells", limits.ring_cells.into())?;
+        ensure!(
+            ring_cells <= u64::from(limits.ring_cells),
+            "its rings have {ring_cells} cells, and smaller ones would lose messages that wait"
+        );
+        let clock_secs = settings.get("clock")?.map_or(0, |it| it.value());
+        drop(settings);
+
+        let mut accounts = BTreeMap::new();
+        for entry in transaction.open_table(ACCOUNTS)?.iter()? {
+            let (key, value) = entry?;
+            let (seat, position, seen_secs, note) = value.value();
+            let note = note.into();
+            accounts.insert(
+                *key.value(),
+                Account {
+                    seat,
+                    position,
+                    note,
+                    seen_secs,
+                },
+            );
+        }
+        let seats = accounts.values().map(|it| it.seat + 1).max().unwrap_or(0);
+        ensure!(
+            seats <= limits.most_seats,
+            "it has {seats} rings, and only {} of {} cells fit a table",
+            limits.most_seats,
+            limits.ring_cells
+        );
+        transaction.open_table(ROWS)?;
+        transaction.commit()?;
+        Ok(Saved {
+            accounts,
+            clock_secs,
+        })
+    }
+
+    pub(crate) fn commit(&self, outcome: &Outcome, clock_secs: u64) -> anyhow::Result<()> {
+        let transaction = self.0.begin_write()?;
+        transaction
+            .open_table(SETTINGS)?
+            .insert("clock", clock_secs)?;
+        let mut accounts = transaction.open_table(ACCOUNTS)?;
+        for (key, account) in &outcome.accounts {
+            match account {
+                Some(it) => {
+                    accounts.insert(key, (it.seat, it.position, it.seen_secs, &it.note[..]))?
+                }
+                None => accounts.remove(key)?,
+            };
+        }
+        let mut rows = transaction.open_table(ROWS)?;
+        for edit in &outcome.edits {
+            match *edit {
+                Edit::Row {
+                    seat,
+                    position,
+                    ref bytes,
+                } => drop(rows.insert((seat, position), &bytes[..])?),
+                Edit::Vacated { seat } => {
+                    rows.retain_in((seat, 0)..=(seat, u32::MAX), |_, _| false)?
+                }
+            }
+        }
+        drop((accounts, rows));
+        Ok(transaction.commit()?)
+    }
+
+    /// Every row, as the edit that wrote it.
+    pub(crate) fn rows(&self) -> anyhow::Result<Vec<Edit>> {
+        let rows = self.0.begin_read()?.open_table(ROWS)?;
+        let edits = rows.iter()?.map(|entry| {
+            let (key, value) = entry?;
+            let ((seat, position), bytes) = (key.value(), value.value().into());
+            Ok(Edit::Row {
+                seat,
+                position,
+                bytes,
+            })
+        });
+        edits.collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pingpong_pir_core::PirParameters;
+
+    use super::*;
+
+    fn limits(cell_bytes: u32, ring_cells: u32) -> StoreLimits {
+        let mut parameters = PirParameters::new("test");
+        (parameters.common.cell_bytes, parameters.common.ring_cells) = (cell_bytes, ring_cells);
+        crate::store_limits(&parameters, 1).unwrap()
+    }
+
+    #[test]
+    fn what_is_committed_comes_back_and_no_setting_that_would_lose_it_is_taken() {
+        let directory = tempfile::tempdir().unwrap();
+        let open = |cell, ring| Disk::open(directory.path(), limits(cell, ring));
+        let refusal = |cell, ring| format!("{:#}", open(cell, ring).err().unwrap());
+        let account = Account {
+            seat: 40,
+            position: 1,
+            note: vec![2; 40],
+            seen_secs: 3,
+        };
+        let row = |seat| Edit::Row {
+            seat,
+            position: 127,
+            bytes: vec![5; 288],
+        };
+        let outcome = Outcome {
+            accounts: [([9; 32], Some(account.clone()))].into(),
+            edits: vec![row(39), row(40), Edit::Vacated { seat: 39 }],
+            verdicts: Vec::new(),
+        };
+        let (disk, _) = open(256, 128).unwrap();
+        disk.commit(&outcome, 77).unwrap();
+        assert!(refusal(256, 128).contains("another server is using it"));
+        drop(disk);
+
+        assert!(refusal(512, 128).contains("its cells have 256 bytes"));
+        assert!(refusal(256, 64).contains("its rings have 128 cells"));
+        assert!(refusal(256, 16_384).contains("it has 41 rings"));
+        let (disk, saved) = open(256, 128).unwrap();
+        assert_eq!(
+            (saved.clock_secs, saved.accounts),
+            (77, [([9; 32], account)].into())
+        );
+        assert!(matches!(
+            disk.rows().unwrap()[..],
+            [Edit::Row {
+                seat: 40,
+                position: 127,
+                ..
+            }]
+        ));
+    }
+}

@@ -1,0 +1,60 @@
+//! PIR mode's server: a disk, sockets and a clock around `pingpong-pir-core`.
+//!
+//! There is one **store**, which owns the database, and any number of **workers**, which hold clients'
+//! sessions and answer their queries. A [`Server`] is one of each in one process. [`run`] is either
+//! one alone, for a pod.
+
+#![forbid(unsafe_code)]
+
+mod disk;
+mod link;
+mod listener;
+mod metrics;
+mod replica;
+mod server;
+mod session;
+mod settings;
+mod store;
+mod worker;
+
+use std::{io, process::ExitCode};
+
+use anyhow::Context;
+use tokio::signal::unix::{SignalKind, signal};
+
+pub use self::{
+    server::Server,
+    settings::{DEFAULT_MAX_ACCOUNTS, DEFAULT_MAX_CLIENTS, Role, store_limits},
+    worker::WorkerSettings,
+};
+
+/// Serves in one role until SIGTERM, SIGINT or `stop`, and logs to standard error.
+pub fn run(role: Role, stop: impl Future<Output = ()>) -> ExitCode {
+    let logs = tracing_subscriber::fmt().json().flatten_event(true);
+    logs.with_writer(io::stderr).init();
+    let serve = async {
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let stop = async {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+                () = stop => {}
+            }
+        };
+        role.start().await?.serve(stop).await
+    };
+    let runtime = tokio::runtime::Runtime::new().context("cannot start the runtime");
+    let result = runtime.and_then(|runtime| {
+        let result = runtime.block_on(serve);
+        runtime.shutdown_background();
+        result
+    });
+    result.map_or_else(
+        |error| {
+            tracing::error!("{error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

@@ -1,0 +1,78 @@
+//! What a worker's sessions share.
+
+use std::sync::Arc;
+
+use pingpong_pir_core::{PirParameters, Refusal};
+use tokio::sync::{Semaphore, watch};
+use zeroize::Zeroizing;
+
+use crate::{
+    metrics::{Monitor, WorkerMetrics},
+    replica::Replica,
+};
+
+/// What a worker is started with.
+pub struct WorkerSettings {
+    /// They must be valid.
+    pub parameters: PirParameters,
+    /// The X25519 secret whose public key is in the profile.
+    pub secret: Zeroizing<[u8; 32]>,
+    /// What every session must show one of. `None` lets anybody in.
+    pub sign_up_tokens: Option<Vec<[u8; 32]>>,
+    /// The most sessions.
+    pub max_clients: u32,
+    /// How many queries are answered at once.
+    pub threads: usize,
+}
+
+pub(crate) struct Worker {
+    pub(crate) settings: WorkerSettings,
+    /// `None` while there is no link to the store. Every session ends when this changes.
+    pub(crate) replica: watch::Sender<Option<Arc<Replica>>>,
+    /// A permit for each further session.
+    pub(crate) sessions: Semaphore,
+    threads: Arc<Semaphore>,
+    pub(crate) metrics: WorkerMetrics,
+}
+
+impl Worker {
+    pub(crate) fn new(settings: WorkerSettings, monitor: &mut Monitor) -> Self {
+        Self {
+            replica: watch::Sender::new(None),
+            sessions: Semaphore::new(settings.max_clients as usize),
+            threads: Arc::new(Semaphore::new(settings.threads)),
+            metrics: monitor.for_worker(settings.max_clients),
+            settings,
+        }
+    }
+
+    /// Returns whether there was one before.
+    pub(crate) fn set_replica(&self, replica: Option<Arc<Replica>>) -> bool {
+        self.metrics.store_up.set(replica.is_some().into());
+        self.replica.send_replace(replica).is_some()
+    }
+
+    pub(crate) fn check_token(&self, shown: [u8; 32]) -> Result<(), Refusal> {
+        // This type compares in constant time.
+        let is_shown = |token: &[u8; 32]| blake3::Hash::from(shown) == *token;
+        match &self.settings.sign_up_tokens {
+            Some(tokens) if !tokens.iter().any(is_shown) => Err(Refusal::SignUpTokenRefused),
+            _ => Ok(()),
+        }
+    }
+
+    /// Does slow work on one of the worker's threads, in the order of arrival.
+    pub(crate) async fn compute<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> T {
+        let thread = self.threads.clone().acquire_owned().await;
+        let done = tokio::task::spawn_blocking(move || (work(), thread)).await;
+        match done {
+            Ok((result, _)) => result,
+            Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+            // The runtime is shutting down.
+            Err(_) => std::future::pending().await,
+        }
+    }
+}
