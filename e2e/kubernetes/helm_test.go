@@ -30,6 +30,12 @@ func mustDeployChart(t *testing.T, c h.Cluster, args ...string) string {
 	return output
 }
 
+// signUpToken runs the command that the chart's notes give for it.
+func signUpToken(t *testing.T, notes string) string {
+	t.Helper()
+	return strings.TrimSpace(h.Run(t, "sh", "-c", regexp.MustCompile(`kubectl .* get secret .*`).FindString(notes)))
+}
+
 // installChart gives a new namespace a ready cluster.
 func installChart(t *testing.T, purpose string) h.Cluster {
 	t.Helper()
@@ -47,8 +53,7 @@ func TestAClusterInstalledByHelmWorksAndPassesItsOwnTestOnlyWithAQuoteThatVerifi
 	assert.Len(t, h.List[corev1.Pod](c.Namespace, "pods", "team=desk"), 3)
 
 	profile := c.ForwardedProfile()
-	token := h.Run(t, "sh", "-c", regexp.MustCompile(`kubectl .* get secret .*`).FindString(notes))
-	h.NewConversation(t, profile, "--sign-up-token", strings.TrimSpace(token))
+	h.NewConversation(t, profile, "--sign-up-token", signUpToken(t, notes))
 	awaitRefusedForItsToken(t, h.NewLoner(t, profile))
 
 	helmTest := []string{"test", "chat", "--namespace", c.Name, "--timeout", h.Timeout.String()}

@@ -22,6 +22,9 @@ import (
 // scrapeTargets are the operator, the attestor, a gateway, and the node and Envoy of an entry and two backends.
 const scrapeTargets = 9
 
+// pirMetric begins the names of the series that only a PIR cluster has. Its own test checks them.
+const pirMetric = "pingpong_pir_"
+
 // One Prometheus goes by annotations and a rule file, and another by PodMonitors and the PrometheusRule.
 func TestPrometheusWatchesAClusterAndAlertsWhenACopyIsKilled(t *testing.T) {
 	t.Parallel()
@@ -42,6 +45,7 @@ func TestPrometheusWatchesAClusterAndAlertsWhenACopyIsKilled(t *testing.T) {
 	m.Admit()
 	ours := fmt.Sprintf(`namespace=%q, pingpong_dev_cluster="chat"`, c.Name)
 	queries := monitoring.Queries(t, h.List[corev1.ConfigMap](home, "configmaps", ""), c.Name, "chat")
+	queries = slices.DeleteFunc(queries, func(query monitoring.Query) bool { return strings.Contains(query.Expression, pirMetric) })
 	for _, server := range servers {
 		server.AwaitSeries(scrapeTargets, "up == 1")
 		h.Await(t, "every dashboard query to return data", func() error { return unanswered(server, queries) })
@@ -99,7 +103,7 @@ func assertMetricsAreKnown(t *testing.T, server h.Prometheus) {
 	}
 	for _, alert := range monitoring.Alerts(monitoring.Rules(t, "{}")) {
 		for _, name := range regexp.MustCompile(`\bpingpong_\w+`).FindAllString(alert.Expr.String(), -1) {
-			assert.True(t, strings.HasPrefix(name, "pingpong_dev_") || slices.Contains(published, name), "%s needs %s", alert.Alert, name)
+			assert.True(t, strings.HasPrefix(name, "pingpong_dev_") || strings.HasPrefix(name, pirMetric) || slices.Contains(published, name), "%s needs %s", alert.Alert, name)
 		}
 	}
 }

@@ -13,11 +13,12 @@ import (
 type OrphanedMessages []*Conversation
 
 // OrphanMessages makes a new sender and recipient for each message, whose homes are therefore random.
-func OrphanMessages(t testing.TB, profile string, count int) OrphanedMessages {
+// The options are for `pingpong init`.
+func OrphanMessages(t testing.TB, profile string, count int, options ...string) OrphanedMessages {
 	t.Helper()
 	orphans := make(OrphanedMessages, count)
 	for i := range orphans {
-		orphans[i] = introduce(t, profile)
+		orphans[i] = introduce(t, profile, options...)
 		orphans[i].Send()
 	}
 	for _, orphan := range orphans {

@@ -94,10 +94,16 @@ var within = map[string]setting{
 
 // operatorsOwn are the fields whose limits no Rust program has.
 var operatorsOwn = regexp.MustCompile(`^(gateway|mesh|monitoring|sgx|entry\.signUpTokens)\.|^entry\.replicas$|\.env$|` +
-	`^backend\.(partitions|autoscaling\.(clientsPerShard|scaleDownDelay))$`)
+	`^backend\.(partitions|autoscaling\.(clientsPerShard|scaleDownDelay))$|` +
+	`^pir\.(serverKeySecret|store\.volume\.\w+|workers\.(m..Replicas|clientsPerWorker|scaleDownDelay))$`)
 
 // start returns nil if a node with these settings comes to listen, and otherwise its last words.
 func start(t *testing.T, settings []string) error {
+	t.Helper()
+	return startProgram(t, settings, h.Binary("pingpong-node"))
+}
+
+func startProgram(t *testing.T, settings []string, command ...string) error {
 	t.Helper()
 	// The node dials this in place of any backend.
 	egress, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
@@ -107,7 +113,7 @@ func start(t *testing.T, settings []string) error {
 		"-i", "PINGPONG_ROLE=entry", "PINGPONG_CLUSTER=ranges", "PINGPONG_EGRESS=" + egress.Addr().String(),
 		"PINGPONG_LISTEN=127.0.0.1:0", "PINGPONG_METRICS_LISTEN=127.0.0.1:0",
 	}
-	node := h.Start(t, "env", slices.Concat(usual, settings, []string{h.Binary("pingpong-node")})...)
+	node := h.Start(t, "env", slices.Concat(usual, settings, command)...)
 	defer node.Stop()
 	listens := func() bool { return strings.Contains(node.Stderr.String(), `"message":"listening"`) }
 	require.Eventually(t, func() bool { return listens() || !node.Running() }, h.Timeout, 10*time.Millisecond)
@@ -123,7 +129,7 @@ func TestTheNodeTakesEveryRangeOfTheCRDAndRefusesWhatLiesBeyondASharedOne(t *tes
 		}
 	}
 	for path, b := range ranges {
-		if operatorsOwn.MatchString(path) {
+		if operatorsOwn.MatchString(path) || pirs[path] != nil {
 			continue
 		}
 		t.Run(path, func(t *testing.T) {
