@@ -32,12 +32,13 @@ func TestAPIRClusterGrowsWithItsClientsAndKeepsAnOrphanedMessageWhenItsStoreAndW
 	c.ProvideVolume("data-chat-store-0")
 	notes := mustDeployChart(t, c, "--values", h.WriteFile(t, "values.yaml", pirValues))
 	c.AwaitReady()
-	h.Run(t, "helm", "test", "chat", "--namespace", c.Name, "--timeout", h.Timeout.String())
 	first, store := c.Pod(h.Entry), c.Pod(h.Backend)
 
 	profile, options := c.Profile(), []string{"--unencrypted", "--sign-up-token", signUpToken(t, notes)}
 	orphan := h.OrphanMessages(t, profile, 1, options...)
 	conversation := h.NewConversation(t, profile, options...)
+	// Not sooner: a gateway finds a ready worker through DNS, a moment later. Clients retry, and this does not.
+	h.Run(t, "helm", "test", "chat", "--namespace", c.Name, "--timeout", h.Timeout.String())
 	worker := c.NodeMetrics(first)
 	assert.Positive(t, worker.Sum("/metrics", "pingpong_pir_queries_total"))
 	assertPIRMetricsAreKnown(t, worker.Fetch("/metrics")+c.NodeMetrics(store).Fetch("/metrics"))

@@ -15,7 +15,7 @@ status=$?
   }
   /^=== (RUN|CONT|NAME) / { test = $3; sub(/\/.*/, "", test) }
   /^panic: / { failed[++failures] = test = "a panic"; keep(" " $0) }
-  /^--- FAIL: / { failed[++failures] = $3 }
+  /^--- FAIL: / && !seen[$3]++ { failed[++failures] = $3 }
   !/^        / || /^ +\tTest: / { inside = 0 }
   /^ +\t(Error Trace|Messages):|: gave up waiting for / { inside = 1 }
   inside { keep($0) }

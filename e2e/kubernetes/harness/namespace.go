@@ -104,7 +104,7 @@ func (n Namespace) describe() {
 	for _, args := range [][]string{
 		{"get", "pingpongclusters,pods,certificaterequests", "--output", "wide"},
 		{"get", "events", "--field-selector", "type=Warning,reason!=Unhealthy"},
-		{"logs", "--selector", "pingpong.dev/cluster", "--all-containers", "--prefix", "--ignore-errors", "--tail", "8"},
+		{"logs", "--selector", "app.kubernetes.io/name=pingpong", "--all-containers", "--prefix", "--ignore-errors", "--tail", "8"},
 	} {
 		output, err := n.Try("", args...)
 		if err != nil {
