@@ -11,7 +11,7 @@ gateway:
   # issuerRef: {kind: ClusterIssuer, name: letsencrypt}
 
 pir:
-  # Beyond about 650 accounts, clients send queries, and workers need far more CPU for each client.
+  # Beyond 624 accounts, clients send queries, and workers need far more CPU for each client.
   maxAccounts: 500
   store:
     # The claim outlives the release. Without storageClassName, it takes the default class.

@@ -23,6 +23,11 @@ use crate::nodes::process::Process;
 
 /// No step takes so many rounds unless something is wrong.
 const MOST_ROUNDS: u32 = 30;
+/// A busy machine leaves many short rounds out.
+const LEAST_TIMEOUT: Duration = Duration::from_secs(240);
+
+/// People arrive over so many rounds. A client's first lattice key costs it several queries' time.
+const ARRIVAL_ROUNDS: u32 = 3;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -100,14 +105,14 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Report> {
             tell.clone(),
             stop.subscribe(),
         ));
-        // People do not all arrive in one instant, and each keeps the phase that they came in.
-        thread::sleep(args.round / args.people);
+        // Each keeps the phase of the round that they came in.
+        thread::sleep(args.round * ARRIVAL_ROUNDS / args.people);
     }
     let mut crowd = Crowd {
         homes,
         news,
         dropped: 0,
-        timeout: args.round * MOST_ROUNDS,
+        timeout: (args.round * MOST_ROUNDS).max(LEAST_TIMEOUT),
     };
     let report = measure(args, &server, &mut crowd);
     drop(stop);
@@ -226,10 +231,7 @@ impl Crowd {
                 }
                 Ok((_, _, Event::Offline(_))) => self.dropped += 1,
                 Ok(_) => {}
-                Err(_) => bail!(
-                    "only {} people got on within {MOST_ROUNDS} rounds",
-                    found.len()
-                ),
+                Err(_) => bail!("only {} people got on in time", found.len()),
             }
         }
         Ok(found.into_values().collect())

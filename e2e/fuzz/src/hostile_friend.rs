@@ -159,6 +159,7 @@ impl HostileFriend {
             bytes_per_day: 0,
             slots: self.slots.clone(),
             catch_up_reads: 0,
+            awaits_backlog: true,
             revoked: Vec::new(),
         };
         let resume = |(lane, &next)| {

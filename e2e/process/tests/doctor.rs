@@ -210,6 +210,20 @@ fn a_servers_words_are_quoted_and_command_no_terminal() -> Result<()> {
 }
 
 #[test]
+fn a_gateway_that_has_yet_to_find_its_entry_is_given_time() -> Result<()> {
+    let cluster = cluster(CALM)?;
+    let gateway = Gateway {
+        early_calls: 2.into(),
+        ..Gateway::to(cluster.nodes()?[0].address)
+    };
+    assert_says(
+        &outcomes(&report_through(gateway, &cluster)?, 0),
+        "entry=ok",
+    );
+    Ok(())
+}
+
+#[test]
 fn a_clock_that_disagrees_is_named_and_the_later_checks_go_on() -> Result<()> {
     let cluster = cluster(CALM)?;
     let gateway = Gateway {

@@ -201,7 +201,7 @@ fn options_that_cannot_work_are_refused_with_their_cause_and_nothing_is_lost() -
     for (options, cause) in [
         ("", "smaller ones would lose messages"),
         ("--max-accounts 9000", "from 1 to 8192"),
-        ("--address chat.example.org", "not of the form"),
+        ("--address chat.example.org", "not of the form http://"),
         ("--reads 9", "from 1 to 8"),
     ] {
         assert_says(

@@ -110,7 +110,20 @@ impl Serve {
             );
             return Ok(vec![format!("http://{listen}")]);
         }
-        Ok(self.address.iter().map(|url| url.trim().into()).collect())
+        let check = |url: &str| {
+            ensure!(
+                url.starts_with("http://") || url.starts_with("https://"),
+                "--address {url:?} is not of the form http://HOST:{}",
+                listen.port()
+            );
+            if url.starts_with("https://") {
+                note(format_args!(
+                    "note: {url} works only through a proxy of yours that speaks TLS. This server speaks http://"
+                ));
+            }
+            Ok(url.into())
+        };
+        self.address.iter().map(|url| check(url.trim())).collect()
     }
 
     /// The first start makes one.

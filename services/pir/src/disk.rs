@@ -69,7 +69,7 @@ impl Disk {
         let ring_cells = replace("ring cells", limits.ring_cells.into())?;
         ensure!(
             ring_cells <= u64::from(limits.ring_cells),
-            "its rings have {ring_cells} cells, and smaller ones would lose messages that wait"
+            "its rings have {ring_cells} cells, and smaller ones would lose messages that wait; start it with rings of {ring_cells} or more (--ring)"
         );
         let clock_secs = settings.get("clock")?.map_or(0, |it| it.value());
         drop(settings);

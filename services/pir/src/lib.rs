@@ -42,7 +42,9 @@ pub fn run(role: Role, stop: impl Future<Output = ()>) -> ExitCode {
                 () = stop => {}
             }
         };
-        role.start().await?.serve(stop).await
+        let server = role.start().await?;
+        tracing::info!(address = %server.addresses()?[0], "listening");
+        server.serve(stop).await
     };
     let runtime = tokio::runtime::Runtime::new().context("cannot start the runtime");
     let result = runtime.and_then(|runtime| {

@@ -89,7 +89,7 @@ impl Remote {
     }
 }
 
-type Frames = Pin<Box<dyn Stream<Item = Result<Frame, Status>> + Send>>;
+pub(crate) type Frames = Pin<Box<dyn Stream<Item = Result<Frame, Status>> + Send>>;
 
 /// The store has a backend's place in a cluster's mesh, and so its service.
 #[tonic::async_trait]

@@ -8,6 +8,7 @@ use hyper_util::{
     service::TowerToHyperService,
 };
 use pingpong_channel::Channel;
+use pingpong_pir_core::Refusal;
 use pingpong_proto::v1::{
     Frame,
     backend_server::BackendServer,
@@ -16,16 +17,17 @@ use pingpong_proto::v1::{
 use pingpong_serving::{Admission, Connections};
 use tokio::{
     net::{TcpListener, TcpStream},
-    sync::mpsc,
+    sync::{Semaphore, mpsc},
     time::sleep,
 };
-use tokio_stream::wrappers::ReceiverStream;
+use tokio_stream::{StreamExt, wrappers::ReceiverStream};
 use tonic::{
     Request, Response, Status, Streaming,
     transport::{Server, server::TcpIncoming},
 };
 
 use crate::{
+    link::Frames,
     session::{Caller, HANDSHAKE_TIMEOUT},
     store::StoreHandle,
     worker::Worker,
@@ -49,13 +51,15 @@ pub(crate) async fn serve_workers(listener: TcpListener, store: StoreHandle) {
 
 pub(crate) async fn serve_clients(listener: TcpListener, worker: Arc<Worker>) {
     let admission = Admission::new(HANDSHAKES);
-    let connections = Connections::new(worker.settings.max_clients as usize + 2 * HANDSHAKES);
+    let most = worker.settings.max_clients as usize + 2 * HANDSHAKES;
+    let (connections, responses) = (Connections::new(most), Arc::new(Semaphore::new(most)));
     let accept = async {
         loop {
             let (socket, permit) = connections.accept(&listener).await;
             let service = Connection {
                 worker: worker.clone(),
                 admission: admission.clone(),
+                responses: responses.clone(),
                 streams: Arc::new(()),
             };
             tokio::spawn(async move {
@@ -70,6 +74,9 @@ pub(crate) async fn serve_clients(listener: TcpListener, worker: Arc<Worker>) {
 struct Connection {
     worker: Arc<Worker>,
     admission: Admission,
+    /// A permit for each further stream of the server. A response that its caller does not read
+    /// outlasts its session, and still takes memory.
+    responses: Arc<Semaphore>,
     /// Each of its streams has a copy.
     streams: Arc<()>,
 }
@@ -114,7 +121,7 @@ impl Connection {
 /// A worker has an entry's place in a cluster, and so its service.
 #[tonic::async_trait]
 impl Entry for Connection {
-    type SessionStream = ReceiverStream<Result<Frame, Status>>;
+    type SessionStream = Frames;
 
     async fn session(
         &self,
@@ -126,6 +133,8 @@ impl Entry for Connection {
                 "the server takes {rate} handshakes a second; retry later"
             ))
         })?;
+        let room = self.responses.clone().try_acquire_owned();
+        let room = room.map_err(|_| Status::resource_exhausted(Refusal::Full.to_string()))?;
         let (outgoing, frames) = mpsc::channel(2);
         let caller = Caller {
             worker: self.worker.clone(),
@@ -137,6 +146,10 @@ impl Entry for Connection {
             caller.serve(permit).await;
             drop(stream);
         });
-        Ok(Response::new(ReceiverStream::new(frames)))
+        let frames = ReceiverStream::new(frames).map(move |frame| {
+            let _held = &room;
+            frame
+        });
+        Ok(Response::new(Box::pin(frames)))
     }
 }

@@ -93,7 +93,6 @@ impl Server {
 
     /// Serves until `stop`, or until the disk fails. All that a client has been told is on disk by then.
     pub async fn serve(mut self, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
-        tracing::info!(address = %self.listener.local_addr()?, "listening");
         self.tasks.spawn(self.monitor.serve(self.probes));
         match (self.worker, &self.store) {
             (Some(worker), _) => self

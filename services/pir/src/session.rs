@@ -31,6 +31,9 @@ pub(crate) const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(30);
 /// Beside a window of rounds. The first round also has to carry the welcome.
 const SILENCE: Duration = Duration::from_secs(180);
 
+/// A stream's buffers stay as large as the largest message that has passed, so a frame goes in pieces.
+const PIECE_BYTES: usize = 32 << 10;
+
 pub(crate) struct Caller {
     pub(crate) worker: Arc<Worker>,
     pub(crate) incoming: Streaming<Frame>,
@@ -111,11 +114,14 @@ impl Caller {
             None => None,
             Some(_) => return Err(Some(Refusal::Unavailable)),
         };
-        let source = replica.clone();
+        let (source, bytes) = (replica.clone(), replica.table().changes_bytes(0));
+        let room = worker.room_for(bytes).await;
         let start = move || Session::open(&source.table(), seat.as_ref());
         let (mut session, welcome) = worker.compute(start).await;
-        self.send(channel.seal(&welcome)).await?;
+        let sealed = channel.seal(&welcome);
         drop(welcome);
+        self.send(sealed).await?;
+        drop(room);
 
         let (welcomed, round) = (Instant::now(), worker.settings.parameters.common.round());
         loop {
@@ -127,7 +133,11 @@ impl Caller {
             tell_store(Some(write)).await?;
 
             worker.metrics.queries.inc_by(work.queries() as u64);
-            let source = replica.clone();
+            let (source, bytes) = (
+                replica.clone(),
+                replica.table().changes_bytes(session.version()),
+            );
+            let _room = worker.room_for(bytes).await;
             let answer = move || {
                 session.look(&mut work, &mut source.table());
                 (session.finish(work), session)
@@ -157,10 +167,15 @@ impl Caller {
     /// A client that does not read is dropped like one that does not write.
     async fn send(&mut self, data: Vec<u8>) -> Result<(), End> {
         self.worker.metrics.sent_bytes.inc_by(data.len() as u64);
-        let sent = self
-            .outgoing
-            .send_timeout(Ok(frame(data)), self.silence_limit());
-        sent.await.map_err(|_| None)
+        let mut pieces = data.chunks(PIECE_BYTES).peekable();
+        let send_all = async {
+            while let Some(piece) = pieces.next() {
+                let (data, more) = (piece.into(), pieces.peek().is_some());
+                self.outgoing.send(Ok(Frame { data, more })).await.ok()?;
+            }
+            Some(())
+        };
+        (timeout(self.silence_limit(), send_all).await.ok().flatten()).ok_or(None)
     }
 
     fn silence_limit(&self) -> Duration {

@@ -3,13 +3,18 @@
 use std::sync::Arc;
 
 use pingpong_pir_core::{PirParameters, Refusal};
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{Semaphore, SemaphorePermit, watch};
 use zeroize::Zeroizing;
 
 use crate::{
     metrics::{Monitor, WorkerMetrics},
     replica::Replica,
 };
+
+/// A welcome holds the whole table. So many bytes of such frames are made or on their way at once.
+const LONG_FRAMES_BYTES: usize = 128 << 20;
+/// A frame up to this long waits for no other.
+const SHORT_FRAME_BYTES: usize = 512 << 10;
 
 /// What a worker is started with.
 pub struct WorkerSettings {
@@ -32,6 +37,7 @@ pub(crate) struct Worker {
     /// A permit for each further session.
     pub(crate) sessions: Semaphore,
     threads: Arc<Semaphore>,
+    long_frames: Semaphore,
     pub(crate) metrics: WorkerMetrics,
 }
 
@@ -41,6 +47,7 @@ impl Worker {
             replica: watch::Sender::new(None),
             sessions: Semaphore::new(settings.max_clients as usize),
             threads: Arc::new(Semaphore::new(settings.threads)),
+            long_frames: Semaphore::new(LONG_FRAMES_BYTES),
             metrics: monitor.for_worker(settings.max_clients),
             settings,
         }
@@ -58,6 +65,14 @@ impl Worker {
         match &self.settings.sign_up_tokens {
             Some(tokens) if !tokens.iter().any(is_shown) => Err(Refusal::SignUpTokenRefused),
             _ => Ok(()),
+        }
+    }
+
+    /// Waits until there is memory for a frame, which counts until the permit is dropped.
+    pub(crate) async fn room_for(&self, bytes: usize) -> Option<SemaphorePermit<'_>> {
+        match bytes {
+            ..=SHORT_FRAME_BYTES => None,
+            _ => self.long_frames.acquire_many(bytes as u32).await.ok(),
         }
     }
 

@@ -3,7 +3,10 @@
 use std::{
     net::{Ipv4Addr, SocketAddr},
     pin::Pin,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicI32, Ordering::Relaxed},
+    },
     time::{Duration, SystemTime},
 };
 
@@ -52,13 +55,14 @@ impl Server {
 }
 
 /// Relays sessions to a real entry.
-#[derive(Clone, Copy)]
 pub(crate) struct Gateway {
     pub(super) entry: SocketAddr,
     /// The time that it tells.
     pub(super) date: Option<SystemTime>,
     /// Added to each of the entry's frames.
     pub(super) delay: Duration,
+    /// The calls that it refuses before it has found its entry.
+    pub(super) early_calls: AtomicI32,
 }
 
 impl Gateway {
@@ -67,6 +71,7 @@ impl Gateway {
             entry,
             date: None,
             delay: Duration::ZERO,
+            early_calls: 0.into(),
         }
     }
 }
@@ -80,7 +85,9 @@ impl Entry for Gateway {
         request: Request<Streaming<Frame>>,
     ) -> Result<Response<Frames>, Status> {
         let connected = EntryClient::connect(format!("http://{}", self.entry)).await;
-        let mut entry = connected.map_err(|_| Status::unavailable("no healthy upstream"))?;
+        let is_found = self.early_calls.fetch_sub(1, Relaxed) <= 0;
+        let entry = connected.ok().filter(|_| is_found);
+        let mut entry = entry.ok_or_else(|| Status::unavailable("no healthy upstream"))?;
         let replies = entry.session(request.into_inner().map_while(Result::ok));
         let delay = self.delay;
         let delayed = replies.await?.into_inner().then(move |frame| async move {

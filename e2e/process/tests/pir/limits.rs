@@ -26,7 +26,7 @@ fn a_full_server_refuses_a_newcomer_and_goes_on_serving_those_it_has() -> Result
     bob.run()?.wait_to_say("online")
 }
 
-/// Opens a session, sends these frames at once, and returns the refusal that ends it.
+/// Opens a session, sends each frame as soon as the last is answered, and returns the refusal that ends it.
 async fn refusal(served: &Served, frames: Vec<Vec<u8>>) -> Result<Refusal> {
     let profile = Profile::from_json(&fs::read(served.site.path("profile.json"))?)?;
     let (dialer, parameters) = (
@@ -46,8 +46,6 @@ async fn refusal(served: &Served, frames: Vec<Vec<u8>>) -> Result<Refusal> {
     };
     for frame in [open.encode()].iter().chain(&frames) {
         stream.send(channel.seal(frame));
-    }
-    for _ in 0..frames.len() + 2 {
         let frame = channel.open(&stream.receive().await?)?;
         if let FromWorker::Refusal(refusal) = FromWorker::decode(&parameters, &frame)? {
             return Ok(refusal);

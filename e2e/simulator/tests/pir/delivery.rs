@@ -26,7 +26,7 @@ fn texts_files_and_group_posts_arrive_by_either_way_of_retrieval() -> Result<()>
         deliver_all(world, 80)?;
         for member in [1, 2] {
             let has_post = |world: &mut PirWorld| {
-                let posts = world.home(member).history("desk").unwrap_or_default();
+                let posts = world.home(member).history("desk@0").unwrap_or_default();
                 Ok(posts.iter().any(|post| post.text == "to all"))
             };
             run_until(world, 40, has_post)?;
@@ -37,13 +37,13 @@ fn texts_files_and_group_posts_arrive_by_either_way_of_retrieval() -> Result<()>
 }
 
 #[test]
-fn a_file_goes_at_nearly_a_cell_a_round() -> Result<()> {
-    for way in [BROADCAST, LATTICE] {
+fn a_file_takes_a_round_for_each_cell_and_a_third_more_by_lattice_queries() -> Result<()> {
+    for (way, most_rounds) in [(BROADCAST, 100), (LATTICE, 133)] {
         let world = &mut friends(parameters(way), 1, 2)?;
         world.send_file(0, 1, 20_000)?;
         let rounds = deliver_all(world, 400)?;
         println!("20,000 bytes took {rounds} rounds");
-        assert!(rounds <= 200, "{rounds}");
+        assert!(rounds <= most_rounds, "{rounds}");
     }
     Ok(())
 }

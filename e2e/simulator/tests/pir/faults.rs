@@ -1,8 +1,11 @@
 //! Crashes, a server that loses or forgets things, and copies of a home.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use pingpong_client_core::{MessageState::Sent, frames::SessionError};
 use pingpong_client_store::Database;
+use pingpong_pir_core::frames::{FromWorker, Reply};
 use pingpong_simulator::{Device, Disk, PirWorld};
 use rand::{RngExt, SeedableRng, rngs::ChaCha20Rng};
 use rusqlite::Connection;
@@ -94,6 +97,74 @@ fn a_sender_sees_which_of_its_waiting_rows_the_server_has_lost_and_writes_them_a
     world.kill(0);
     world.start(1)?;
     deliver_all(world, 5).map(drop)
+}
+
+#[test]
+fn a_backup_of_the_server_from_any_round_does_not_pass_for_a_later_one() -> Result<()> {
+    // In every phase of the ring, since a write may wait a round for a position that it can pin.
+    for (phase, restarts) in (0..4).flat_map(|phase| [(phase, false), (phase, true)]) {
+        let world = &mut friends(parameters(BROADCAST), 1, 2)?;
+        // Old rows for the same friend fill the ring.
+        (0..60).try_for_each(|_| world.send(0, 1, 100))?;
+        deliver_all(world, 100)?;
+        world.run(4 + phase)?;
+        world.kill(1);
+        world.send(0, 1, 100)?;
+        let mut backup = world.disk().clone();
+        run_until(world, 10, |world| {
+            let is_sent = states(world, 0, 1)?.last() == Some(&Sent);
+            if !is_sent {
+                backup = world.disk().clone();
+            }
+            Ok(is_sent)
+        })?;
+        world.restart_server(backup);
+        if restarts {
+            world.kill(0);
+            world.start(0)?;
+        }
+        world.run(6)?;
+        world.kill(0);
+        world.start(1)?;
+        deliver_all(world, 5)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_client_is_up_to_date_after_the_same_rounds_though_the_server_holds_a_friends_cell_back()
+-> Result<()> {
+    let world = &mut friends(parameters(LATTICE), 1, 2)?;
+    world.kill(0);
+    world.send(1, 0, 100)?;
+    world.run(5)?;
+    world.kill(1);
+    world.sleep(Duration::from_secs(3600));
+    world.tamper(
+        |_, frame| match FromWorker::decode(&parameters(LATTICE), &frame) {
+            Ok(FromWorker::Reply(reply)) => vec![
+                FromWorker::Reply(Reply {
+                    answers: &[],
+                    ..reply
+                })
+                .encode(),
+            ],
+            _ => vec![frame],
+        },
+    );
+    world.start(0)?;
+    world.run(1)?;
+    let is_up_to_date = |world: &mut PirWorld| {
+        Ok(world
+            .home(0)
+            .view()
+            .saved_status()?
+            .session
+            .is_some_and(|it| !it.is_catching_up))
+    };
+    assert_eq!(run_until(world, 30, is_up_to_date)?, 16);
+    assert_eq!(world.audit()?.delivered, 0);
+    Ok(())
 }
 
 #[test]

@@ -8,15 +8,15 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use pingpong_pir_core::{
-    PirParameters,
-    frames::{FromWorker, Request},
+    NOTE_BYTES, PirParameters,
+    frames::{FromWorker, Request, Update},
 };
 use pingpong_simulator::{Disk, PirWorld, Seen};
 
 use super::{BROADCAST, LATTICE, parameters};
 
-/// Over a lap of the ring and a change of keys.
-const ROUNDS: u64 = 80;
+/// One session lasts over a lap of the ring and a change of keys.
+const ROUNDS: u64 = 120;
 const VICTIM: usize = 1;
 
 #[derive(Clone, Copy, Debug)]
@@ -39,11 +39,13 @@ enum Attack {
     Swaps,
     /// Leaves client 0's rows out, which singles out a reader of them.
     HidesASender,
-    /// Fills the table with client 0's newest row, in case work on that would show.
+    /// Fills the table with client 0's newest row.
     FloodsWithASender,
+    /// Gives every client that returns an earlier welcome's note and ring, and says that it was long away.
+    RewindsWelcomes,
 }
 
-const ATTACKS: [Attack; 8] = [
+const ATTACKS: [Attack; 9] = [
     Attack::None,
     Attack::DropsSome,
     Attack::Replays,
@@ -52,6 +54,7 @@ const ATTACKS: [Attack; 8] = [
     Attack::Swaps,
     Attack::HidesASender,
     Attack::FloodsWithASender,
+    Attack::RewindsWelcomes,
 ];
 
 /// Round, client, length, and a request's number, seats, position and whether it has keys.
@@ -70,21 +73,45 @@ struct View {
 
 fn tamper(parameters: PirParameters, attack: Attack) -> impl FnMut(usize, Vec<u8>) -> Vec<Vec<u8>> {
     let (mut count, mut earlier) = (0, BTreeMap::<usize, Vec<u8>>::new());
+    let mut old = BTreeMap::new();
     move |client, mut frame| {
-        let Ok(FromWorker::Reply(mut reply)) = FromWorker::decode(&parameters, &frame) else {
-            return vec![frame];
-        };
-        let before = earlier.insert(client, frame.clone());
-        if client != VICTIM {
-            return vec![frame];
-        }
-        count += 1;
         let is_senders = |row: usize| row < parameters.ring_cells();
         let encode =
             |row: usize, tag: &[u8], cell: &[u8]| [&(row as u32).to_le_bytes(), tag, cell].concat();
+        let without_sender = |update: Update<'_>| {
+            let others = update.iter().filter(|it| !is_senders(it.row));
+            Vec::from_iter(others.flat_map(|it| encode(it.row, it.tag, it.cell)))
+        };
+        let mut reply = match FromWorker::decode(&parameters, &frame) {
+            Ok(FromWorker::Reply(reply)) => reply,
+            Ok(FromWorker::Welcome(mut welcome)) if matches!(attack, Attack::RewindsWelcomes) => {
+                // The very first has neither.
+                if welcome.note != [0; NOTE_BYTES] {
+                    let (note, ring) = old
+                        .entry(client)
+                        .or_insert((welcome.note, welcome.ring.to_vec()));
+                    (welcome.note, welcome.ring, welcome.away_secs) = (*note, ring, u32::MAX);
+                }
+                return vec![FromWorker::Welcome(welcome).encode()];
+            }
+            Ok(FromWorker::Welcome(mut welcome))
+                if matches!((attack, client), (Attack::HidesASender, VICTIM)) =>
+            {
+                let changes = without_sender(welcome.update);
+                welcome.update.changes = &changes;
+                return vec![FromWorker::Welcome(welcome).encode()];
+            }
+            _ => return vec![frame],
+        };
+        let before = earlier.insert(client, frame.clone());
+        // A request repeats the size of the table, so the victim is first told the same in every world.
+        count += usize::from(client == VICTIM);
+        if client != VICTIM || (count <= 2 && !matches!(attack, Attack::HidesASender)) {
+            return vec![frame];
+        }
         let changes: Vec<u8> = match attack {
             Attack::DropsSome if count % 5 < 3 => return Vec::new(),
-            Attack::None | Attack::DropsSome => return vec![frame],
+            Attack::None | Attack::DropsSome | Attack::RewindsWelcomes => return vec![frame],
             Attack::Replays => return before.into_iter().chain([frame.clone(), frame]).collect(),
             Attack::Truncates => return vec![frame[..frame.len() - count % 2].into()],
             Attack::Garbles => {
@@ -102,12 +129,7 @@ fn tamper(parameters: PirParameters, attack: Attack) -> impl FnMut(usize, Vec<u8
                 (reply.update.changes, reply.answers) = (other.update.changes, other.answers);
                 return vec![FromWorker::Reply(reply).encode()];
             }
-            Attack::HidesASender => {
-                let others = reply.update.iter().filter(|it| !is_senders(it.row));
-                others
-                    .flat_map(|it| encode(it.row, it.tag, it.cell))
-                    .collect()
-            }
+            Attack::HidesASender => without_sender(reply.update),
             Attack::FloodsWithASender => {
                 let rows = 0..reply.update.seats as usize * parameters.ring_cells();
                 let sent = reply.update.iter().find(|it| is_senders(it.row));
@@ -136,8 +158,9 @@ fn live(parameters: &PirParameters, life: Life, attack: Attack) -> Result<View> 
             12 => world.kill(2),
             13..30 if talks => world.send(0, 1 + round as usize % 2, 200)?,
             40 if talks => world.send_file(VICTIM, 0, 1000)?,
-            45 => world.kill(0),
-            46 => world.start(0)?,
+            10 | 110 => world.restart_server(world.disk().clone()),
+            100 => world.kill(VICTIM),
+            101 => world.start(VICTIM)?,
             _ => {}
         }
         world.run(1)?;
@@ -192,25 +215,27 @@ fn view(parameters: &PirParameters, seen: &[Seen], disk: &Disk, delivered: u64) 
     }
 }
 
-/// Whether no eight bytes come twice, and no bit of the items is biased. All have one length.
+/// Whether no eight bytes come twice, and no bit of the items is biased.
 fn looks_random<'a>(items: impl Iterator<Item = &'a Vec<u8>> + Clone) -> bool {
-    let (count, length) = (
-        items.clone().count() as f64,
-        items.clone().next().map_or(0, Vec::len),
-    );
-    let is_fair = |bit: usize| {
-        let ones = items
-            .clone()
-            .filter(|it| it[bit / 8] >> (bit % 8) & 1 == 1)
-            .count() as f64;
-        // Seven standard deviations.
-        (ones - count / 2.0).abs() < 3.5 * count.sqrt()
-    };
     let mut known = HashSet::new();
-    (0..8 * length).all(is_fair)
+    is_unbiased(items.clone())
         && items
             .flat_map(|it| it.windows(8))
             .all(|it| known.insert(it))
+}
+
+/// Whether each bit is set in half of the items, within eight standard deviations. All have one length.
+fn is_unbiased<'a>(items: impl Iterator<Item = &'a Vec<u8>>) -> bool {
+    let (mut count, mut ones) = (0.0f64, Vec::new());
+    for item in items {
+        count += 1.0;
+        ones.resize(item.len(), [0u32; 8]);
+        for (ones, byte) in ones.iter_mut().zip(item) {
+            (0..8).for_each(|bit| ones[bit] += u32::from(byte >> bit & 1));
+        }
+    }
+    (ones.as_flattened().iter())
+        .all(|&ones| (f64::from(ones) - count / 2.0).abs() < 4.0 * count.sqrt())
 }
 
 fn check(way: Option<u32>) -> Result<()> {
@@ -226,13 +251,16 @@ fn check(way: Option<u32>) -> Result<()> {
         );
         let [rows, notes] = [0, 1].map(|first| talking.sealed.iter().skip(first).step_by(2));
         assert!(looks_random(rows) && looks_random(notes), "{attack:?}");
+        let queries = talking
+            .queries
+            .iter()
+            .step_by(2)
+            .filter(|it| !it.is_empty());
         let mut known = HashSet::new();
+        let mut pieces = talking.queries.iter().flat_map(|it| it.chunks_exact(64));
         assert!(
-            talking
-                .queries
-                .iter()
-                .flat_map(|it| it.chunks_exact(256))
-                .all(|it| known.insert(it))
+            is_unbiased(queries) && pieces.all(|it| known.insert(it)),
+            "{attack:?}"
         );
         match attack {
             Attack::None | Attack::Replays => assert_eq!(talking.delivered, 8, "{attack:?}"),

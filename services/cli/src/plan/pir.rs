@@ -15,16 +15,16 @@ const CORES: f64 = 2.0;
 const LOAD: f64 = 0.6;
 
 /// A server's milliseconds of CPU time, fitted to the measurements in the design docs.
-const PER_REQUEST: f64 = 0.5;
-const PER_KILOBYTE: f64 = 0.003;
-const PER_BLOCK: f64 = 0.004;
-const PER_ROOT_OF_BLOCKS: f64 = 0.3;
+const PER_REQUEST: f64 = 1.1;
+const PER_KILOBYTE: f64 = 0.002;
+const PER_BLOCK: f64 = 0.006;
+const PER_ROOT_OF_BLOCKS: f64 = 0.36;
 
 /// A row, its place in the log of changes, and its share of a block, by the bytes of its cell.
 const ROW_OVERHEAD_BYTES: u64 = 64;
 const BLOCK_GROWTH: u64 = 4;
 /// A session's buffers, and its lattice keys.
-const SESSION_BYTES: [u64; 2] = [256 << 10, 1280 << 10];
+const SESSION_BYTES: [u64; 2] = [256 << 10, 2048 << 10];
 /// The database's pages are about half full.
 const DISK_GROWTH: u64 = 2;
 

@@ -108,7 +108,7 @@ impl Client {
             opening: client.opening(account)?,
             claims: account.begin_run()?,
             pinned: client.engine.pinned(),
-            recipients: client.engine.recipients(),
+            pinned_cells: client.engine.pinned_cells(),
             reads: [
                 account.past_reads(Lane::Text)?,
                 account.past_reads(Lane::Files)?,

@@ -307,6 +307,7 @@ impl EnclaveScheduler {
             reads,
             slots,
             catch_up_reads: welcome.catch_up_reads,
+            awaits_backlog: true,
             revoked,
         });
         Ok(())

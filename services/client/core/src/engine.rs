@@ -23,7 +23,7 @@ mod transmissions;
 
 use std::{collections::BTreeMap, iter, mem};
 
-use pingpong_protocol::{Lane, Lanes, Mark, PerLane, Token};
+use pingpong_protocol::{Lane, Lanes, Mark, PerLane};
 
 pub(crate) use self::{
     cell::{Fragment, chunk_bytes},
@@ -46,8 +46,9 @@ use self::{
 use crate::{
     content::Content,
     frames::{
-        Bookmark, FilePosition, FrameEvent, Placement, ReadProgress, Resumed, RingState,
-        StagedRead, StagedWrite, Transmit, WAIT_FRAMES, WriteKind, WriteTicket, is_pinnable,
+        Bookmark, FilePosition, FrameEvent, PinnedCell, Placement, ReadProgress, Resumed,
+        RingState, StagedRead, StagedWrite, Transmit, WAIT_FRAMES, WriteKind, WriteTicket,
+        is_pinnable,
     },
     keys::{FileKey, InvitationSecret, PairKey, TokenIssuer},
     limits::MAX_OPEN_FILES,
@@ -172,11 +173,11 @@ impl Engine {
         self.friends.rings.pinned().collect()
     }
 
-    pub(crate) fn recipients(&self) -> Vec<Token> {
+    pub(crate) fn pinned_cells(&self) -> Vec<PinnedCell> {
         self.friends
             .all
             .values()
-            .filter_map(Friend::token)
+            .flat_map(Friend::pinned_cells)
             .collect()
     }
 
@@ -231,6 +232,7 @@ impl Engine {
                 reads,
                 slots,
                 catch_up_reads,
+                awaits_backlog,
                 ..
             } => {
                 self.session_number = session;
@@ -240,7 +242,7 @@ impl Engine {
                 }
                 self.friends.clock.round_ms = parameters.round_ms.into();
                 self.friends.clock.retention_ms = u64::from(parameters.retention_secs) * 1000;
-                self.opened(&rings, slots, catch_up_reads);
+                self.opened(&rings, slots, catch_up_reads, awaits_backlog);
             }
             FrameEvent::Taken(lanes) => {
                 for (lane, taken) in lanes.iter() {
@@ -335,7 +337,13 @@ impl Engine {
         }
     }
 
-    fn opened(&mut self, rings: &RingState, slots: PerLane<Vec<u32>>, catch_up_reads: u32) {
+    fn opened(
+        &mut self,
+        rings: &RingState,
+        slots: PerLane<Vec<u32>>,
+        catch_up_reads: u32,
+        awaits_backlog: bool,
+    ) {
         self.friends.rings.set_lanes(rings.lanes);
         for (lane, &position) in rings.positions.iter() {
             self.friends.rings.advance(lane, 0, position);
@@ -348,7 +356,10 @@ impl Engine {
         self.close_spent_invitations();
         self.session = Some(Session {
             opened_ms: self.friends.clock.now_ms,
-            backlog: (catch_up_reads > 0).then(|| slots.text.clone()),
+            backlog: (catch_up_reads > 0).then(|| match awaits_backlog {
+                true => slots.text.clone(),
+                false => Vec::new(),
+            }),
             slots,
             catch_up_unanswered: catch_up_reads,
         });

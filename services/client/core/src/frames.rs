@@ -146,10 +146,19 @@ pub struct Start {
     pub claims: Claims,
     /// The positions that it starts out holding.
     pub pinned: Vec<(Lane, u32)>,
-    /// The token of every friend whom a pinned cell may be for.
-    pub recipients: Vec<Token>,
+    /// What those of the text lane should hold.
+    pub pinned_cells: Vec<PinnedCell>,
     /// For the text lane and the file lane.
     pub reads: [PastReads; 2],
+}
+
+/// A cell that an earlier run has left in the ring.
+pub struct PinnedCell {
+    pub position: u32,
+    /// Its recipient's.
+    pub token: Token,
+    /// `None` for a hello, which is the same in every slot.
+    pub slot: Option<u32>,
 }
 
 /// What a home knows of the claims to its account.
@@ -211,7 +220,7 @@ impl From<Open> for Start {
             },
             claims: Claims::default(),
             pinned: Vec::new(),
-            recipients: Vec::new(),
+            pinned_cells: Vec::new(),
             reads: Default::default(),
         }
     }
@@ -242,6 +251,9 @@ pub enum FrameEvent {
         slots: PerLane<Vec<u32>>,
         /// The extra reads that the account's absence has earned.
         catch_up_reads: u32,
+        /// Whether being up to date also takes reading all that `slots` announces. It must not where
+        /// the server could hold back one sender's cells, and see who then never is.
+        awaits_backlog: bool,
         /// Places whose revocation the mailbox now has.
         revoked: Vec<Place>,
     },

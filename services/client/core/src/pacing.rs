@@ -13,7 +13,7 @@ const TURNS: u32 = 4;
 /// on a reply, and the network time to deliver.
 const SEND_PHASE: f64 = 0.65;
 const LONGEST_LEAD: Duration = Duration::from_millis(20);
-const LONGEST_LEAD_OF_LONG_FRAMES: Duration = Duration::from_millis(500);
+const LONGEST_LEAD_OF_LONG_FRAMES: Duration = Duration::from_secs(2);
 /// Longer than an entry waits for a backend.
 const SILENCE: Duration = Duration::from_secs(20);
 

@@ -37,8 +37,8 @@ use crate::{
     status::Attested,
 };
 
-/// The most rounds that an absence adds before the client says that it is up to date, while rows are
-/// broadcast and once they are not. A user who left at that word would show how much had waited.
+/// After an absence the client says that it is up to date after so many rounds, while rows are broadcast
+/// and once they are not. It says so whatever is unread, or a user who left at that word would show it.
 const CATCH_UP_ROUNDS: [u32; 2] = [4, 16];
 
 /// Overwrites a row in every round, and asks for a block whether or not it wants one.
@@ -89,7 +89,7 @@ impl PirScheduler {
             is_visitor: false,
             opening: start.opening,
             claims: start.claims,
-            ring: Ring::new(&start.pinned, start.recipients),
+            ring: Ring::new(&start.pinned, start.pinned_cells),
             reads: Reads::new(reads),
             stage: Stage::Closed,
             welcomes: 0,
@@ -119,9 +119,9 @@ impl PirScheduler {
         let mut index = Index::new(parameters, &opening.open);
         index.apply(welcome.update);
         let (seats, lanes) = (index.seats(), parameters.common.lanes());
-        let earned = catch_up_reads(0, Duration::from_secs(welcome.away_secs.into()));
-        let catch_up_rounds =
-            earned.min(CATCH_UP_ROUNDS[usize::from(seats > parameters.broadcast_limit())]);
+        let was_away = catch_up_reads(0, Duration::from_secs(welcome.away_secs.into())) > 0;
+        let is_lattice = seats > parameters.broadcast_limit();
+        let catch_up_rounds = u32::from(was_away) * CATCH_UP_ROUNDS[usize::from(is_lattice)];
 
         self.welcomes += 1;
         self.events.extend(self.reads.resume());
@@ -133,12 +133,13 @@ impl PirScheduler {
                 lanes,
                 positions: PerLane::text_only(welcome.position),
                 counters: PerLane::text_only(note.counter),
-                lost: self.ring.recover(parameters, welcome.ring),
+                lost: self.ring.check(parameters, welcome.ring),
             },
             bytes_per_day: parameters.bytes_per_day(seats.max(1), seats.max(1)),
             reads: PerLane::text_only(self.reads.progress()),
             slots: PerLane::text_only(index.slots().into()),
             catch_up_reads: catch_up_rounds,
+            awaits_backlog: false,
             revoked: opening.revoked,
         });
         self.stage = Stage::Open(Box::new(Session {

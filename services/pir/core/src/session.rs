@@ -17,6 +17,8 @@ pub struct Session {
     /// What the client has been told of the table.
     version: u64,
     seats: u32,
+    /// The replies that have told it to start querying. It cannot ignore them for long.
+    replies_past_broadcast: usize,
     keys: Option<ExpansionKeys>,
     /// When the next request would be due, had all come on time.
     due: Duration,
@@ -48,6 +50,7 @@ impl Session {
         let mut session = Self {
             version: 0,
             seats: table.seats(),
+            replies_past_broadcast: 0,
             keys: None,
             due: Duration::ZERO,
             parameters,
@@ -72,6 +75,11 @@ impl Session {
         (session, frame)
     }
 
+    /// For [`Table::changes_bytes`].
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
     /// Checks a frame that has come `elapsed` after the welcome.
     pub fn admit(&mut self, frame: &[u8], elapsed: Duration) -> Result<(Write, Work), Refusal> {
         self.pace(elapsed)?;
@@ -79,6 +87,7 @@ impl Session {
         let code = self.parameters.batch_code(request.seats);
         let has_keys = self.keys.is_some() || request.keys.is_some();
         if request.seats > self.seats
+            || (code.is_none() && self.replies_past_broadcast > 2 * WINDOW)
             || request.queries.len() != code.as_ref().map_or(0, BatchCode::query_bytes)
             || (code.is_some() && !has_keys)
         {
@@ -107,6 +116,7 @@ impl Session {
     /// Takes the tags and the blocks at one moment, since a cell opens only with its own tag.
     pub fn look(&mut self, work: &mut Work, table: &mut Table) {
         self.seats = table.seats();
+        self.replies_past_broadcast += usize::from(self.seats > self.parameters.broadcast_limit());
         let cell_bytes = self.cell_bytes(work.seats);
         work.changes = table.changes(&mut self.version, cell_bytes);
         if work.code.is_some() {

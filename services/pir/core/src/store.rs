@@ -10,6 +10,9 @@ use crate::{
 /// An account that is online writes once a round, and no round is longer.
 const LONGEST_ROUND_SECS: u64 = 60;
 
+/// An account that has never written has nothing to keep.
+const UNUSED_SECS: u64 = 600;
+
 /// The public key that an account proves in its handshake.
 pub type AccountKey = [u8; 32];
 
@@ -101,6 +104,11 @@ impl Store {
     pub fn expire(&mut self, now_secs: u64) {
         let longest = u64::from(self.limits.retention_secs) + LONGEST_ROUND_SECS;
         self.accounts.retain(|key, account| {
+            let longest = if account.note.is_empty() {
+                UNUSED_SECS
+            } else {
+                longest
+            };
             let has_expired = now_secs.saturating_sub(account.seen_secs) > longest;
             if has_expired {
                 self.owners.remove(key);
@@ -229,7 +237,10 @@ mod tests {
     fn a_full_store_refuses_newcomers_until_a_retention_has_run_out() {
         let store = &mut store();
         ask(store, 1, 1, false, 0);
-        ask(store, 2, 2, false, 500);
+        ask(store, 1, 1, true, 0);
+        ask(store, 9, 9, false, 0);
+        store.expire(601);
+        ask(store, 2, 2, false, 601);
         store.expire(1060);
         assert_eq!(
             ask(store, 3, 3, false, 1060),

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use pingpong_pir_lattice::Block;
 use pingpong_protocol::Malformed;
 
-use crate::{PirParameters, TAG_BYTES, link::Edit};
+use crate::{PirParameters, TAG_BYTES, frames::CHANGE_HEAD_BYTES, link::Edit};
 
 /// Row `position` of the ring in `seat` has the number `seat * ring_cells + position`.
 pub struct Table {
@@ -61,6 +61,13 @@ impl Table {
     /// It only grows, so a query for an earlier size can always be answered.
     pub fn seats(&self) -> u32 {
         (self.versions.len() / self.parameters.ring_cells()) as u32
+    }
+
+    /// At most how long the changes are for a client that has been told of the table up to `version`.
+    pub fn changes_bytes(&self, version: u64) -> usize {
+        let rows = self.log.len().min((self.version - version) as usize);
+        let is_broadcast = self.seats() <= self.parameters.broadcast_limit();
+        rows * (CHANGE_HEAD_BYTES + usize::from(is_broadcast) * self.parameters.cell_bytes())
     }
 
     pub(crate) fn parameters(&self) -> &PirParameters {

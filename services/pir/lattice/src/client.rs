@@ -5,7 +5,7 @@ use fhe::{
     proto::bfv as proto,
 };
 use fhe_math::rq::{Poly, Representation, traits::TryConvertFrom};
-use fhe_traits::{DeserializeWithContext, FheDecoder, FheDecrypter, FheEncoder, FheEncrypter};
+use fhe_traits::{FheDecoder, FheDecrypter, FheEncoder, FheEncrypter};
 use fhe_util::inverse;
 use rand::{CryptoRng, RngExt};
 use rand_0_9::{SeedableRng, rngs::StdRng};
@@ -37,12 +37,7 @@ impl SecretKey {
             let key = keys.iter().find(|key| key.exponent as usize == exponent);
             let key = key.and_then(|key| key.ksk.as_ref()).expect(FIXED);
             out.extend(&key.seed);
-            for digit in &key.c0 {
-                wire::write(
-                    Poly::from_bytes(digit, context(KEY_LEVEL)).expect(FIXED),
-                    out,
-                );
-            }
+            (key.c0.iter()).for_each(|digit| wire::write(digit, out));
         }
         Self(secret)
     }
@@ -62,8 +57,9 @@ impl SecretKey {
             let encoding = Encoding::poly_at_level(QUERY_LEVEL);
             let plaintext = Plaintext::try_encode(&selectors, encoding, &BFV).expect(FIXED);
             let ciphertext: Ciphertext = self.0.try_encrypt(&plaintext, rng).expect(FIXED);
-            out.extend(proto::Ciphertext::from(&ciphertext).seed);
-            wire::write(ciphertext[0].clone(), out);
+            let ciphertext = proto::Ciphertext::from(&ciphertext);
+            out.extend(ciphertext.seed);
+            wire::write(&ciphertext.c[0], out);
         }
     }
 

@@ -6,7 +6,7 @@ use rand_0_9::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use crate::{
-    limb::{Ciphertext, Limb, PRIME, fill, product},
+    limb::{Ciphertext, Limb, PRIME, any_pair, fill, product},
     parameters::{
         DEGREE, EXPANSION_STEPS, KEY_BYTES, KEY_LEVEL, KEYS_BYTES, LIMB_BYTES, PRIMES, SEED_BYTES,
         galois_exponent,
@@ -43,7 +43,8 @@ impl Step {
         Self {
             sources: Box::new(std::array::from_fn(source)),
             shift: [&PRIME[0], &PRIME[1]].map(|prime| {
-                let mut limb = Limb::zero();
+                let mut limb = Limb::any();
+                limb.fill(0);
                 limb[DEGREE - (1 << step)] = prime.modulus.factor(prime.modulus.value - 1);
                 prime.transformed(limb)
             }),
@@ -129,10 +130,10 @@ struct Room {
 impl Room {
     fn new() -> Self {
         Self {
-            image: zeros(),
-            digits: zeros(),
-            plain: Limb::zero(),
-            lifted: Limb::zero(),
+            image: any_pair(),
+            digits: any_pair(),
+            plain: Limb::any(),
+            lifted: Limb::any(),
             per_special: [0, 1].map(per_special),
         }
     }
@@ -186,13 +187,13 @@ impl Room {
     }
 
     fn odd_part(&self, whole: &Ciphertext, step: &Step) -> Ciphertext {
-        let mut odd = whole.clone();
-        for (odd, image) in odd.iter_mut().zip(&self.image) {
+        let mut odd = any_pair();
+        for (half, odd) in odd.iter_mut().enumerate() {
             for (index, odd) in odd.iter_mut().enumerate() {
-                let (modulus, image, shift) =
-                    (PRIME[index].modulus, &*image[index], &*step.shift[index]);
-                fill(odd, move |at, value| {
-                    modulus.multiply(value + modulus.value - image[at], shift[at])
+                let (modulus, shift) = (PRIME[index].modulus, &*step.shift[index]);
+                let (whole, image) = (&*whole[half][index], &*self.image[half][index]);
+                fill(odd, move |at, _| {
+                    modulus.multiply(whole[at] + modulus.value - image[at], shift[at])
                 });
             }
         }
@@ -207,8 +208,4 @@ impl Room {
             }
         }
     }
-}
-
-pub(crate) fn zeros<const PRIMES: usize>() -> [[Limb; PRIMES]; 2] {
-    [(); 2].map(|()| [(); PRIMES].map(|()| Limb::zero()))
 }

@@ -1,6 +1,7 @@
 //! A polynomial modulo one prime, and arithmetic that the compiler can vectorise.
 
 use std::{
+    cell::RefCell,
     ops::{Deref, DerefMut},
     sync::LazyLock,
 };
@@ -15,16 +16,36 @@ pub(crate) static PRIME: LazyLock<[Prime; 3]> = LazyLock::new(|| PRIMES.map(Prim
 /// Two polynomials, each modulo two primes, all transformed.
 pub(crate) type Ciphertext = [[Limb; 2]; 2];
 
-#[derive(Clone)]
-pub(crate) struct Limb(Box<Aligned>);
+/// An answer takes up to this many limbs, and fresh memory for each would cost a tenth of its time.
+const MOST_SPARES: usize = 2048;
 
-#[derive(Clone)]
+thread_local! {
+    static SPARES: RefCell<Vec<Box<Aligned>>> = const { RefCell::new(Vec::new()) };
+}
+
+/// It has its memory until it is dropped.
+pub(crate) struct Limb(Option<Box<Aligned>>);
+
 #[repr(align(64))]
 struct Aligned([u32; DEGREE]);
 
 impl Limb {
-    pub(crate) fn zero() -> Self {
-        Self(Box::new(Aligned([0; DEGREE])))
+    /// To be overwritten. It may hold an earlier limb's coefficients, none of which are secret.
+    pub(crate) fn any() -> Self {
+        let spare = SPARES.with_borrow_mut(Vec::pop);
+        Self(spare.or_else(|| Some(Box::new(Aligned([0; DEGREE])))))
+    }
+}
+
+impl Drop for Limb {
+    fn drop(&mut self) {
+        let keep = |spares: &RefCell<Vec<_>>| {
+            let mut spares = spares.borrow_mut();
+            let has_room = spares.len() < MOST_SPARES;
+            spares.extend(self.0.take().filter(|_| has_room));
+        };
+        // A thread that is ending has no spares.
+        SPARES.try_with(keep).ok();
     }
 }
 
@@ -33,18 +54,23 @@ impl Deref for Limb {
 
     #[inline(always)]
     fn deref(&self) -> &Self::Target {
-        &self.0.0
+        &self.0.as_ref().expect("it is not dropped").0
     }
 }
 
 impl DerefMut for Limb {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.0.0
+        &mut self.0.as_mut().expect("it is not dropped").0
     }
 }
 
-/// Sets each coefficient to a function of its position, with AVX2 where the processor has it.
+/// Two polynomials, to be overwritten.
+pub(crate) fn any_pair<const PRIMES: usize>() -> [[Limb; PRIMES]; 2] {
+    [(); 2].map(|()| [(); PRIMES].map(|()| Limb::any()))
+}
+
+/// Sets each coefficient to a function of its position, with AVX2 or AVX-512 where the processor has them.
 #[inline(always)]
 pub(crate) fn fill(limb: &mut [u32; DEGREE], coefficient: impl Fn(usize, u32) -> u32) {
     vectorised(

@@ -1,8 +1,8 @@
 //! Answers a query: selects a row of the matrix, and then a column.
 
 use crate::{
-    expansion::{ExpansionKeys, zeros},
-    limb::{Ciphertext, Limb, PRIME, fill, vectorised},
+    expansion::ExpansionKeys,
+    limb::{Ciphertext, Limb, PRIME, any_pair, fill, vectorised},
     narrow::narrow,
     parameters::{BLOCK_BYTES, CIPHERTEXT_BYTES, DEGREE, PARTS, QUERY_LEVEL, SEED_BYTES},
     shape::{Shape, query_bytes},
@@ -24,7 +24,7 @@ impl Block {
         padded[..bytes.len()].copy_from_slice(bytes);
         let padded = &padded;
         Self([&PRIME[0], &PRIME[1]].map(|prime| {
-            let (mut limb, modulus) = (Limb::zero(), prime.modulus);
+            let (mut limb, modulus) = (Limb::any(), prime.modulus);
             // Signed, which halves the noise that it multiplies.
             fill(&mut limb, move |at, _| {
                 let value = i16::from_le_bytes([padded[2 * at], padded[2 * at + 1]]);
@@ -63,7 +63,7 @@ pub fn answer(keys: &ExpansionKeys, query: &[u8], blocks: &[&Block], out: &mut V
 
 /// The dot product of the selectors with each column, divided by R and only partly reduced.
 fn select(selectors: &[Ciphertext], columns: &[&[&Block]]) -> Vec<Ciphertext> {
-    let mut results = vec![zeros(); columns.len()];
+    let mut results = Vec::from_iter(columns.iter().map(|_| any_pair()));
     for (prime, start) in (0..2).flat_map(|it| (0..DEGREE).step_by(TILE).map(move |at| (it, at))) {
         let modulus = PRIME[prime].modulus;
         for (column, result) in columns.iter().zip(&mut results) {

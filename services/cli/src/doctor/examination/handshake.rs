@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 use pingpong_attest::{HandshakeError, Reason};
 use pingpong_channel::ChannelError;
 use pingpong_protocol::Parameters;
+use tokio::time::{Instant, sleep};
 use tonic::transport::Channel;
 
 use super::{Check, Finding, Visit, session::Session, span};
@@ -13,18 +14,30 @@ use pingpong_client_transport::{ConnectionError, Profile, admit};
 /// Far more than any synchronised clock is off, and far less than a wrong time zone.
 const CLOCK_TOLERANCE: Duration = Duration::from_secs(5 * 60);
 
+const RETRY: Duration = Duration::from_millis(500);
+
 const NEWER_PROFILE: &str = "Get the cluster's current profile from its operator, over a channel \
                              that you trust.";
 
 impl Visit {
     pub(super) async fn shake_hands(&mut self, transport: Channel) -> Result<Session, Finding> {
         let secret = self.doctor.public_secret();
+        let (dialer, started) = (&self.doctor.dialer, Instant::now());
         let greeting = async {
-            let greeted = self
-                .doctor
-                .dialer
-                .greet(&self.address, transport, &secret)
-                .await;
+            let greeted = loop {
+                match dialer
+                    .greet(&self.address, transport.clone(), &secret)
+                    .await
+                {
+                    Err(error)
+                        if has_no_upstream(&error)
+                            && started.elapsed() < self.doctor.timeout * 2 / 3 =>
+                    {
+                        sleep(RETRY).await;
+                    }
+                    greeted => break greeted,
+                }
+            };
             greeted.map_err(|error| match error {
                 ConnectionError::Unreachable { cause, .. } => cause.to_string(),
                 other => other.to_string(),
@@ -85,6 +98,11 @@ impl Visit {
             Check::Quote.passed("a genuine SGX enclave, which the profile admits")
         }
     }
+}
+
+/// A gateway finds a new entry through DNS, some seconds after Kubernetes has called it ready.
+fn has_no_upstream(error: &ConnectionError) -> bool {
+    matches!(error, ConnectionError::Unreachable { cause, .. } if cause.to_string() == "no healthy upstream")
 }
 
 fn describe(parameters: &Parameters, profile: &Profile) -> Finding {

@@ -138,6 +138,12 @@ impl Acks {
         self.spare.map(|spare| spare.placement)
     }
 
+    /// Its position and its slot.
+    pub(super) fn spare_slot(&self) -> Option<(u32, u32)> {
+        self.spare
+            .map(|spare| (spare.placement.position, spare.slot))
+    }
+
     pub(super) fn lose_spare(&mut self) {
         self.wants_spare |= self.spare.take().is_some();
     }

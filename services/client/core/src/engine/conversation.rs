@@ -136,10 +136,6 @@ impl Conversation {
         self.slots().map(WriteSlots::recipient)
     }
 
-    pub(super) fn token(&self) -> Option<Token> {
-        self.slots().map(WriteSlots::token)
-    }
-
     /// Whether the friend has acknowledged anything.
     pub(super) fn is_confirmed(&self) -> bool {
         self.window.oldest() > 0

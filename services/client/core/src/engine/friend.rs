@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Backlog, Change, Content, Context, FriendId, Obstacles, OutboxId, OutgoingFile, PairKey, Pin,
-    Placement, ReadTicket, Restored, RingState, Rings, Source, StagedWrite, TokenIssuer, WriteKind,
-    WriteTicket,
+    PinnedCell, Placement, ReadTicket, Restored, RingState, Rings, Source, StagedWrite,
+    TokenIssuer, WriteKind, WriteTicket,
     conversation::{Conversation, Heard},
     introduction::{OutgoingHandshake, PendingInvitation},
     slots::ReadSlots,
@@ -145,10 +145,19 @@ impl Friend {
         others.chain(hello.map(|pin| (Lane::Text, pin.position, Pin::Data)))
     }
 
-    /// What our writes to them are announced with.
-    pub(super) fn token(&self) -> Option<Token> {
-        let of_hellos = self.handshake.as_ref().map(|it| it.slots.token());
-        of_hellos.or_else(|| self.conversation.as_ref()?.token())
+    pub(super) fn pinned_cells(&self) -> impl Iterator<Item = PinnedCell> {
+        let hello = self.handshake.as_ref().and_then(|handshake| {
+            Some(PinnedCell {
+                position: handshake.pin?.position,
+                token: handshake.slots.token(),
+                slot: None,
+            })
+        });
+        (self
+            .conversation
+            .iter()
+            .flat_map(Conversation::pinned_cells))
+        .chain(hello)
     }
 
     /// A session has begun.

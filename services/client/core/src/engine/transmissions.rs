@@ -78,6 +78,12 @@ impl Transmissions {
         cells.filter_map(|cell| Some((cell.lane, cell.pin()?.position)))
     }
 
+    /// The position and the slot of each pin in the text lane.
+    pub(super) fn pinned_slots(&self) -> impl Iterator<Item = (u32, u32)> {
+        let cells = self.cells.values().filter(|cell| cell.lane == Lane::Text);
+        cells.filter_map(|cell| Some((cell.pin()?.position, cell.slot)))
+    }
+
     /// How much of the stream between these two numbers is pinned.
     pub(super) fn pinned_within(&self, range: Range<u64>) -> u64 {
         let before = self.cells.range(..range.end);

@@ -4,19 +4,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use pingpong_pir_core::{PirParameters, TAG_BYTES};
-use pingpong_protocol::{Lane, LaneSizes, Notification, Token};
+use pingpong_protocol::{Lane, LaneSizes, Notification};
 use rand::CryptoRng;
 
 use super::rows::{Matcher, RowKey, nonce};
-use crate::frames::{FrameEvent, Placement, StagedWrite, WriteQueue, WriteTicket};
+use crate::frames::{FrameEvent, PinnedCell, Placement, StagedWrite, WriteQueue, WriteTicket};
 
 pub(super) struct Ring {
     writes: WriteQueue,
     /// What the held positions hold.
     kept: BTreeMap<u32, Kept>,
     renotification: Option<(WriteTicket, Notification)>,
-    /// Whom the cells of earlier runs may be for, until the first welcome brings those back.
-    recipients: Option<Vec<Token>>,
+    /// What they should hold, until the first welcome brings it back.
+    awaited: BTreeMap<u32, PinnedCell>,
 }
 
 struct Kept {
@@ -47,7 +47,7 @@ impl SentRow {
 }
 
 impl Ring {
-    pub(super) fn new(pinned: &[(Lane, u32)], recipients: Vec<Token>) -> Self {
+    pub(super) fn new(pinned: &[(Lane, u32)], cells: Vec<PinnedCell>) -> Self {
         let mut writes = WriteQueue::new(Lane::Text);
         writes
             .held
@@ -56,30 +56,32 @@ impl Ring {
             writes,
             kept: BTreeMap::new(),
             renotification: None,
-            recipients: Some(recipients),
+            awaited: cells.into_iter().map(|it| (it.position, it)).collect(),
         }
     }
 
-    /// Takes the pinned cells back from the server's copy of the ring, at a run's first welcome.
-    /// Returns the pinned positions whose cell we do not have.
-    pub(super) fn recover(&mut self, parameters: &PirParameters, ring: &[u8]) -> BTreeSet<u32> {
-        if let Some(recipients) = self.recipients.take() {
-            // As many keys as there can be friends, so that the time does not count them.
-            let keys =
-                (0..parameters.common.friends as usize).map(|at| RowKey::new(recipients.get(at)));
-            let matcher = Matcher::new(keys.collect());
-            let rows = ring.chunks(parameters.row_bytes());
-            let (tags, cells): (Vec<_>, Vec<_>) = rows
-                .filter_map(<[u8]>::split_first_chunk::<TAG_BYTES>)
-                .unzip();
-            for (at, opened) in matcher.open(&tags).into_iter().enumerate() {
-                let key = matcher.key(opened.key).clone();
-                let (slot, cell) = (opened.slot, key.crypt(&nonce(tags[at]), cells[at]));
-                let is_ours = opened.has_cell && opened.key < recipients.len();
-                if is_ours && self.writes.held.contains(&(at as u32)) {
-                    self.kept.insert(at as u32, Kept { key, slot, cell });
-                }
-            }
+    /// Holds the server's copy of the ring against the pins, and takes back the cells of earlier runs.
+    /// Returns the held positions that do not have their cell. Each row takes the same work.
+    pub(super) fn check(&mut self, parameters: &PirParameters, ring: &[u8]) -> BTreeSet<u32> {
+        let rows = ring.chunks(parameters.row_bytes());
+        for (position, (tag, cell)) in (0..).zip(rows.filter_map(<[u8]>::split_first_chunk)) {
+            let awaited = self.awaited.remove(&position);
+            let (kept, key) = (
+                self.kept.remove(&position),
+                RowKey::new(awaited.as_ref().map(|it| &it.token)),
+            );
+            let key = kept.as_ref().map_or(key, |it| it.key.clone());
+            let found = Matcher::new(vec![key.clone()]).open(&[tag])[0];
+            let (slot, cell) = (found.slot, key.crypt(&nonce(tag), cell));
+            let is_there =
+                |expected: Option<u32>| found.has_cell && expected.is_none_or(|it| it == slot);
+            let kept = kept.filter(|it| is_there(Some(it.slot)));
+            let taken_back =
+                awaited
+                    .filter(|it| is_there(it.slot))
+                    .map(|_| Kept { key, slot, cell });
+            self.kept
+                .extend(kept.or(taken_back).map(|it| (position, it)));
         }
         let held = self.writes.held.iter().copied();
         held.filter(|at| !self.kept.contains_key(at)).collect()
@@ -94,6 +96,7 @@ impl Ring {
         for (_, position) in released {
             self.writes.held.remove(position);
             self.kept.remove(position);
+            self.awaited.remove(position);
         }
         self.writes.staged.extend(writes);
         self.renotification = renotifications.pop().or(self.renotification);

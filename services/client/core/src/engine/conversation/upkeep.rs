@@ -7,7 +7,7 @@ use super::{Conversation, sending::file_window};
 use crate::{
     QueueReason,
     engine::{
-        Clock, Context, Pin, Placement, RingState, Rings, slots::WriteSlots,
+        Clock, Context, Pin, PinnedCell, Placement, RingState, Rings, slots::WriteSlots,
         transmissions::Transmissions,
     },
 };
@@ -27,6 +27,19 @@ impl Conversation {
     pub(in crate::engine) fn pins(&self, spare: Pin) -> impl Iterator<Item = (Lane, u32, Pin)> {
         let data = self.data_pins().map(|(lane, at)| (lane, at, Pin::Data));
         data.chain((self.acks.spare()).map(|it| (Lane::Text, it.position, spare)))
+    }
+
+    pub(in crate::engine) fn pinned_cells(&self) -> impl Iterator<Item = PinnedCell> {
+        let data =
+            (self.window.cells.pinned_slots()).chain(self.outgoing_files.cells.pinned_slots());
+        data.chain(self.acks.spare_slot())
+            .filter_map(|(position, slot)| {
+                Some(PinnedCell {
+                    position,
+                    token: self.slots()?.token(),
+                    slot: Some(slot),
+                })
+            })
     }
 
     pub(super) fn data_pins(&self) -> impl Iterator<Item = (Lane, u32)> {
