@@ -47,9 +47,9 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     pingpong: Option<PathBuf>,
 
-    /// More options for `pingpong serve`
-    #[arg(last = true)]
-    serve: Vec<String>,
+    /// Up to how many accounts the server broadcasts its rows [default: while that is cheaper]
+    #[arg(long, value_name = "N")]
+    broadcast_accounts: Option<u32>,
 }
 
 #[derive(Serialize)]

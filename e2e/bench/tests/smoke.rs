@@ -161,7 +161,7 @@ fn a_pir_answer_is_timed_beside_plain_sealpir() {
 #[test]
 #[cfg(target_os = "linux")]
 fn real_clients_talk_through_a_pir_server() {
-    let report = bench("pir-load --people 2 --round 500ms --rounds 10 -- --broadcast-accounts 0");
+    let report = bench("pir-load --people 2 --round 500ms --rounds 10 --broadcast-accounts 0");
     assert_eq!(report["retrieval"], "lattice");
     sum(
         &report,

@@ -42,7 +42,7 @@ impl Server {
             .arg(&directory)
             .arg(format!("--round={}ms", args.round.as_millis()))
             .arg(format!("--max-accounts={}", args.people))
-            .args(&args.serve)
+            .args((args.broadcast_accounts).map(|it| format!("--broadcast-accounts={it}")))
             .stderr(Stdio::piped())
             .spawn();
         let mut child = Killed(child.with_context(|| format!("cannot run {}", program.display()))?);
