@@ -4,7 +4,7 @@ RELEASE := $(CARGO_TARGET_DIR)/release
 RUST_BINARIES := pingpong pingpong-node pingpong-attestor pingpong-pir pingpong-bench
 
 .DEFAULT_GOAL := help
-.PHONY: help demo build build-rust dist check-dist test test-rust test-keyring test-gramine build-bench bench bench-proxies bench-figures oblivious fuzz send-times lint lint-rust
+.PHONY: help demo build build-rust dist check-dist test test-rust test-keyring test-gramine build-bench bench bench-proxies bench-pir bench-figures oblivious fuzz send-times lint lint-rust
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -59,6 +59,12 @@ bench: build-bench ## Measure the sort, the store, whole rounds and a backend's 
 bench-proxies: ## Measure the CPU of real Envoys beside that of the nodes behind them (Linux); options go in ARGS
 	cargo build --release --locked --workspace --bin pingpong-bench
 	e2e/bench/proxies.sh $(BENCH) $(ARGS)
+
+bench-pir: ## Measure a PIR answer beside plain SealPIR, and `pingpong serve` with 50 and 1,000 real clients (Linux)
+	cargo build --release --locked --workspace --bin pingpong-bench --bin pingpong
+	for cells in 2048 32768 262144; do $(BENCH) pir --cells $$cells || exit 1; done
+	$(BENCH) pir-load --people 50 --round 2s --rounds 30
+	$(BENCH) pir-load --people 1000 --round 30s --rounds 5
 
 bench-figures: build-bench ## Take the results and plots of docs/design/performance.md again; set TRACE
 	e2e/bench/measure.sh $(BENCH) $(BENCH_AVX2) "$(TRACE)" >"$(CARGO_TARGET_DIR)/results.jsonl"
