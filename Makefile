@@ -4,7 +4,7 @@ RELEASE := $(CARGO_TARGET_DIR)/release
 RUST_BINARIES := pingpong pingpong-node pingpong-attestor pingpong-pir pingpong-bench
 
 .DEFAULT_GOAL := help
-.PHONY: help demo build build-rust dist check-dist test test-rust test-keyring test-gramine build-bench bench bench-proxies bench-pir bench-figures oblivious fuzz send-times lint lint-rust
+.PHONY: help demo build build-rust dist check-dist test test-rust test-desktop test-gramine build-bench bench bench-proxies bench-pir bench-figures oblivious fuzz send-times lint lint-rust
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -35,8 +35,8 @@ test: test-rust test-operator test-charts ## Run every test that needs no root
 test-rust: ## Run the unit, property, simulator and process tests
 	cargo test --release --locked --workspace
 
-test-keyring: ## Keep a home's key in a real keyring (needs dbus-daemon and gnome-keyring-daemon)
-	cargo test --release --locked --workspace -- --ignored keyring::
+test-desktop: ## Use a real keyring, and show notifications, on a real bus (needs dbus-daemon and gnome-keyring-daemon)
+	cargo test --release --locked --workspace -- --ignored keyring:: notifications::
 
 test-gramine: ## Send messages through simulated nodes under the gramine-direct on the PATH
 	cargo build --release --locked --workspace --test process --bin pingpong --bin pingpong-node

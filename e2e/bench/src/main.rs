@@ -6,6 +6,7 @@ mod hold;
 mod pir;
 mod progress;
 mod replay;
+mod search;
 mod trace;
 
 // They read their servers' clocks and sizes as only Linux tells them.
@@ -81,6 +82,8 @@ enum Command {
     /// Measure a backend's work and memory with more shards, copies and entries
     #[cfg(target_arch = "x86_64")]
     Scale(scale::Args),
+    /// Time `pingpong search` on a large home, beside printing all of it
+    Search(search::Args),
     /// Hold many idle sessions open against a running cluster
     Hold(hold::Args),
     /// One node of `round`, `proxies` or `capacity`
@@ -143,6 +146,7 @@ fn run(cli: &Cli) -> anyhow::Result<ExitCode> {
         }
         #[cfg(target_arch = "x86_64")]
         Command::Scale(args) => cli.print(&scale::run(args)?)?,
+        Command::Search(args) => cli.print(&search::run(args)?)?,
         Command::Hold(args) => cli.print(&hold::run(args)?)?,
     }
     Ok(ExitCode::SUCCESS)

@@ -26,6 +26,8 @@ pub struct User {
 /// One line of `history --json`.
 #[derive(Debug, Deserialize)]
 pub struct Entry {
+    /// Its number.
+    pub id: i64,
     /// `in` or `out`.
     pub direction: String,
     /// The message.
@@ -177,6 +179,8 @@ impl User {
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.binary);
         Self::clear_proxy_variables(&mut command);
+        // Or it would reach the desktop of whoever runs the tests.
+        command.env("PINGPONG_NOTIFY", "off");
         command.arg("--home").arg(&self.home);
         command.envs(self.environment.iter().copied());
         command

@@ -2,6 +2,7 @@
 
 mod admission;
 mod attestation;
+mod bus;
 mod chat;
 mod conversations;
 mod copies;
@@ -9,6 +10,7 @@ mod crashes;
 mod dev;
 mod doctor;
 mod encryption;
+mod everyday;
 mod exports;
 mod files;
 mod fixtures;
@@ -18,6 +20,7 @@ mod limits;
 mod mass_leave;
 mod misbehaviour;
 mod mistakes;
+mod notifications;
 mod people;
 mod pir;
 mod proxies;

@@ -1,5 +1,7 @@
 //! An account and its client, driven with no disk, socket or clock.
 
+use std::time::Duration;
+
 use pingpong_client_core::{
     AccountSecret, Client, Contact, Error, Event, Inputs, Member, Message, MessageId, NewFile,
     Poll, QueueReason, Transaction, View,
@@ -90,6 +92,15 @@ impl Device {
 
     commands! {
         send_text(name: &str, text: &str) -> MessageId;
+        reply(name: &str, to: MessageId, text: &str) -> MessageId;
+        edit(id: MessageId, text: &str) -> ();
+        react(id: MessageId, emoji: Option<&str>) -> ();
+        delete_message(id: MessageId) -> ();
+        delete_for_all(id: MessageId) -> ();
+        set_lifetime(name: &str, lifetime: Option<Duration>) -> ();
+        set_verified(name: &str, is_verified: bool) -> ();
+        expire() -> ();
+        contact(name: &str) -> Contact;
         rename(name: &str, new_name: &str) -> ();
         remove(name: &str) -> ();
         disconnect(name: &str) -> ();

@@ -3,8 +3,8 @@
 use std::{borrow::Cow, error::Error as StdError, iter};
 
 use pingpong_client::{
-    ConnectionError, ContactError, Error, FileError, GroupError, InvitationError, ProfileError,
-    proxy::ProxyError,
+    ConnectionError, ContactError, Error, FileError, GroupError, InvitationError, MessageError,
+    ProfileError, proxy::ProxyError,
 };
 
 /// An error with all its causes, each followed by its advice.
@@ -33,7 +33,9 @@ fn for_library(error: &Error) -> Cow<'static, str> {
         Error::Connection(error) => for_connection(error),
         Error::Profile(error) => for_profile(error),
         Error::Group(GroupError::Unknown(_)) => "; `pingpong group` lists yours",
-        Error::Group(GroupError::NotOwner { owner, .. }) => {
+        Error::Group(
+            GroupError::NotOwner { owner, .. } | GroupError::NotOwnersTimer { owner, .. },
+        ) => {
             return format!("; ask {owner:?}").into();
         }
         Error::Transfer(FileError::TooMany(_)) => "; wait for some, or cancel some",
@@ -41,6 +43,10 @@ fn for_library(error: &Error) -> Cow<'static, str> {
         Error::Transfer(FileError::NoRoom { missing_bytes }) => {
             return format!("; free {} MiB more", missing_bytes.div_ceil(1 << 20)).into();
         }
+        Error::Message(MessageError::Unknown(_)) => {
+            "; `pingpong history NAME --ids` shows the numbers"
+        }
+        Error::Message(MessageError::NotYours(_)) => "; you can delete it for yourself only",
         Error::TooLong => "; send it as a file",
         Error::NoAccount(_) => "; make one with `pingpong init --profile FILE`",
         Error::AccountExists(_) => "; to give it a newer profile, add --update",

@@ -9,6 +9,8 @@ use clap::{
 
 use crate::Cli;
 
+/// The commands that take a text, each with the argument that comes before it.
+const TAKE_TEXT: [(&str, &str); 2] = [("send", "name"), ("edit", "id")];
 const TIP: &str = "to use a text or a name that looks like an option, put -- before it";
 
 pub(crate) fn parse(arguments: &[OsString]) -> Result<Cli, clap::Error> {
@@ -16,9 +18,9 @@ pub(crate) fn parse(arguments: &[OsString]) -> Result<Cli, clap::Error> {
         Ok(cli) => return Ok(cli),
         Err(error) => error,
     };
-    // Once `send` has its name, `-h` is a text like any other.
+    // Once `send` has its name, or `edit` its message, `-h` is a text like any other.
     if has_recipient(arguments) {
-        let matches = without_send_help().try_get_matches_from(arguments);
+        let matches = without_text_help().try_get_matches_from(arguments);
         return Cli::from_arg_matches(&matches.map_err(with_tip)?);
     }
     // clap reads a name such as `-hq@alice` as far as the `h`, and would exit with success.
@@ -30,16 +32,20 @@ pub(crate) fn parse(arguments: &[OsString]) -> Result<Cli, clap::Error> {
     Err(error)
 }
 
-fn without_send_help() -> Command {
-    Cli::command().mut_subcommand("send", |send| send.disable_help_flag(true))
+fn without_text_help() -> Command {
+    (TAKE_TEXT.iter()).fold(Cli::command(), |all, (command, _)| {
+        all.mut_subcommand(command, |it| it.disable_help_flag(true))
+    })
 }
 
 fn has_recipient(arguments: &[OsString]) -> bool {
-    let lenient = without_send_help().ignore_errors(true);
+    let lenient = without_text_help().ignore_errors(true);
     lenient
         .try_get_matches_from(arguments)
         .is_ok_and(|matches| {
-            (matches.subcommand_matches("send")).is_some_and(|send| send.contains_id("name"))
+            TAKE_TEXT.iter().any(|(command, first)| {
+                (matches.subcommand_matches(command)).is_some_and(|it| it.contains_id(first))
+            })
         })
 }
 

@@ -46,7 +46,7 @@ use self::{
     presence::Presence,
     screen::Screen,
 };
-use crate::terminal::note;
+use crate::{notify::Notify, terminal::note};
 
 /// How soon a change in the home is shown.
 const POLL: Duration = Duration::from_millis(100);
@@ -62,6 +62,9 @@ pub(crate) struct Chat {
     /// Ring the terminal's bell when a message arrives out of sight
     #[arg(long)]
     bell: bool,
+
+    #[command(flatten)]
+    notify: Notify,
 }
 
 impl Chat {
@@ -72,7 +75,7 @@ impl Chat {
             signal_hook::flag::register(signal, Arc::clone(&stop))?;
         }
         let mut app = App::new(home, &self.names, TimeZone::system())?;
-        let mut presence = Presence::default();
+        let mut presence = Presence::new(self.notify);
 
         let mut screen = Screen::enter()?;
         let show = AssertUnwindSafe(|| self.show(&mut screen, &mut app, &mut presence, &stop));

@@ -42,10 +42,26 @@ enum Command {
         #[command(flatten)]
         consent: Consent,
     },
-    /// Print the number to compare with a friend
+    /// Print the number to compare with a friend, or note that you have
     #[command(visible_alias = "verify")]
     SafetyNumber {
         /// The friend
+        name: String,
+        /// You have both seen the same number: mark the friend as verified
+        #[arg(long)]
+        mark: bool,
+        /// Take that mark, or the warning that the number has changed, away
+        #[arg(long, conflicts_with = "mark")]
+        unmark: bool,
+    },
+    /// Stop the notifications of a friend or a group
+    Mute {
+        /// The friend or group, who is not told
+        name: String,
+    },
+    /// Have them again
+    Unmute {
+        /// The friend or group
         name: String,
     },
 }
@@ -68,11 +84,17 @@ impl Friends {
                 }
                 note(format_args!("Removed {name}."));
             }
-            Command::SafetyNumber { name } => {
+            Command::Mute { name } => home.set_muted(&name, true)?,
+            Command::Unmute { name } => home.set_muted(&name, false)?,
+            Command::SafetyNumber { name, mark, unmark } if mark || unmark => {
+                home.set_verified(&name, mark)?;
+            }
+            Command::SafetyNumber { name, .. } => {
                 writeln!(io::stdout(), "{}", home.safety_number(&name)?)?;
                 note(format_args!(
-                    "Compare this with {name}'s, in person or on a call. If they differ, somebody \
-                     else is at the other end: remove this friend and start again."
+                    "Compare this with {name}'s, in person or on a call. If they are the same, \
+                     --mark notes that. If they differ, somebody else is at the other end: remove \
+                     this friend and start again."
                 ));
             }
         }

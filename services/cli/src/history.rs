@@ -10,9 +10,9 @@ use std::{
 use pingpong_client::{ContactError, Direction, Error, Home, Message, MessageId, MessageState};
 
 use crate::{
-    message::{self, Line},
-    queue,
-    terminal::{harmless, json_line, timestamp},
+    message::Line,
+    terminal::json_line,
+    transcript::{self, Labels},
 };
 
 const PAGE: usize = 64;
@@ -27,6 +27,10 @@ pub(crate) struct History {
     /// Print one JSON object a line, with the text exactly as it was sent
     #[arg(long)]
     json: bool,
+
+    /// Show each message's number, which `send --reply-to`, `edit`, `delete` and `react` take
+    #[arg(long, conflicts_with = "json")]
+    ids: bool,
 
     /// Go on printing messages as they come, until stopped. `run` must be up to fetch them
     #[arg(long, short)]
@@ -102,30 +106,12 @@ impl History {
             let line = Line::new(home, with, message)?;
             return Ok(writeln!(out, "{}", json_line(&line)?)?);
         }
-        let author = message::author(message).unwrap_or(with.into());
-        let who = match message.direction {
-            _ if message::is_notice(message) => "*".into(),
-            Direction::In if message.is_late() => {
-                format!("{author} (arrived late, {}):", timestamp(message.time))
-            }
-            Direction::In => format!("{author}:"),
-            Direction::Out => format!("you ({}):", queue::describe_state(home, message)?),
+        let labels = Labels {
+            id: self.ids,
+            conversation: self.name.is_none(),
         };
-        let said = match message.file {
-            // Before the colon, where no text can put it.
-            Some(_) => format!("file from {who} {}", message::describe_file(home, message)?),
-            None => format!(
-                "{who} {}",
-                message::text(message).trim_end_matches(['\r', '\n'])
-            ),
-        };
-        let said = match self.name {
-            Some(_) => said,
-            None => format!("[{with}] {said}"),
-        };
-        // Indented, so that no line of a message can pass for the start of another.
-        let said = harmless(&said).replace('\n', "\n    ");
-        Ok(writeln!(out, "{}  {said}", timestamp(message.written))?)
+        let line = transcript::line(home, with, message, labels)?;
+        Ok(writeln!(out, "{line}")?)
     }
 }
 

@@ -1,12 +1,14 @@
 //! `pingpong`: the messenger's command line, and a local cluster to try it on.
 
 mod advice;
+mod amend;
 mod arguments;
 mod attest;
 mod chat;
 mod consent;
 mod contacts;
 mod dev;
+mod disappear;
 mod doctor;
 mod export;
 mod files;
@@ -16,18 +18,21 @@ mod history;
 mod init;
 mod invitations;
 mod message;
+mod notify;
 mod online;
 mod parameters;
 mod passphrase;
 mod plan;
 mod profile;
 mod queue;
+mod search;
 mod send;
 mod serve;
 mod signals;
 mod status;
 mod terminal;
 mod traffic;
+mod transcript;
 
 use std::{
     env,
@@ -59,7 +64,7 @@ enum Command {
     Invite(invitations::Invite),
     /// Accept a friend's link
     Accept(invitations::Accept),
-    /// List, rename, remove or verify your friends
+    /// List, rename, mute, remove or verify your friends
     Friends(friends::Friends),
     /// List, make, change or leave groups
     #[command(alias = "groups")]
@@ -67,11 +72,21 @@ enum Command {
     /// Open the terminal messenger
     Chat(chat::Chat),
     /// Stay online, sending and receiving, until stopped
-    Run,
+    Run(online::Run),
     /// Queue a message or a file
     Send(send::Send),
     /// Show a conversation, or follow all of them
     History(history::History),
+    /// Find messages by their words
+    Search(search::Search),
+    /// Change a text of yours, for everybody
+    Edit(amend::Edit),
+    /// Delete a message here, or for everybody
+    Delete(amend::Delete),
+    /// Put an emoji on a message
+    React(amend::React),
+    /// Make a conversation's new messages disappear after a time
+    Disappear(disappear::Disappear),
     /// Show how far files are, or accept, save or cancel one
     Files(files::Files),
     /// Show the connection, what was attested, and the traffic per day
@@ -138,10 +153,15 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Friends(friends) => friends.run(home()?)?,
         Command::Group(group) => group.run(home()?)?,
         Command::Chat(chat) => chat.run(home()?)?,
-        Command::Run => online::run(home)?,
+        Command::Run(run) => run.run(home)?,
         Command::Send(send) => send.run(home()?)?,
         Command::Doctor(doctor) => return doctor.run(home),
         Command::History(history) => history.run(home()?)?,
+        Command::Search(search) => search.run(&home()?)?,
+        Command::Edit(edit) => edit.run(home()?)?,
+        Command::Delete(delete) => delete.run(home()?)?,
+        Command::React(react) => react.run(home()?)?,
+        Command::Disappear(disappear) => disappear.run(home()?)?,
         Command::Files(files) => files.run(home()?)?,
         Command::Status(status) => status.run(&home()?)?,
         Command::Passphrase(passphrase) => passphrase.run(home()?)?,

@@ -6,8 +6,12 @@ use pingpong_client::{
     Author, Direction, Home, Message, MessageId, MessageKind, MessageState, Notice, QueueReason,
 };
 use serde::Serialize;
+use unicode_segmentation::UnicodeSegmentation;
 
-use crate::terminal::timestamp;
+use crate::{disappear::spell, terminal::timestamp};
+
+/// How much of a message stands for it in a question or a quote.
+const EXCERPT_GRAPHEMES: usize = 60;
 
 /// A message in JSON.
 #[derive(Serialize)]
@@ -29,6 +33,26 @@ pub(crate) struct Line<'a> {
     notice: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     file: Option<File<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reply_to: Option<MessageId>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    edited: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    deleted: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    reactions: Vec<Reaction<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lifetime_seconds: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expires: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Reaction<'a> {
+    emoji: &'a str,
+    direction: Direction,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    author: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -52,6 +76,11 @@ impl<'a> Line<'a> {
                 path: file.path.as_ref().map(|path| path.to_string_lossy()),
             }),
         };
+        let reactions = message.reactions.iter().map(|reaction| Reaction {
+            emoji: &reaction.emoji,
+            direction: reaction.direction,
+            author: reaction.author.as_ref().map(name_of),
+        });
         Ok(Self {
             id: message.id,
             with,
@@ -65,6 +94,12 @@ impl<'a> Line<'a> {
             author: author(message),
             notice: is_notice(message),
             file,
+            reply_to: message.reply_to,
+            edited: message.is_edited,
+            deleted: message.kind == MessageKind::Deleted,
+            reactions: reactions.collect(),
+            lifetime_seconds: message.lifetime.map(|lifetime| lifetime.as_secs()),
+            expires: message.expires.map(timestamp),
         })
     }
 }
@@ -76,21 +111,56 @@ pub(crate) fn is_notice(message: &Message) -> bool {
 /// A text, a file's name, or our own words for anything else. Not escaped.
 pub(crate) fn text(message: &Message) -> Cow<'_, str> {
     match &message.kind {
-        MessageKind::Text | MessageKind::File => Cow::from(&message.text),
+        MessageKind::Text | MessageKind::File | MessageKind::Deleted => Cow::from(&message.text),
         MessageKind::Notice(notice) => describe_notice(notice).into(),
         MessageKind::Unreadable => "[a message that could not be read]".into(),
         _ => "[a message that needs a newer pingpong]".into(),
     }
 }
 
-/// Who wrote a post. A nickname is the owner's word, and must not pass for the name of a friend.
+/// The start of a message, on one line. Not escaped.
+pub(crate) fn excerpt(message: &Message) -> String {
+    if message.kind == MessageKind::Deleted {
+        return "a deleted message".into();
+    }
+    let text = text(message);
+    let mut graphemes = text.trim().graphemes(true);
+    let start = String::from_iter(graphemes.by_ref().take(EXCERPT_GRAPHEMES));
+    let words = Vec::from_iter(start.split_whitespace()).join(" ");
+    words + graphemes.next().map_or("", |_| "…")
+}
+
+/// What has been done to a message, and what will be: its edit, its reactions and its lifetime.
+pub(crate) fn marks(message: &Message, with: &str) -> Vec<String> {
+    let reactions = message.reactions.iter().map(|reaction| {
+        let who = match reaction.direction {
+            Direction::In => reaction.author.as_ref().map_or(with.into(), name_of),
+            Direction::Out => "you".into(),
+        };
+        format!("{} {who}", reaction.emoji)
+    });
+    let lifetime = (message.lifetime).map(|lifetime| format!("lasts {}", spell(lifetime)));
+    let edited = message.is_edited.then(|| "edited".into());
+    edited
+        .into_iter()
+        .chain(lifetime)
+        .chain(reactions)
+        .collect()
+}
+
+/// Who wrote a post.
 pub(crate) fn author(message: &Message) -> Option<String> {
-    Some(match message.author.as_ref()? {
+    message.author.as_ref().map(name_of)
+}
+
+/// A nickname is the owner's word, and must not pass for the name of a friend.
+fn name_of(author: &Author) -> String {
+    match author {
         Author::Friend(name) => name.clone(),
         Author::Relayed { nickname, owner } => {
             format!("{} via {owner}", nickname.as_deref().unwrap_or("somebody"))
         }
-    })
+    }
 }
 
 /// Such as "a.pdf, 1.2 MiB, 40%, about 3 hours left". Not escaped.
@@ -131,6 +201,16 @@ fn describe_notice(notice: &Notice) -> String {
         Notice::RemovedYou { owner } => format!("{owner} removed you, or ended the group"),
         Notice::YouLeft => "you left".into(),
         Notice::OwnerRemoved => "you removed the group's owner".into(),
+        Notice::Timer { name, seconds } => {
+            let who = name.as_deref().unwrap_or("you");
+            match seconds.map(|seconds| spell(Duration::from_secs(seconds.into()))) {
+                Some(lifetime) => format!("{who} set new messages to disappear after {lifetime}"),
+                None => format!("{who} turned disappearing messages off"),
+            }
+        }
+        Notice::KeyChanged { name } => {
+            format!("your safety number with {name} has changed; compare it again")
+        }
     }
 }
 

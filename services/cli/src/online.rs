@@ -5,18 +5,35 @@ use pingpong_client::{Event, Home, Standing};
 use crate::{
     advice,
     contacts::explain,
+    notify::Notify,
     profile::warn_if_simulated,
     signals::stop_requested,
     terminal::{note, start_log, timestamp},
 };
 
-pub(crate) fn run(open: impl FnOnce() -> anyhow::Result<Home>) -> anyhow::Result<()> {
-    start_log();
-    let home = open()?;
-    warn_if_simulated(home.profile());
-    let mut last_trouble = String::new();
-    // Never the text itself: this output tends to end up in a log.
-    let tell = |event| match event {
+#[derive(clap::Args)]
+pub(crate) struct Run {
+    #[command(flatten)]
+    notify: Notify,
+}
+
+impl Run {
+    pub(crate) fn run(self, open: impl FnOnce() -> anyhow::Result<Home>) -> anyhow::Result<()> {
+        start_log();
+        let home = open()?;
+        warn_if_simulated(home.profile());
+        let (notifier, mut last_trouble) = (self.notify.start(&home)?, String::new());
+        let tell = |event| {
+            notifier.tell(&event);
+            log(event, &mut last_trouble);
+        };
+        Ok(pingpong_client::run(home, stop_requested(), tell)?)
+    }
+}
+
+/// Never the text itself: this output tends to end up in a log.
+fn log(event: Event, last_trouble: &mut String) {
+    match event {
         Event::Online => {
             last_trouble.clear();
             note("online");
@@ -30,9 +47,9 @@ pub(crate) fn run(open: impl FnOnce() -> anyhow::Result<Home>) -> anyhow::Result
                 "offline: {}. Trying again; queued messages are kept.",
                 advice::explain(&error)
             );
-            if trouble != last_trouble {
+            if trouble != *last_trouble {
                 note(&trouble);
-                last_trouble = trouble;
+                *last_trouble = trouble;
             }
         }
         Event::Halted(cause) => note(format_args!("error: {}", explain_halt(&cause))),
@@ -64,8 +81,7 @@ pub(crate) fn run(open: impl FnOnce() -> anyhow::Result<Home>) -> anyhow::Result
             note(format_args!("{friend}: {}", explain(standing)))
         }
         _ => {}
-    };
-    Ok(pingpong_client::run(home, stop_requested(), tell)?)
+    }
 }
 
 pub(crate) fn explain_halt(cause: &str) -> String {

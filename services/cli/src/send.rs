@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::Context;
-use pingpong_client::{Error, Home, MAX_TEXT_BYTES, MessageId};
+use pingpong_client::{Error, Home, MAX_TEXT_BYTES, MessageId, Verification};
 
 use crate::{
     message::{Line, describe_file},
@@ -26,6 +26,10 @@ pub(crate) struct Send {
     #[arg(long, value_name = "PATH", conflicts_with = "text")]
     file: Option<PathBuf>,
 
+    /// Answer this message of the conversation, as `history --ids` numbers it
+    #[arg(long, value_name = "ID", conflicts_with = "file")]
+    reply_to: Option<MessageId>,
+
     /// Print the queued message, with its id, as `history --json` does
     #[arg(long)]
     json: bool,
@@ -34,11 +38,18 @@ pub(crate) struct Send {
 impl Send {
     pub(crate) fn run(self, mut home: Home) -> anyhow::Result<()> {
         let name = home.resolve_name(&self.name)?;
-        let id = match (self.file, self.text.unwrap_or_default()) {
+        let text = text_or_standard_input(self.text.unwrap_or_default())?;
+        let id = match (self.file, self.reply_to) {
             (Some(path), _) => send_file(&mut home, &name, &path)?,
-            (None, text) if text == "-" => home.send_text(&name, &standard_input()?)?,
-            (None, text) => home.send_text(&name, &text)?,
+            (None, Some(answered)) => home.reply(&name, answered, &text)?,
+            (None, None) => home.send_text(&name, &text)?,
         };
+        if home.contact(&name)?.verification == Verification::Changed {
+            note(format_args!(
+                "warning: your safety number with {name} has changed since you verified it; \
+                 `pingpong friends verify` shows the new one"
+            ));
+        }
         if self.json {
             let message = home.message(id)?;
             let message = message.with_context(|| format!("{name} was removed meanwhile"))?;
@@ -61,7 +72,10 @@ fn send_file(home: &mut Home, name: &str, path: &Path) -> anyhow::Result<Message
 }
 
 /// Not decoded: the friend gets the very bytes that a program wrote.
-fn standard_input() -> anyhow::Result<String> {
+pub(crate) fn text_or_standard_input(text: String) -> anyhow::Result<String> {
+    if text != "-" {
+        return Ok(text);
+    }
     let mut bytes = Vec::new();
     io::stdin()
         .take(MAX_TEXT_BYTES as u64 + 1)

@@ -7,7 +7,7 @@ use std::{
 
 use pingpong_client_core::{
     ContactError, Error as CoreError, FileError, GroupError, InvitationError, MAX_TEXT_BYTES,
-    storage::StoreError,
+    MessageError, storage::StoreError,
 };
 use pingpong_client_store::store_error;
 use pingpong_client_transport::{ConnectionError, ProfileError};
@@ -25,6 +25,8 @@ pub enum Error {
     Group(#[from] GroupError),
     #[error(transparent)]
     Transfer(#[from] FileError),
+    #[error(transparent)]
+    Message(#[from] MessageError),
     #[error(transparent)]
     Profile(#[from] ProfileError),
     #[error(transparent)]
@@ -102,6 +104,7 @@ impl From<CoreError> for Error {
             CoreError::Invitation(error) => error.into(),
             CoreError::Group(error) => error.into(),
             CoreError::File(error) => error.into(),
+            CoreError::Message(error) => error.into(),
             CoreError::TooLong => Self::TooLong,
             CoreError::Store(error) => error.into(),
         }

@@ -40,6 +40,13 @@ pub enum Event {
         /// The message.
         message: Message,
     },
+    /// A message has been edited, deleted or reacted to by somebody else.
+    Changed {
+        /// The local name of the friend or the group.
+        friend: String,
+        /// The message as it is now.
+        message: Message,
+    },
     /// A file could not be written to the download folder. It stays in the home, and is tried again
     /// with the next one and at the next start.
     NotSaved {
@@ -65,6 +72,7 @@ impl From<CoreEvent> for Event {
             CoreEvent::UpToDate => Self::UpToDate,
             CoreEvent::Offered(friend, message) => Self::Offered { friend, message },
             CoreEvent::Received(friend, message) => Self::Received { friend, message },
+            CoreEvent::Changed(friend, message) => Self::Changed { friend, message },
             CoreEvent::Standing(friend, standing) => Self::Standing { friend, standing },
         }
     }

@@ -5,6 +5,7 @@ mod database;
 mod disk;
 mod downloads;
 mod encryption;
+mod erasing;
 mod export;
 mod files;
 mod groups;
@@ -209,14 +210,16 @@ impl Home {
         let Some(profile) = database.setting::<String>(Setting::Profile)? else {
             return Err(Error::NoAccount(directory.unwrap_or_default()));
         };
-        Ok(Self {
+        let mut home = Self {
             secret: View::new(&database).account_secret()?,
             profile: Profile::from_json(profile.as_bytes())?,
             database,
             directory,
             key,
             seen: None,
-        })
+        };
+        home.expire_if_possible()?;
+        Ok(home)
     }
 }
 

@@ -135,11 +135,13 @@ fn work(
         // A step visits every friend, so it waits for an event or a change in the home.
         let is_quiet = frame_events.is_empty() && offline.is_none() && halt.is_none();
         if is_quiet && !client.home.has_changed()? {
+            client.home.expire_if_possible()?;
             continue;
         }
         match client.step(frame_events) {
             Ok((transmit, events)) => {
                 transmits.send(transmit).ok();
+                client.home.expire_if_possible()?;
                 let resumed = halt.take().map(|_| Event::Resumed);
                 resumed.into_iter().chain(events).for_each(&mut *on_event);
             }

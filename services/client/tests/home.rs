@@ -61,13 +61,13 @@ fn a_newer_schema_is_refused_and_left_as_it_is() {
     let path = directory.path().join("pingpong.db");
     rusqlite::Connection::open(&path)
         .unwrap()
-        .pragma_update(None, "user_version", 3)
+        .pragma_update(None, "user_version", 99)
         .unwrap();
     let before = fs::read(&path).unwrap();
 
     assert!(matches!(
         Home::open(directory.path()),
-        Err(Error::NewerSchema(_, 3))
+        Err(Error::NewerSchema(_, 99))
     ));
     assert!(matches!(
         Home::init(directory.path(), &profile()),
@@ -341,7 +341,7 @@ fn a_failed_export_or_import_changes_nothing() -> Result<(), Error> {
     ));
     let whole = fs::read(&file).unwrap();
     let mut newer = whole.clone();
-    newer[63] = 3; // The last byte of `user_version`.
+    newer[63] = 99; // The last byte of `user_version`.
     for (bytes, expected) in [
         (&whole[..whole.len() / 2], "is not a whole export"),
         (&[], "is not a whole export"),

@@ -85,6 +85,14 @@ pub(super) const MESSAGES: Target = Target {
             records::join(&[(MESSAGE, &self::offer()), (MESSAGE, b"\x05file tag"), TEXT]),
             records::join(&[(VICTIM_SENDS_FILE, b""), (ANSWER, b"\x06"), TEXT]),
             records::join(&[
+                (MESSAGE, b"\x93time\x02once\x3c\0\0\0a text"),
+                (MESSAGE, b"\x93time\x01nextemitecnoa reply"),
+                (MESSAGE, b"\x13\x04emitecnoan edit"),
+                (MESSAGE, b"\x13\x06emitecno\xf0\x9f\x91\x8d"),
+                (MESSAGE, b"\x13\x05emitecno"),
+                (MESSAGE, b"\x13\x07\x01\0\0\0\x3c\0\0\0"),
+            ]),
+            records::join(&[
                 (VICTIM_MAKES_GROUP, b""),
                 (ANSWER, b"\x0bhi"),
                 (ANSWER, b"\x0c"),

@@ -1,50 +1,31 @@
 //! The system's keyring: GNOME's Secret Service, on a bus of the test's own.
 
-use std::{fs, process::Command};
+use std::fs;
 
 use anyhow::Result;
 use pingpong_process::{Daemon, wait_for};
 
 use super::{Machine, PASSPHRASE};
-use crate::assert_says;
+use crate::{
+    assert_says,
+    bus::{self, BUS},
+};
 
-const BUS: &str = "DBUS_SESSION_BUS_ADDRESS";
-
-fn address(machine: &Machine) -> String {
-    format!("unix:path={}", machine.path("bus").display())
-}
-
-/// The bus can start no service, and the keyring has no files but those in `machine`.
 fn start(machine: &Machine) -> Result<[Daemon; 2]> {
-    let address = address(machine);
-    let configuration = format!(
-        r#"<busconfig><type>session</type><listen>{address}</listen><policy context="default">
-           <allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/>
-           </policy></busconfig>"#
-    );
-    fs::write(machine.path("bus.conf"), configuration)?;
+    let bus = bus::start(machine.0.path())?;
     fs::write(machine.path("login"), "login password")?;
-    let start = |line: &str, log| {
-        let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", line]).current_dir(&machine.0).env_clear();
-        shell.envs(["HOME", "XDG_RUNTIME_DIR"].map(|name| (name, machine.0.path())));
-        shell.envs([BUS, "DBUS_SYSTEM_BUS_ADDRESS"].map(|name| (name, &address)));
-        Daemon::start(&mut shell, machine.path(log))
-    };
-    let mut bus = start(
-        "exec dbus-daemon --config-file bus.conf --print-address >&2",
-        "bus.log",
-    )?;
-    bus.wait_to_say("unix:")?;
     let line = "exec gnome-keyring-daemon --foreground --components secrets --unlock <login >&2";
-    Ok([start(line, "keyring.log")?, bus])
+    Ok([
+        bus::start_on_it(machine.0.path(), line, "keyring.log")?,
+        bus,
+    ])
 }
 
 #[test]
-#[ignore = "needs dbus-daemon and gnome-keyring; run `make test-keyring`"]
+#[ignore = "needs dbus-daemon and gnome-keyring; run `make test-desktop`"]
 fn with_its_key_in_the_keyring_a_home_opens_unasked_also_after_a_new_passphrase() -> Result<()> {
     let machine = Machine::new()?;
-    let (_daemons, address) = (start(&machine)?, address(&machine));
+    let (_daemons, address) = (start(&machine)?, bus::address(machine.0.path()));
     let bus = (BUS, &*address);
     wait_for("the keyring", || {
         let init = "a init --profile real.json --keyring";
@@ -92,7 +73,7 @@ fn with_its_key_in_the_keyring_a_home_opens_unasked_also_after_a_new_passphrase(
 #[test]
 fn a_keyring_that_is_not_there_is_named_and_the_passphrase_still_opens_the_home() -> Result<()> {
     let machine = Machine::new()?;
-    let address = address(&machine);
+    let address = bus::address(machine.0.path());
     let environment = [(BUS, &*address), PASSPHRASE];
     let refusal = machine.says(1, &environment, "a init --profile real.json --keyring");
     assert_says(&refusal, "the system's keyring cannot be reached");

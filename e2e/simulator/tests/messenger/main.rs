@@ -1,6 +1,7 @@
 //! Rings, files, groups and the end of a friendship, to the round.
 
 mod crashes;
+mod everyday;
 mod files;
 mod friends;
 mod groups;

@@ -4,6 +4,7 @@ mod commands;
 mod copying;
 mod dialogs;
 mod loading;
+mod messages;
 
 use std::mem;
 
@@ -31,6 +32,8 @@ pub(super) struct App {
     /// Whether the terminal's window is in front, as far as it tells.
     is_watched: bool,
     has_arrival: bool,
+    /// The home's count of those, when the panes were last loaded.
+    amendments: i64,
     /// The draft whose unreadable characters the user has been told of.
     garbled: String,
     copies: copying::Copies,
@@ -57,6 +60,7 @@ impl App {
             screen: Rect::ZERO,
             is_watched: true,
             has_arrival: false,
+            amendments: 0,
             garbled: String::new(),
             copies: copying::Copies::default(),
         };
@@ -110,6 +114,7 @@ impl App {
                 }
             }
         };
+        self.mark_target();
         self.or_complain(outcome)?
     }
 
@@ -126,6 +131,7 @@ impl App {
             }
             Action::Row(step) => self.move_or_scroll(step),
             Action::Page(step) => pane.conversation.page(step),
+            Action::Select(step) => pane.conversation.select(step),
             Action::Switch(step) => {
                 if let Some(other) = self.state.others(step < 0).first() {
                     self.open(&other.name.clone())?;

@@ -17,7 +17,16 @@ pub(super) enum Verb {
     Save,
     Take,
     Cancel,
+    Reply,
+    React,
+    Edit,
+    Delete,
+    Unsend,
+    Search,
+    Disappear,
+    Mute,
     Safety,
+    Verify,
     Rename,
     Remove,
     Group,
@@ -39,7 +48,7 @@ pub(super) struct Command {
 }
 
 #[rustfmt::skip]
-pub(super) const COMMANDS: [Command; 22] = [
+pub(super) const COMMANDS: [Command; 31] = [
     command(Verb::Invite, "/invite NAME", "Make a one-time link for a new friend"),
     command(Verb::Accept, "/accept NAME LINK", "Accept a friend's link"),
     command(Verb::File, "/file PATH", "Send a file, or several; drop them here"),
@@ -49,8 +58,17 @@ pub(super) const COMMANDS: [Command; 22] = [
     command(Verb::Save, "/save [FOLDER]", "Save the latest received file in view"),
     command(Verb::Take, "/take", "Accept the latest offered file in view"),
     command(Verb::Cancel, "/cancel", "Stop or decline the latest file in view"),
+    command(Verb::Reply, "/reply TEXT", "Answer the marked message"),
+    command(Verb::React, "/react [EMOJI]", "Put an emoji or a :name: on it, or take yours back"),
+    command(Verb::Edit, "/edit [TEXT]", "Change the marked text of yours"),
+    command(Verb::Delete, "/delete", "Delete the marked message for yourself"),
+    command(Verb::Unsend, "/unsend", "Delete the marked message of yours for everybody"),
+    command(Verb::Search, "/search TEXT", "Find messages in all conversations"),
+    command(Verb::Disappear, "/disappear TIME", "Make new messages last 5m, 8h, 1w, ..., or: off"),
+    command(Verb::Mute, "/mute", "Turn this conversation's notifications off, or on"),
     command(Verb::Link, "/link", "Show this invitation again"),
     command(Verb::Safety, "/safety", "Show the number to compare with this friend"),
+    command(Verb::Verify, "/verify", "Mark this friend as verified, or take that back"),
     command(Verb::Rename, "/rename NAME", "Change what you call this friend or group"),
     command(Verb::Remove, "/remove", "Remove this friend or group, with its history"),
     command(Verb::Group, "/group NAME", "Start a group"),
@@ -95,7 +113,12 @@ pub(super) fn is_command(draft: &str) -> bool {
 
 /// Whether `draft` starts with the command for `verb`.
 pub(super) fn is(verb: Verb, draft: &str) -> bool {
-    named(split_word(draft).0).is_some_and(|command| command.verb == verb)
+    verb_of(draft) == Some(verb)
+}
+
+/// That of the command which `draft` starts with.
+pub(super) fn verb_of(draft: &str) -> Option<Verb> {
+    named(split_word(draft).0).map(|command| command.verb)
 }
 
 fn named(name: &str) -> Option<&'static Command> {

@@ -3,7 +3,7 @@
 use jiff::civil::DateTime;
 use pingpong_client::{Direction, MessageId, MessageState};
 
-use super::text::{columns, paragraph};
+use super::text::{clipped, columns, paragraph};
 
 /// Long rows are hard to read, however wide the pane.
 const MAX_TEXT_COLUMNS: usize = 76;
@@ -22,6 +22,10 @@ pub(super) struct Entry {
     pub(super) author: Option<String>,
     pub(super) kind: Kind,
     pub(super) text: String,
+    /// The start of the message that it answers.
+    pub(super) quote: Option<String>,
+    /// Its edit, lifetime and reactions, in words.
+    pub(super) marks: String,
     /// Why it is still queued.
     pub(super) obstacle: Option<&'static str>,
 }
@@ -33,12 +37,31 @@ pub(super) enum Kind {
     Notice,
     /// With the part that has been transferred, while it is under way.
     File(Option<f64>),
+    Deleted,
+}
+
+impl Kind {
+    pub(super) fn is_said(self) -> bool {
+        matches!(self, Self::Text | Self::File(_))
+    }
+}
+
+/// The message that commands act on.
+#[derive(Clone, Copy)]
+struct Selection {
+    id: MessageId,
+    /// Otherwise it lasts only as long as the draft needs one.
+    is_chosen: bool,
 }
 
 /// An entry with its text wrapped.
 pub(super) struct Bubble {
     pub(super) entry: Entry,
     pub(super) lines: Vec<String>,
+    /// The quote, cut to one row.
+    pub(super) quote: Option<String>,
+    /// The marks, wrapped.
+    pub(super) marks: Vec<String>,
     /// The obstacle, wrapped.
     pub(super) obstacle: Vec<String>,
     /// Of the longest line.
@@ -52,8 +75,10 @@ pub(super) enum Part {
     Day,
     Unread,
     Author,
+    Quote,
     Line(usize),
     Progress,
+    Marks(usize),
     Late,
     Obstacle(usize),
 }
@@ -71,6 +96,7 @@ pub(super) struct Conversation {
     pub(super) has_older: bool,
     bubbles: Vec<Bubble>,
     first_unread: Option<MessageId>,
+    selection: Option<Selection>,
     width: usize,
     height: usize,
     rows: Vec<(MessageId, Part)>,
@@ -92,13 +118,20 @@ impl Margins {
 impl Bubble {
     fn new(entry: Entry, width: usize) -> Self {
         let text = entry.text.trim_end_matches(['\r', '\n']);
-        let lines = paragraph(text, Margins::of(width).text_columns);
-        let columns = lines.iter().map(|line| columns(line)).max().unwrap_or(0);
+        let room = Margins::of(width).text_columns;
+        let lines = paragraph(text, room);
+        let quote = (entry.quote.as_ref()).map(|quote| clipped(&format!("re: {quote}"), room));
+        let marks = (!entry.marks.is_empty()).then(|| paragraph(&entry.marks, room));
+        let marks = marks.unwrap_or_default();
+        let all = lines.iter().chain(&quote).chain(&marks);
+        let columns = all.map(|line| columns(line)).max().unwrap_or(0);
         let explain = |obstacle| paragraph(&format!("queued: {obstacle}"), width.max(1));
         Self {
             obstacle: entry.obstacle.map(explain).unwrap_or_default(),
             entry,
             lines,
+            quote,
+            marks,
             columns,
         }
     }
@@ -125,12 +158,63 @@ impl Conversation {
         }
     }
 
+    /// As [`Self::merge`], and drops all other entries.
+    pub(super) fn replace(&mut self, entries: Vec<Entry>) {
+        let is_kept = |id| entries.binary_search_by_key(&id, |it| it.id).is_ok();
+        self.bubbles.retain(|bubble| is_kept(bubble.entry.id));
+        self.cut_into_rows();
+        self.merge(entries);
+    }
+
+    /// It may be gone. It stays selected then, or a command would fall on another.
+    pub(super) fn selected(&self) -> Option<MessageId> {
+        self.selection.map(|selection| selection.id)
+    }
+
+    /// Moves the selection by one message, from the lowest in view, and scrolls to it.
+    pub(super) fn select(&mut self, step: isize) {
+        let mut ids = self.entries().map(|entry| entry.id);
+        let next = match self.selected() {
+            Some(now) if step < 0 => ids.rfind(|&id| id < now).or(Some(now)),
+            Some(now) => ids.find(|&id| id > now),
+            None => self.view().next_back().map(|(bubble, _)| bubble.entry.id),
+        };
+        drop(ids);
+        self.selection = next.map(|id| Selection {
+            id,
+            is_chosen: true,
+        });
+        if let Some(id) = next {
+            let row = self.rows.partition_point(|&row| row < (id, Part::Line(0))) as isize;
+            let (bottom, height) = (self.end() as isize - 1, self.height.max(1) as isize);
+            self.scroll(row - row.clamp(bottom + 1 - height, bottom));
+        }
+    }
+
+    /// Selects the lowest message in view that is `wanted`, unless one is selected already.
+    pub(super) fn suggest(&mut self, wanted: Option<fn(&Entry) -> bool>) {
+        self.selection = match wanted {
+            None => self.selection.filter(|it| it.is_chosen),
+            Some(wanted) => self.selection.or_else(|| {
+                let (bubble, _) = self.view().rfind(|(bubble, _)| wanted(&bubble.entry))?;
+                Some(Selection {
+                    id: bubble.entry.id,
+                    is_chosen: false,
+                })
+            }),
+        };
+    }
+
+    pub(super) fn deselect(&mut self) {
+        self.selection = None;
+    }
+
     /// Draws a line above the last `count` incoming messages, or none.
     pub(super) fn mark_unread(&mut self, count: usize) {
         let incoming = self
             .entries()
             .rev()
-            .filter(|e| e.direction == Direction::In && e.kind != Kind::Notice);
+            .filter(|e| e.direction == Direction::In && e.kind.is_said());
         self.first_unread = incoming.take(count).last().map(|entry| entry.id);
         self.cut_into_rows();
     }
@@ -161,7 +245,7 @@ impl Conversation {
     }
 
     pub(super) fn follow(&mut self) {
-        self.anchor = None;
+        (self.anchor, self.selection) = (None, None);
     }
 
     pub(super) fn is_following(&self) -> bool {
@@ -203,6 +287,7 @@ impl Conversation {
                 new_day.then_some(Part::Day),
                 unread.then_some(Part::Unread),
                 (new_turn && entry.author.is_some()).then_some(Part::Author),
+                bubble.quote.is_some().then_some(Part::Quote),
             ];
             let progress = matches!(entry.kind, Kind::File(Some(_))).then_some(Part::Progress);
             // Said once, under the last of the messages that it holds up.
@@ -215,6 +300,7 @@ impl Conversation {
             let parts = (heading.into_iter().flatten())
                 .chain((0..lines.len()).map(Part::Line))
                 .chain(progress)
+                .chain((0..bubble.marks.len()).map(Part::Marks))
                 .chain(late)
                 .chain(obstacle.map(Part::Obstacle));
             self.rows.extend(parts.map(|part| (entry.id, part)));

@@ -5,7 +5,7 @@ use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModif
 use super::editor::{Edit, Reach};
 
 /// The keys, as the help lists them.
-pub(super) const KEYS: [(&str, &str); 11] = [
+pub(super) const KEYS: [(&str, &str); 12] = [
     ("Enter", "Send. Alt-Enter or Ctrl-J starts a new line"),
     ("Ctrl-N, Ctrl-P", "The next or the previous conversation"),
     ("Ctrl-G", "The next conversation with unread messages"),
@@ -15,6 +15,10 @@ pub(super) const KEYS: [(&str, &str); 11] = [
     ),
     ("Tab", "Go to the next side, or complete a command"),
     ("PgUp, PgDn, ↑, ↓", "Scroll. Esc returns to the latest"),
+    (
+        "Shift-↑, Shift-↓",
+        "Choose the message for /reply, /edit, /react, /delete or /unsend. So does Ctrl-R",
+    ),
     (
         "Ctrl-A, Ctrl-E",
         "The start or the end of the line. Alt-B and Alt-F move by words",
@@ -38,6 +42,8 @@ pub(super) enum Action {
     /// Moves through the draft, or else scrolls. Negative is up.
     Row(isize),
     Page(isize),
+    /// Moves the selection by a message.
+    Select(isize),
     /// Shows a neighbour in the list of conversations.
     Switch(isize),
     NextUnread,
@@ -97,6 +103,9 @@ fn interpret_key(key: KeyEvent) -> Option<Action> {
 
         (PLAIN, Tab) => Action::Tab(1),
         (PLAIN, BackTab) => Action::Tab(-1),
+        (PLAIN, Up) if key.modifiers == KeyModifiers::SHIFT => Action::Select(-1),
+        (PLAIN, Down) if key.modifiers == KeyModifiers::SHIFT => Action::Select(1),
+        (CTRL, Char('r')) => Action::Select(-1),
         (PLAIN, Up) => Action::Row(-1),
         (PLAIN, Down) => Action::Row(1),
         (PLAIN, PageUp) => Action::Page(-1),

@@ -9,10 +9,10 @@ use anyhow::anyhow;
 use pingpong_client::{Error, Event, Home};
 use tokio::sync::oneshot;
 
-use crate::{advice::explain, online::explain_halt};
+use crate::{advice::explain, notify::Notify, online::explain_halt};
 
-#[derive(Default)]
 pub(super) struct Presence {
+    notify: Notify,
     runner: Option<Runner>,
     /// Why the last runner gave up. No other is started while this is set.
     failure: Option<String>,
@@ -28,13 +28,21 @@ struct Runner {
 }
 
 impl Presence {
+    pub(super) fn new(notify: Notify) -> Self {
+        Self {
+            notify,
+            runner: None,
+            failure: None,
+        }
+    }
+
     /// Goes online if nobody is.
     pub(super) fn keep_up(&mut self, home: &Home) {
         if let Some(ended) = self.runner.take_if(|runner| runner.thread.is_finished()) {
             self.failure = ended.finish().err().map(|error| explain(&*error));
         }
         if self.runner.is_none() && self.failure.is_none() {
-            match Runner::start_if_needed(home) {
+            match Runner::start_if_needed(home, self.notify) {
                 Ok(runner) => self.runner = runner,
                 Err(error) => self.failure = Some(explain(&*error)),
             }
@@ -67,18 +75,18 @@ impl Presence {
 }
 
 impl Runner {
-    fn start_if_needed(home: &Home) -> anyhow::Result<Option<Self>> {
+    fn start_if_needed(home: &Home, notify: Notify) -> anyhow::Result<Option<Self>> {
         if home.is_running()? {
             return Ok(None);
         }
         let (home, (stop, stopped)) = (home.reopen()?, oneshot::channel());
         let halted = Arc::new(Mutex::new(None));
         let tell = {
-            let halted = Arc::clone(&halted);
+            let (halted, notifier) = (Arc::clone(&halted), notify.start(&home)?);
             move |event| match (event, halted.lock()) {
                 (Event::Halted(cause), Ok(mut halted)) => *halted = Some(cause),
                 (Event::Resumed, Ok(mut halted)) => *halted = None,
-                _ => {}
+                (other, _) => notifier.tell(&other),
             }
         };
         let run = || pingpong_client::run(home, async { stopped.await.unwrap_or(()) }, tell);

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use pingpong_client::Contact;
+use pingpong_client::{Contact, MessageId};
 
-use super::{command::Verb, conversation::Conversation, editor::Editor};
+use super::{conversation::Conversation, editor::Editor};
 
 pub(super) const MAX_PANES: usize = 3;
 
@@ -80,17 +80,22 @@ pub(super) enum Dialog {
         items: Vec<(&'static str, String)>,
         scroll: usize,
     },
-    /// Asks before `verb` is done to the conversation `name`.
     Question {
         text: String,
-        verb: Verb,
-        name: String,
+        about: Question,
     },
     Invitation {
         invitation: Invitation,
         /// Whether the QR code has the screen to itself.
         code_only: bool,
     },
+}
+
+/// What is done if the user says yes.
+pub(super) enum Question {
+    Remove(String),
+    Leave(String),
+    Delete { id: MessageId, for_all: bool },
 }
 
 #[derive(Clone)]

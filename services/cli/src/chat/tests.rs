@@ -2,6 +2,7 @@
 
 mod keys;
 mod looks;
+mod messages;
 
 use jiff::tz::TimeZone;
 use pingpong_attest::Policy;

@@ -3,6 +3,7 @@
 mod acceptance;
 mod arrivals;
 mod contacts;
+mod erasing;
 mod estimate;
 mod files;
 mod friends;
@@ -11,8 +12,13 @@ mod history;
 mod journal;
 mod outbox;
 mod places;
+mod posting;
+mod posts;
+mod reactions;
 mod runs;
+mod search;
 mod settings;
+mod timers;
 
 use std::ops::Deref;
 
@@ -20,9 +26,10 @@ use rand::{SeedableRng, rngs::StdRng};
 
 pub use self::{
     acceptance::{MAX_UNASKED_BYTES_PER_DAY, MAX_UNASKED_FILE_BYTES},
+    erasing::{Download, Erasure},
     files::NewFile,
 };
-pub(crate) use self::{journal::Arrival, outbox::DEFERRED_RANKS};
+pub(crate) use self::{arrivals::Arrival, outbox::DEFERRED_RANKS};
 use crate::storage::{AccountRow, Changes, LastIds, Page, Store, StoreError, Stored};
 
 /// Reads an account.

@@ -30,6 +30,8 @@ pub enum Event {
     Offered(String, Message),
     /// A text or a whole file has arrived from this friend or group.
     Received(String, Message),
+    /// A message of this conversation has been edited, deleted or reacted to.
+    Changed(String, Message),
     /// This friend's invitation has been answered or refused.
     Standing(String, Standing),
 }
@@ -177,10 +179,11 @@ impl Client {
         }
         let arrivals = account.apply_journal(&self.engine, self.counter, &self.freed)?;
         let event = |arrival| match arrival {
-            Arrival::Message(name, message) if message.state == MessageState::Offered => {
+            Arrival::Added(name, message) if message.state == MessageState::Offered => {
                 Event::Offered(name, *message)
             }
-            Arrival::Message(name, message) => Event::Received(name, *message),
+            Arrival::Added(name, message) => Event::Received(name, *message),
+            Arrival::Changed(name, message) => Event::Changed(name, *message),
             Arrival::Standing(name, standing) => Event::Standing(name, standing),
         };
         self.unsaved = Some(arrivals.into_iter().map(event).collect());

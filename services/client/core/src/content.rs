@@ -21,8 +21,12 @@ impl Content {
     pub(crate) const UNREADABLE: u8 = 0;
     /// The inviter's first message: the token for the invitee's lasting place.
     pub(crate) const ANSWER: u8 = 1;
-    /// UTF-8. The kinds that follow are [`Payload`](crate::payload::Payload)s.
+    /// UTF-8, as a history holds it. The kinds up to [`Self::POST`] are [`Payload`](crate::payload::Payload)s.
     pub(crate) const TEXT: u8 = 2;
+    /// A [`Post`](crate::post::Post).
+    pub(crate) const POST: u8 = 19;
+    /// Takes the place of a message in a history. No friend can send it, since it has [`HAS_TIME`].
+    pub(crate) const DELETED: u8 = 255;
 
     pub(crate) fn new(kind: u8, body: Vec<u8>) -> Self {
         Self {

@@ -19,6 +19,8 @@ pub enum Error {
     Group(#[from] GroupError),
     #[error(transparent)]
     File(#[from] FileError),
+    #[error(transparent)]
+    Message(#[from] MessageError),
     #[error("the message is too large: the limit is {MAX_TEXT_BYTES} bytes")]
     TooLong,
     #[error(transparent)]
@@ -70,6 +72,8 @@ pub enum GroupError {
     NotOwner { group: String, owner: String },
     #[error("no friend named {friend:?} is in the group {group:?}")]
     NotAMember { friend: String, group: String },
+    #[error("only the owner of {group:?} can set when its messages disappear")]
+    NotOwnersTimer { group: String, owner: String },
     #[error("{friend:?} is in the group {group:?} already")]
     AlreadyMember { friend: String, group: String },
     #[error("another member of {group:?} has the nickname {nickname:?}")]
@@ -78,6 +82,36 @@ pub enum GroupError {
     Full(String),
     #[error("the message is too large for a group: the limit is {MAX_GROUP_TEXT_BYTES} bytes")]
     TooLong,
+}
+
+/// A message cannot be answered, changed or looked for so.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum MessageError {
+    #[error("there is no message number {0}")]
+    Unknown(MessageId),
+    #[error("message {0} is in another conversation")]
+    Elsewhere(MessageId),
+    #[error("message {0} is not yours")]
+    NotYours(MessageId),
+    #[error("message {0} is from before you last joined the group")]
+    EarlierMembership(MessageId),
+    #[error("message {0} is not a text")]
+    NotAText(MessageId),
+    #[error("message {0} has been deleted")]
+    Deleted(MessageId),
+    #[error("message {0} was cancelled")]
+    Cancelled(MessageId),
+    #[error(
+        "message {0} is a notice, or older than replies and edits, so others cannot tell which it is"
+    )]
+    Untagged(MessageId),
+    #[error("a reaction is one emoji, or its name such as :thumbsup:")]
+    NotAnEmoji,
+    #[error("messages can last from a second to a year")]
+    BadLifetime,
+    #[error("there is nothing to search for")]
+    EmptySearch,
 }
 
 /// A file cannot be sent, accepted, cancelled or saved.

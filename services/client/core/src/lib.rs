@@ -26,8 +26,10 @@ mod keys;
 mod limits;
 pub mod names;
 pub mod pacing;
+mod parsing;
 mod payload;
 mod pir;
+mod post;
 mod records;
 mod status;
 pub mod storage;
@@ -35,19 +37,20 @@ pub mod text;
 mod traffic;
 
 pub use account::{
-    Inputs, MAX_UNASKED_BYTES_PER_DAY, MAX_UNASKED_FILE_BYTES, NewFile, Transaction, View,
+    Download, Erasure, Inputs, MAX_UNASKED_BYTES_PER_DAY, MAX_UNASKED_FILE_BYTES, NewFile,
+    Transaction, View,
 };
 pub use client::{Client, Event, Poll};
 pub use enclave::EnclaveScheduler;
-pub use error::{ContactError, Error, FileAction, FileError, GroupError};
+pub use error::{ContactError, Error, FileAction, FileError, GroupError, MessageError};
 pub use invitation::InvitationError;
 pub use keys::{AccountSecret, FileKey, ReadSeed};
-pub use limits::{MAX_FILE_BYTES, MAX_GROUP_TEXT_BYTES, MAX_MEMBERS, MAX_TEXT_BYTES};
+pub use limits::{MAX_FILE_BYTES, MAX_GROUP_TEXT_BYTES, MAX_LIFETIME, MAX_MEMBERS, MAX_TEXT_BYTES};
 pub use pir::PirScheduler;
 pub use records::Tag;
 pub use records::{
     Attachment, Author, Contact, ContactId, Direction, FriendId, Member, Message, MessageId,
-    MessageKind, MessageState, Notice, OutboxId, QueueReason, Standing,
+    MessageKind, MessageState, Notice, OutboxId, QueueReason, Reaction, Standing, Verification,
 };
 pub use status::{Attested, Connection, RingStatus, Session, Status};
 pub use traffic::{bytes_per_day, file_bytes_per_cell};

@@ -88,7 +88,7 @@ fn is_unprintable(character: char) -> bool {
 }
 
 /// Unicode's compatibility caseless match (section 3.13), on what can be seen.
-fn fold(name: &str) -> String {
+pub(crate) fn fold(name: &str) -> String {
     let seen = name.chars().filter(|&c| !is_ignorable(c));
     let spaced = seen.map(|c| if is_blank(c) { ' ' } else { c });
     let folded = spaced.nfd().default_case_fold().nfkd();

@@ -5,9 +5,8 @@ use pingpong_protocol::Malformed;
 use winnow::{
     Parser,
     binary::{le_u8, le_u16, le_u32, length_repeat, length_take},
-    combinator::seq,
-    error::ContextError,
-    token::{rest, take},
+    combinator::{cond, seq},
+    token::rest,
 };
 
 use crate::{
@@ -15,6 +14,8 @@ use crate::{
     keys::FileKey,
     limits::{MAX_FILE_BYTES, MAX_GROUP_TEXT_BYTES, MAX_MEMBERS},
     names,
+    parsing::{array, lifetime, malformed, utf8},
+    post::{Post, Text},
     records::Tag,
 };
 
@@ -26,13 +27,20 @@ const FILE_WITHDRAWN: u8 = 5;
 pub(crate) const FILE_DECLINED: u8 = 6;
 const GROUP_WELCOME: u8 = 7;
 const GROUP_ROSTER: u8 = 8;
-const GROUP_RELAY: u8 = 9;
+/// This and [`GROUP_TEXT`] hold a bare text. Only a home of an earlier schema has them queued.
+const GROUP_RELAYED_TEXT: u8 = 9;
 const GROUP_END: u8 = 10;
-const GROUP_POST: u8 = 11;
+const GROUP_TEXT: u8 = 11;
 const GROUP_LEAVE: u8 = 12;
 const FILE_OFFER: u8 = 13;
 pub(crate) const FILE_POSTPONED: u8 = 14;
 const FILE_ACCEPTED: u8 = 15;
+const TIMED_FILE_OFFER: u8 = 16;
+const GROUP_RELAY: u8 = 17;
+const GROUP_POST: u8 = 18;
+
+/// The kinds that start with a group's tag and the number of a post's author.
+pub(crate) const RELAYS: [u8; 2] = [GROUP_RELAY, GROUP_RELAYED_TEXT];
 
 /// The owner of a group has this number, and no nickname.
 pub(crate) const OWNER: u32 = 0;
@@ -70,6 +78,8 @@ pub(crate) struct Offer<'a> {
     pub(crate) size: u32,
     pub(crate) number: u32,
     pub(crate) key: FileKey,
+    /// In seconds.
+    pub(crate) lifetime: Option<u32>,
     pub(crate) name: &'a str,
 }
 
@@ -83,7 +93,7 @@ pub(crate) enum FromOwner<'a> {
     Roster(Roster),
     Relay {
         author: u32,
-        text: &'a str,
+        post: Post<'a>,
     },
     /// The recipient is no longer a member.
     End,
@@ -91,7 +101,7 @@ pub(crate) enum FromOwner<'a> {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum ToOwner<'a> {
-    Post(&'a str),
+    Post(Post<'a>),
     Leave,
 }
 
@@ -103,8 +113,9 @@ impl<'a> Payload<'a> {
                 body.put_u32_le(offer.size);
                 body.put_u32_le(offer.number);
                 body.put_slice(offer.key.expose());
+                body.extend(offer.lifetime.into_iter().flat_map(u32::to_le_bytes));
                 body.put_slice(offer.name.as_bytes());
-                FILE_OFFER
+                offer.lifetime.map_or(FILE_OFFER, |_| TIMED_FILE_OFFER)
             }
             Self::InlineOffer { size, name } => {
                 body.put_u32_le(*size);
@@ -133,14 +144,14 @@ impl<'a> Payload<'a> {
                 put_roster(roster, &mut body);
                 GROUP_ROSTER
             }
-            Self::FromOwner(FromOwner::Relay { author, text }) => {
+            Self::FromOwner(FromOwner::Relay { author, post }) => {
                 body.put_u32_le(*author);
-                body.put_slice(text.as_bytes());
+                post.encode(&mut body);
                 GROUP_RELAY
             }
             Self::FromOwner(FromOwner::End) => GROUP_END,
-            Self::ToOwner(ToOwner::Post(text)) => {
-                body.put_slice(text.as_bytes());
+            Self::ToOwner(ToOwner::Post(post)) => {
+                post.encode(&mut body);
                 GROUP_POST
             }
             Self::ToOwner(ToOwner::Leave) => GROUP_LEAVE,
@@ -148,9 +159,9 @@ impl<'a> Payload<'a> {
         Content::new(kind, body)
     }
 
-    /// `None` for a text, and for a kind that this version does not know.
+    /// `None` for a text or a post, and for a kind that this version does not know.
     pub(crate) fn decode(content: &'a Content) -> Result<Option<(Tag, Self)>, Malformed> {
-        if !(INLINE_OFFER..=FILE_ACCEPTED).contains(&content.kind) {
+        if !(INLINE_OFFER..=GROUP_POST).contains(&content.kind) {
             return Ok(None);
         }
         let mut input = &content.body[..];
@@ -177,10 +188,11 @@ fn put_roster(roster: &Roster, out: &mut Vec<u8>) {
 /// Reads what follows the tag. Bytes after the last field are ignored.
 fn payload<'a>(kind: u8, input: &mut &'a [u8]) -> winnow::Result<Payload<'a>> {
     match kind {
-        FILE_OFFER => seq!(Offer {
+        FILE_OFFER | TIMED_FILE_OFFER => seq!(Offer {
             size: file_size,
             number: le_u32,
             key: array::<32>.map(FileKey::from),
+            lifetime: cond(kind == TIMED_FILE_OFFER, lifetime).map(Option::flatten),
             name: rest.try_map(utf8),
         })
         .map(Payload::Offer)
@@ -204,23 +216,15 @@ fn payload<'a>(kind: u8, input: &mut &'a [u8]) -> winnow::Result<Payload<'a>> {
             }))
         }
         GROUP_ROSTER => Ok(Payload::FromOwner(FromOwner::Roster(roster(input)?))),
-        GROUP_RELAY => (le_u32, group_text)
-            .map(|(author, text)| Payload::FromOwner(FromOwner::Relay { author, text }))
+        GROUP_RELAY | GROUP_RELAYED_TEXT => (le_u32, rest.try_map(|bytes| group_post(kind, bytes)))
+            .map(|(author, post)| Payload::FromOwner(FromOwner::Relay { author, post }))
             .parse_next(input),
         GROUP_END => Ok(Payload::FromOwner(FromOwner::End)),
-        GROUP_POST => Ok(Payload::ToOwner(ToOwner::Post(group_text(input)?))),
+        GROUP_POST | GROUP_TEXT => (rest.try_map(|bytes| group_post(kind, bytes)))
+            .map(|post| Payload::ToOwner(ToOwner::Post(post)))
+            .parse_next(input),
         _ => Ok(Payload::ToOwner(ToOwner::Leave)),
     }
-}
-
-/// A failed check is the error's cause. With no cause, the input ran out.
-fn malformed(error: &ContextError) -> Malformed {
-    let cause = error.cause().and_then(|cause| cause.downcast_ref());
-    cause.copied().unwrap_or(Malformed::TOO_SHORT)
-}
-
-fn array<const N: usize>(input: &mut &[u8]) -> winnow::Result<[u8; N]> {
-    take(N).try_map(<[u8; N]>::try_from).parse_next(input)
 }
 
 fn file_size(input: &mut &[u8]) -> winnow::Result<u32> {
@@ -254,17 +258,12 @@ fn roster(input: &mut &[u8]) -> winnow::Result<Roster> {
     length_repeat(le_u8.try_map(check), owned).parse_next(input)
 }
 
-fn group_text<'a>(input: &mut &'a [u8]) -> winnow::Result<&'a str> {
-    let check = |text: &'a str| {
-        (text.len() <= MAX_GROUP_TEXT_BYTES)
-            .then_some(text)
-            .ok_or(Malformed("the text is too long for a group"))
-    };
-    rest.try_map(utf8).try_map(check).parse_next(input)
-}
-
-fn utf8(bytes: &[u8]) -> Result<&str, Malformed> {
-    str::from_utf8(bytes).map_err(|_| Malformed("it is not UTF-8"))
+fn group_post(kind: u8, bytes: &[u8]) -> Result<Post<'_>, Malformed> {
+    match kind {
+        GROUP_RELAY | GROUP_POST => Post::decode(bytes, MAX_GROUP_TEXT_BYTES),
+        _ if bytes.len() > MAX_GROUP_TEXT_BYTES => Err(Malformed("the text is too long")),
+        _ => utf8(bytes).map(|text| Post::Text(Text::untagged(text))),
+    }
 }
 
 #[cfg(test)]
@@ -273,13 +272,18 @@ mod tests {
 
     const TAG: Tag = *b"\x01\x02\x03\x04\x05\x06\x07\x08";
 
-    fn offer(size: u32) -> Payload<'static> {
+    fn offer(size: u32, lifetime: Option<u32>) -> Payload<'static> {
         Payload::Offer(Offer {
             size,
             number: 2,
             key: FileKey::from([7; 32]),
+            lifetime,
             name: "a",
         })
+    }
+
+    fn text(text: &str) -> Post<'_> {
+        Post::Text(Text::untagged(text))
     }
 
     #[test]
@@ -292,7 +296,7 @@ mod tests {
         };
         let relay = FromOwner::Relay {
             author: 2,
-            text: "hi",
+            post: text("hi"),
         };
         let part = Payload::Part {
             position: 1,
@@ -300,9 +304,14 @@ mod tests {
         };
         for (payload, kind, after_tag) in [
             (
-                offer(9),
+                offer(9, None),
                 13,
                 &*format!("0900000002000000{}61", "07".repeat(32)),
+            ),
+            (
+                offer(9, Some(60)),
+                16,
+                &*format!("0900000002000000{}3c00000061", "07".repeat(32)),
             ),
             (Payload::InlineOffer { size: 9, name: "a" }, 3, "0900000061"),
             (part, 4, "01000000ff"),
@@ -320,9 +329,13 @@ mod tests {
                 8,
                 "01020000000200c3a9",
             ),
-            (Payload::FromOwner(relay), 9, "020000006869"),
+            (Payload::FromOwner(relay), 17, "0200000000000000006869"),
             (Payload::FromOwner(FromOwner::End), 10, ""),
-            (Payload::ToOwner(ToOwner::Post("hi")), 11, "6869"),
+            (
+                Payload::ToOwner(ToOwner::Post(text("hi"))),
+                18,
+                "00000000006869",
+            ),
             (Payload::ToOwner(ToOwner::Leave), 12, ""),
         ] {
             let content = payload.encode(TAG);
@@ -338,12 +351,12 @@ mod tests {
         let crowd = (1..=MAX_MEMBERS as u32).map(|number| (number, "a".into()));
         let long = "x".repeat(MAX_GROUP_TEXT_BYTES + 1);
         for payload in [
-            offer(size),
+            offer(size, None),
             Payload::InlineOffer { size, name: "a" },
             Payload::FromOwner(FromOwner::Roster(crowd.collect())),
             Payload::FromOwner(FromOwner::Roster(vec![(1, "\u{1b}[2J".into())])),
             Payload::FromOwner(FromOwner::Roster(vec![(OWNER, "a".into())])),
-            Payload::ToOwner(ToOwner::Post(&long)),
+            Payload::ToOwner(ToOwner::Post(text(&long))),
         ] {
             assert!(Payload::decode(&payload.encode(TAG)).is_err());
         }
@@ -369,13 +382,29 @@ mod tests {
             (GROUP_ROSTER, "0102000000ffff61", short),
             (GROUP_ROSTER, "01000000000100ff", not_utf8),
             (GROUP_ROSTER, "0100000000010061", not_allowed),
-            (GROUP_POST, &long, "the text is too long for a group"),
+            (GROUP_TEXT, &long, "the text is too long"),
         ] {
             let content = content(kind, after_tag);
             assert_eq!(Payload::decode(&content), Err(Malformed(reason)));
         }
         let no_tag = Content::new(GROUP_END, vec![0; 7]);
         assert_eq!(Payload::decode(&no_tag), Err(Malformed::TOO_SHORT));
+    }
+
+    #[test]
+    fn a_bare_text_that_an_earlier_schema_queued_is_a_post_with_no_tag() {
+        let (author, post) = (2, text("hi"));
+        for (kind, after_tag, payload) in [
+            (
+                9,
+                "020000006869",
+                Payload::FromOwner(FromOwner::Relay { author, post }),
+            ),
+            (11, "6869", Payload::ToOwner(ToOwner::Post(post))),
+        ] {
+            let content = content(kind, after_tag);
+            assert_eq!(Payload::decode(&content), Ok(Some((TAG, payload))));
+        }
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr};
 
-/// Drawn at random by whoever sends a file or makes a group.
+/// What others call a text, a file or a group. Its author draws it.
 pub type Tag = [u8; 8];
 
 /// Names a friend or a group. It is never given to another.
@@ -34,6 +34,27 @@ pub struct Contact {
     pub unread: u32,
     /// The time of the newest message.
     pub last_message: Option<SystemTime>,
+    /// Whether its messages arrive without a notification.
+    pub is_muted: bool,
+    /// How long new messages last, if they disappear.
+    pub lifetime: Option<Duration>,
+    /// Whether the user has compared safety numbers with this friend.
+    pub verification: Verification,
+}
+
+/// What the user knows of a friend's key.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Verification {
+    /// Nothing.
+    Unverified,
+    /// They have compared the safety number.
+    Verified,
+    /// They had, and that key is no longer in use.
+    Changed,
 }
 
 /// Somebody in a group.
@@ -72,6 +93,28 @@ pub struct Message {
     pub author: Option<Author>,
     /// The file, if it is one.
     pub file: Option<Attachment>,
+    /// The message that it answers, which may be gone.
+    pub reply_to: Option<MessageId>,
+    /// Whether its author has changed the text.
+    pub is_edited: bool,
+    /// At most one from each person, oldest first.
+    pub reactions: Vec<Reaction>,
+    /// How long it lasts, if it disappears.
+    pub lifetime: Option<Duration>,
+    /// When it disappears. `None` while it is still on its way.
+    pub expires: Option<SystemTime>,
+}
+
+/// An emoji that somebody has put on a message.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Reaction {
+    /// U+FFFD if it is none that this version knows.
+    pub emoji: String,
+    /// [`Direction::Out`] for the user's own.
+    pub direction: Direction,
+    /// Whose it is, for one that came to a group.
+    pub author: Option<Author>,
 }
 
 impl Message {
@@ -89,18 +132,20 @@ pub enum MessageKind {
     Text,
     /// A file.
     File,
-    /// Something that happened in a group.
+    /// Something that happened in the conversation.
     Notice(Notice),
+    /// A message that its author has deleted for everybody.
+    Deleted,
     /// A message that could not be decrypted or parsed.
     Unreadable,
     /// A message of a kind that only a later version knows.
     Unsupported,
 }
 
-/// Something that happened in a group. A member is named as the user knew them at the time.
+/// Something that happened in a conversation. A person is named as the user knew them at the time.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
-#[allow(missing_docs, reason = "each field is a name")]
+#[allow(missing_docs, reason = "each variant explains its fields")]
 pub enum Notice {
     /// The owner added a member.
     Added { name: String },
@@ -118,10 +163,18 @@ pub enum Notice {
     YouLeft,
     /// This user removed the owner as a friend, and so left.
     OwnerRemoved,
+    /// Somebody, or with no name this user, has set how many seconds new messages last.
+    Timer {
+        name: Option<String>,
+        seconds: Option<u32>,
+    },
+    /// A friend whom the user had verified has been invited again, and so has another key.
+    KeyChanged { name: String },
 }
 
 /// Who wrote a post in a group.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Author {
     /// The friend with this local name.
     Friend(String),
@@ -146,6 +199,10 @@ pub struct Attachment {
     pub transferred: u64,
     /// Where a received file was saved.
     pub path: Option<PathBuf>,
+}
+
+pub(crate) fn duration(seconds: u32) -> Duration {
+    Duration::from_secs(seconds.into())
 }
 
 pub(crate) fn system_time(since_epoch_ms: i64) -> SystemTime {
@@ -250,6 +307,11 @@ pub enum Direction {
 }
 
 impl MessageState {
+    /// Whether a file in this state can still be cancelled.
+    pub(crate) fn is_open(self) -> bool {
+        self.is_undelivered() || matches!(self, Self::Offered | Self::Receiving)
+    }
+
     pub(crate) fn is_undelivered(self) -> bool {
         matches!(self, Self::Queued | Self::Sent)
     }

@@ -4,6 +4,7 @@
 //! does not hold it, but reads the rows that it needs. It never writes: it collects [`Changes`], and
 //! sees its own while it does.
 
+mod history;
 mod memory;
 mod rows;
 mod table;
@@ -11,6 +12,7 @@ mod table;
 use std::error::Error;
 
 pub use self::{
+    history::*,
     memory::MemoryStore,
     rows::*,
     table::{Page, Row, Table, TableChanges},
@@ -104,6 +106,8 @@ macro_rules! tables {
 }
 
 tables! {
+    search_index: SearchRow,
+    downloads: DownloadRow,
     file_parts: FilePartRow,
     files: FileRow,
     outbox: OutboxRow,

@@ -1,4 +1,8 @@
-//! Where the bytes of a file or a pipe become text.
+//! Where the bytes of a file or a pipe become text, and the form in which text is searched.
+
+use unicode_normalization::UnicodeNormalization;
+
+use crate::names;
 
 /// The most pasted text that is searched for an invitation link, in bytes.
 pub const MAX_PASTE_BYTES: usize = 1 << 20;
@@ -22,6 +26,24 @@ pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
 /// not matter, such as for a link in a mail.
 pub fn decode_lossy(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
+/// The same for texts that differ only in case, accents, Unicode form or the shape of their quotes.
+pub fn searchable(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    // Only marks that writers leave out at will: accents, and Hebrew and Arabic vowels.
+    let is_optional =
+        |c: char| matches!(u32::from(c), 0x300..=0x36f | 0x591..=0x5bd | 0x64b..=0x652);
+    let plain = |character| match character {
+        '‘' | '’' => '\'',
+        '“' | '”' | '„' => '"',
+        other => other,
+    };
+    let folded = names::fold(text);
+    let letters = folded.chars().filter(|&c| !is_optional(c));
+    letters.map(plain).nfc().collect()
 }
 
 #[cfg(test)]

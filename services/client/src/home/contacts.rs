@@ -12,6 +12,11 @@ impl Home {
         self.read(|account| account.contacts())
     }
 
+    /// One of them.
+    pub fn contact(&self, name: &str) -> Result<Contact, Error> {
+        self.read(|account| account.contact(name))
+    }
+
     /// The name as it is stored, of the friend or group that `name` stands for.
     ///
     /// Every method takes a name in any case and [spelling](crate::names). If a home has two names
@@ -33,6 +38,16 @@ impl Home {
             self.write(|account| account.mark_read(name, up_to))?;
         }
         Ok(())
+    }
+
+    /// Turns a conversation's notifications off, or on again. Nobody else learns it.
+    pub fn set_muted(&mut self, name: &str, is_muted: bool) -> Result<(), Error> {
+        self.change(|account| account.set_muted(name, is_muted))
+    }
+
+    /// Notes that the user has compared [safety numbers](Self::safety_number) with a friend, or takes that back.
+    pub fn set_verified(&mut self, name: &str, is_verified: bool) -> Result<(), Error> {
+        self.change(|account| account.set_verified(name, is_verified))
     }
 
     /// Changes what a friend or a group is called here. Nobody else learns the new name.

@@ -16,7 +16,8 @@ use crate::error::{Error, file_failed};
 impl Home {
     /// Writes a received file into `folder`, or the download folder, under a name that is free.
     ///
-    /// An encrypted home keeps its own copy. Any other has none afterwards.
+    /// An encrypted home keeps its own copy. Any other has none afterwards. A copy in the download
+    /// folder is deleted with its message, and one in `folder` stays.
     pub fn save_file(&mut self, id: MessageId, folder: Option<&Path>) -> Result<PathBuf, Error> {
         let found = self.message(id)?.and_then(|m| Some((m.state, m.file?)));
         let (state, file) = found.ok_or(FileError::Unknown(id))?;
@@ -31,23 +32,24 @@ impl Home {
             return Err(Error::AlreadySaved(path.unwrap_or_default()));
         }
 
-        let (folder, may_use_reserve) = match folder {
+        let (folder, is_chosen) = match folder {
             Some(folder) => (folder.into(), true),
             None => (self.download_folder()?.ok_or(Error::InMemory)?, false),
         };
         private_directory(&folder)?;
         let room = Room::of(&folder).map_err(file_failed(&folder))?.for_files();
-        if file.size > room && !may_use_reserve {
+        if file.size > room && !is_chosen {
             let missing_bytes = file.size - room;
             return Err(FileError::NoRoom { missing_bytes }.into());
         }
         let name = names::file_name(&file.name);
         let staged = Staged::new(&folder.join(&name)).map_err(file_failed(&folder))?;
-        let mut position = 0;
+        let (mut position, mut hasher) = (0, blake3::Hasher::new());
         while let bytes @ [_, ..] = &self.read(|account| account.read_file(id, position))?[..] {
             (&staged.file)
                 .write_all(bytes)
                 .map_err(file_failed(&folder))?;
+            hasher.update(bytes);
             position += bytes.len() as u32;
         }
         drop(snapshot);
@@ -56,9 +58,10 @@ impl Home {
             return Err(StoreError::Missing.into());
         }
         let path = publish(staged, &folder, &name).map_err(file_failed(&folder))?;
-        match self.write(|account| account.file_saved(id, &path, self.is_encrypted())) {
+        let digest = (!is_chosen).then(|| hasher.finalize().into());
+        match self.write(|account| account.file_saved(id, &path, digest, self.is_encrypted())) {
             // The user asked for it, perhaps to rescue it from this very disk.
-            Err(Error::DiskFull) if may_use_reserve => Ok(path),
+            Err(Error::DiskFull) if is_chosen => Ok(path),
             // Or the next try would write it once more.
             Err(error) => fs::remove_file(&path)
                 .map_err(file_failed(&path))

@@ -1,8 +1,10 @@
 //! Texts, and the history.
 
+use std::time::Duration;
+
 use pingpong_client_core::{Connection, Message, MessageId, MessageState, QueueReason};
 
-use super::Home;
+use super::{Home, database::BUSY_TIMEOUT};
 use crate::error::Error;
 
 impl Home {
@@ -15,6 +17,45 @@ impl Home {
     /// As [`Self::send`], and returns the message's id.
     pub fn send_text(&mut self, name: &str, text: &str) -> Result<MessageId, Error> {
         self.change(|account| account.send_text(name, text))
+    }
+
+    /// As [`Self::send_text`], in answer to a message of that conversation.
+    pub fn reply(&mut self, name: &str, to: MessageId, text: &str) -> Result<MessageId, Error> {
+        self.change(|account| account.reply(name, to, text))
+    }
+
+    /// Replaces a text of ours, for everybody. Its state is then that of the new text.
+    pub fn edit(&mut self, id: MessageId, text: &str) -> Result<(), Error> {
+        self.change(|account| account.edit(id, text))?;
+        self.erase_leftovers(BUSY_TIMEOUT)
+    }
+
+    /// Puts an emoji on a message in place of our earlier one, or with `None` takes that back.
+    /// It may be given by its name, such as `:thumbsup:`.
+    pub fn react(&mut self, id: MessageId, emoji: Option<&str>) -> Result<(), Error> {
+        self.change(|account| account.react(id, emoji))
+    }
+
+    /// Makes new messages disappear for everybody in a conversation after this long, or with `None` stay.
+    pub fn set_lifetime(&mut self, name: &str, lifetime: Option<Duration>) -> Result<(), Error> {
+        self.change(|account| account.set_lifetime(name, lifetime))
+    }
+
+    /// The last `limit` messages that hold every word of `query`, oldest first, each with its
+    /// conversation's name. Case and accents do not matter.
+    pub fn search(
+        &self,
+        query: &str,
+        within: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<(String, Message)>, Error> {
+        self.read(|account| account.search(query, within, limit))
+    }
+
+    /// A number that changes when a message is edited, deleted or reacted to, so that what a
+    /// program shows is out of date.
+    pub fn amendments(&self) -> Result<i64, Error> {
+        self.read(|account| account.amendments())
     }
 
     /// A whole conversation, oldest first.

@@ -7,7 +7,7 @@ use pingpong_client_core::{
     storage::{Changes, Store},
 };
 
-use super::{Home, disk::has_room_for_copy};
+use super::{Home, database::BUSY_TIMEOUT, disk::has_room_for_copy};
 use crate::error::Error;
 
 impl Home {
@@ -22,7 +22,7 @@ impl Home {
             self.database.clear_in_steps(&bulk.messages)?;
         }
         self.change(|account| account.remove(name))?;
-        self.empty_log()
+        self.erase_leftovers(BUSY_TIMEOUT)
     }
 
     /// Ends a friendship or an invitation, or leaves a group, and keeps the history.
@@ -36,7 +36,7 @@ impl Home {
             true => self.disconnect_in_steps(name)?,
             false => self.change(|account| account.disconnect(name))?,
         }
-        self.empty_log()
+        self.empty_log(BUSY_TIMEOUT).map(drop)
     }
 
     fn is_short_of_room(&self) -> bool {
@@ -63,10 +63,5 @@ impl Home {
         command: impl FnOnce(&mut Transaction<'_>) -> Result<(), CoreError>,
     ) -> Result<Changes, Error> {
         self.change(|account| command(account).map(|()| account.take_changes()))
-    }
-
-    /// Otherwise deleted pages would live on in the write-ahead log.
-    fn empty_log(&self) -> Result<(), Error> {
-        Ok((self.connection()).execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
     }
 }

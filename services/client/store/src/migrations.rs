@@ -1,11 +1,13 @@
 //! The versions of the schema. Each has been released, or is about to be, and opens in every later one.
 
-use rusqlite::{Connection, TransactionBehavior};
+use pingpong_client_core::text::searchable;
+use rusqlite::{Connection, TransactionBehavior, functions::FunctionFlags};
 
 /// Step `n` takes the schema from version `n` to `n + 1`.
-const STEPS: [&str; 2] = [
+const STEPS: [&str; 3] = [
     include_str!("migrations/1.sql"),
     include_str!("migrations/2.sql"),
+    include_str!("migrations/3.sql"),
 ];
 
 /// A database that cannot be used.
@@ -28,6 +30,11 @@ pub(crate) fn migrate(connection: &mut Connection) -> Result<(), OpenError> {
     if pending(connection)?.is_empty() {
         return Ok(());
     }
+    connection.create_scalar_function("searchable", 1, FunctionFlags::SQLITE_UTF8, |call| {
+        Ok(searchable(&String::from_utf8_lossy(
+            &call.get::<Vec<u8>>(0)?,
+        )))
+    })?;
     // The version is read again under the lock, since two processes may open an old home at once.
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     for step in pending(&transaction)? {

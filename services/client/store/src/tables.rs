@@ -62,7 +62,8 @@ table! {
     // The profile is a `Setting`, which is written in the same transaction.
     AccountRow in "account" requires [", profile", ", ''"],
     [] secret: "secret", mailbox_key: "mailbox_key", counter: "counter", revision: "revision",
-    generation: "generation", sign_up_token: "sign_up_token", wants_file_lane: "wants_file_lane";
+    generation: "generation", sign_up_token: "sign_up_token", wants_file_lane: "wants_file_lane",
+    amendments: "amendments", unerased: "unerased";
     |All| when!("1")
 }
 
@@ -78,7 +79,9 @@ table! {
 
 table! {
     ContactRow in "conversations",
-    [id: "id"] name: "name", standing: "standing", read_up_to: "read_up_to", files_sent: "files_sent";
+    [id: "id"] name: "name", standing: "standing", read_up_to: "read_up_to", files_sent: "files_sent",
+    is_muted: "is_muted", verification: "verification", lifetime: "lifetime",
+    timer_version: "timer_version";
     |filter| match filter {
         Contacts::All => when!("1"),
         Contacts::Named(name) => when!("name = ?", name),
@@ -118,16 +121,23 @@ table! {
 table! {
     MessageRow in "messages",
     [id: "id"] contact: "conversation", is_incoming: "is_incoming", state: "state", kind: "kind",
-    author: "author", relayed_by: "relayed_by", time_ms: "time_ms", written: "written", body: "body";
+    author: "author", relayed_by: "relayed_by", time_ms: "time_ms", written: "written", body: "body",
+    tag: "tag", member: "member", reply_to: "reply_to", is_edited: "is_edited", reactions: "reactions",
+    lifetime: "lifetime", expires_ms: "expires_ms";
     |filter| match filter {
         Messages::After(id) => when!("id > ?", id),
         Messages::Of(contact, ids) => {
             when!("conversation = ? AND id >= ? AND id < ?", contact, ids.start, ids.end)
         }
         Messages::Unread(contact, after) => when!(
-            "conversation = ? AND id > ? AND state IN ('receiving', 'received') AND kind IS NOT NULL",
+            "conversation = ? AND id > ? AND state IN ('receiving', 'received') AND kind != 255",
             contact,
             after
+        ),
+        Messages::Tagged(contact, tag) => when!("conversation = ? AND tag = ?", contact, tag),
+        Messages::Expired(now_ms) => when!(
+            "id IN (SELECT id FROM messages INDEXED BY messages_by_expiry WHERE expires_ms <= ?)",
+            now_ms
         ),
         Messages::Receiving => when!(
             "id IN (SELECT id FROM messages INDEXED BY incoming_files WHERE state = 'receiving')"
@@ -138,6 +148,24 @@ table! {
             contact
         ),
         Messages::OfferedBy(contact) => when!("conversation = ? AND state = 'offered'", contact),
+    }
+}
+
+table! {
+    SearchRow in "search_index", [message: "message"] contact: "conversation", text: "text";
+    |filter| match filter {
+        Search::Of(contact) => when!("conversation = ?", contact),
+        Search::Containing(word, below) => when!("message < ? AND instr(text, ?)", below, word),
+    }
+}
+
+table! {
+    DownloadRow in "downloads",
+    [message: "message", copy: "copy"] path: "path", size: "size", digest: "digest", is_due: "is_due";
+    |filter| match filter {
+        Downloads::Of(message) => when!("message = ?", message),
+        Downloads::At(path) => when!("path = ?", path),
+        Downloads::Due => when!("is_due"),
     }
 }
 

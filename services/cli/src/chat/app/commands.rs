@@ -1,7 +1,7 @@
 //! What each command does.
 
 use anyhow::{Context, bail};
-use pingpong_client::{MessageId, MessageState};
+use pingpong_client::{MessageId, MessageState, Verification};
 
 use super::{App, Effect, Outcome};
 use crate::{
@@ -9,8 +9,9 @@ use crate::{
         command::{Verb, split_at_link},
         conversation::{Entry, Kind},
         paths,
-        state::{Dialog, Invitation, Link},
+        state::{Dialog, Invitation, Link, Question},
     },
+    disappear::Lifetime,
     files, groups,
     invitations::qr_code,
 };
@@ -40,6 +41,25 @@ impl App {
                 self.home
                     .cancel_file(file.context("no file in view is under way")?)?;
             }
+            Verb::Reply => self.reply(argument)?,
+            Verb::React => self.react(argument)?,
+            Verb::Edit => self.edit(argument)?,
+            Verb::Delete => self.ask_to_delete(false)?,
+            Verb::Unsend => self.ask_to_delete(true)?,
+            Verb::Search => self.show_search(argument)?,
+            Verb::Disappear => {
+                let Lifetime(lifetime) = argument.parse().map_err(anyhow::Error::msg)?;
+                self.home.set_lifetime(&self.name()?, lifetime)?;
+            }
+            Verb::Mute => {
+                let contact = self.home.contact(&self.name()?)?;
+                self.home.set_muted(&contact.name, !contact.is_muted)?;
+            }
+            Verb::Verify => {
+                let contact = self.home.contact(&self.name()?)?;
+                let is_verified = contact.verification == Verification::Verified;
+                self.home.set_verified(&contact.name, !is_verified)?;
+            }
             Verb::Safety => self.show_safety_number()?,
             Verb::Rename => self.rename(argument)?,
             Verb::Remove => self.ask_to_remove()?,
@@ -63,30 +83,34 @@ impl App {
     }
 
     /// Does what [`Dialog::Question`] asked about.
-    pub(super) fn confirm(&mut self, verb: Verb, name: &str) -> anyhow::Result<()> {
-        match verb {
-            Verb::Remove => self.home.remove(name)?,
-            _ => self.home.leave_group(name)?,
+    pub(super) fn confirm(&mut self, question: &Question) -> anyhow::Result<()> {
+        match *question {
+            Question::Remove(ref name) => self.home.remove(name)?,
+            Question::Leave(ref name) => self.home.leave_group(name)?,
+            Question::Delete { id, for_all: true } => self.home.delete_for_all(id)?,
+            Question::Delete { id, .. } => self.home.delete(id)?,
         }
         self.load()
     }
 
     fn ask_to_remove(&mut self) -> anyhow::Result<()> {
-        let (verb, name) = (Verb::Remove, self.name()?);
+        let name = self.name()?;
         let text = match self.home.owns_group(&name)? {
             true => {
                 format!("Remove {name}? It ends for everyone, and your history of it is deleted.")
             }
             false => format!("Remove {name}? The conversation is deleted with it, for good."),
         };
-        self.state.dialog = Some(Dialog::Question { text, verb, name });
+        let about = Question::Remove(name);
+        self.state.dialog = Some(Dialog::Question { text, about });
         Ok(())
     }
 
     fn ask_to_leave(&mut self) -> anyhow::Result<()> {
-        let (verb, name) = (Verb::Leave, self.name()?);
+        let name = self.name()?;
         let text = groups::leaving_question(&self.home, &name)?;
-        self.state.dialog = Some(Dialog::Question { text, verb, name });
+        let about = Question::Leave(name);
+        self.state.dialog = Some(Dialog::Question { text, about });
         Ok(())
     }
 

@@ -1,5 +1,7 @@
 //! The pages that cover the conversations, and their keys.
 
+use pingpong_client::Direction;
+
 use super::{App, Effect, Outcome};
 use crate::{
     chat::{
@@ -9,9 +11,12 @@ use crate::{
         state::{Dialog, Link},
     },
     groups::member_name,
+    message,
     status::{PIR_SERVER, progress, waiting},
     traffic::Traffic,
 };
+
+const MAX_FOUND: usize = 200;
 
 impl App {
     /// `dialog` has been taken out of the state, and is put back unless the action closes it.
@@ -23,8 +28,8 @@ impl App {
         let page = (self.screen.height.max(8) - 6) as isize;
         let mut effect = None;
         match (&mut dialog, action, typed.as_str()) {
-            (Dialog::Question { verb, name, .. }, _, "y") => {
-                return self.confirm(*verb, name).map(|()| None);
+            (Dialog::Question { about, .. }, _, "y") => {
+                return self.confirm(about).map(|()| None);
             }
             (Dialog::Question { .. }, ..) => return Ok(None),
             (Dialog::Page { scroll, .. }, Action::Row(step), _) => {
@@ -73,12 +78,30 @@ impl App {
         let rows: Vec<_> = groups.chunks(4).map(|row| row.join(" ")).collect();
         let advice = format!(
             "Compare it with {name}, in person or by voice. If you both see the same number, \
-             nobody is between you."
+             nobody is between you, and /verify notes that."
         );
         self.show_page(
             "Safety number",
             [("", rows.join("\n")), ("", String::new()), ("", advice)],
         );
+        Ok(())
+    }
+
+    pub(super) fn show_search(&mut self, query: &str) -> anyhow::Result<()> {
+        let found = self.home.search(query, None, MAX_FOUND)?;
+        anyhow::ensure!(!found.is_empty(), "no message holds that");
+        let mut items = Vec::new();
+        for (with, message) in found.iter().rev() {
+            let who = match message.direction {
+                Direction::In => message::author(message).unwrap_or(with.clone()),
+                Direction::Out => "you".into(),
+            };
+            let time = self.local_time(message.written).strftime("%-d %b %Y %H:%M");
+            // Headings, so that no text can pass for another result.
+            items.push(("Found", format!("{time}, in {with}, by {who}")));
+            items.push(("", message::excerpt(message)));
+        }
+        self.show_page(&format!("{} found, newest first", found.len()), items);
         Ok(())
     }
 

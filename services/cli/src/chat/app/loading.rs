@@ -1,10 +1,10 @@
 //! Brings the state up to date with the home, which other threads and processes change.
 
-use std::{collections::HashMap, mem};
+use std::{collections::HashMap, mem, time::SystemTime};
 
-use jiff::Timestamp;
+use jiff::{Timestamp, civil::DateTime};
 use pingpong_client::{
-    Connection, ContactError, Error, Message, MessageId, MessageState, Standing,
+    Connection, ContactError, Error, Message, MessageId, MessageKind, MessageState, Standing,
 };
 use ratatui::layout::Rect;
 
@@ -28,6 +28,10 @@ const PAGE: usize = 100;
 impl App {
     /// Returns whether the home has changed.
     pub(in crate::chat) fn refresh(&mut self) -> bool {
+        // A running client does this too, but there may be none. A failure would come at every poll.
+        if !self.copies.are_under_way() && matches!(self.state.status.link, Link::Stopped(_)) {
+            self.home.expire().ok();
+        }
         let loaded = match self.home.has_changed() {
             Ok(false) => return false,
             Ok(true) => self.load(),
@@ -96,11 +100,14 @@ impl App {
     }
 
     pub(super) fn load(&mut self) -> anyhow::Result<()> {
+        let is_amended =
+            mem::replace(&mut self.amendments, self.home.amendments()?) != self.amendments;
         let before = mem::replace(&mut self.state.contacts, self.home.contacts()?);
         let before = HashMap::<_, _>::from_iter(before.iter().map(|old| (&old.name, old)));
         for contact in self.state.contacts.clone() {
             let old = before.get(&contact.name);
             self.has_arrival |= contact.unread > old.map_or(0, |old| old.unread)
+                && !contact.is_muted
                 && !self.is_in_sight(&contact.name);
             if contact.standing == Standing::Friend
                 && old.is_some_and(|old| old.standing != Standing::Friend)
@@ -115,6 +122,7 @@ impl App {
                     self.state
                         .inform(format!("{name} is no longer in your list."));
                 }
+                Some(name) if is_amended => self.reload_pane(pane, &name)?,
                 Some(name) => self.load_pane(pane, &name)?,
                 None => {}
             }
@@ -134,9 +142,20 @@ impl App {
             .home
             .history_before(name, None, PAGE + unread.min(10 * PAGE))?;
         conversation.has_older = latest.len() >= PAGE;
-        conversation.merge(self.entries(latest)?);
+        conversation.merge(self.entries(name, latest)?);
         conversation.mark_unread(unread);
         Ok(conversation)
+    }
+
+    /// Any message may have changed, or be gone.
+    fn reload_pane(&mut self, pane: usize, name: &str) -> anyhow::Result<()> {
+        let Some(first) = self.ids(pane).next() else {
+            return self.load_pane(pane, name);
+        };
+        let messages = self.home.history_after(name, first - 1, usize::MAX)?;
+        let entries = self.entries(name, messages)?;
+        self.state.panes[pane].conversation.replace(entries);
+        Ok(())
     }
 
     fn load_pane(&mut self, pane: usize, name: &str) -> anyhow::Result<()> {
@@ -156,7 +175,7 @@ impl App {
         match known.zip(last) {
             Some((mut messages, last)) => {
                 messages.extend(self.home.history_after(name, last, usize::MAX)?);
-                let entries = self.entries(messages)?;
+                let entries = self.entries(name, messages)?;
                 self.state.panes[pane].conversation.merge(entries);
             }
             // It was empty, or has been deleted and begun again.
@@ -176,7 +195,7 @@ impl App {
         (self.state.panes[pane].conversation).resize(area.width.into(), area.height.into());
         while self.state.panes[pane].conversation.wants_older() {
             let first = self.ids(pane).next();
-            let older = self.entries(self.home.history_before(&name, first, PAGE)?)?;
+            let older = self.entries(&name, self.home.history_before(&name, first, PAGE)?)?;
             let conversation = &mut self.state.panes[pane].conversation;
             conversation.has_older = older.len() == PAGE;
             conversation.merge(older);
@@ -233,18 +252,28 @@ impl App {
         Ok(format!("{}\n{facts}", message.text))
     }
 
-    fn entries(&self, messages: Vec<Message>) -> anyhow::Result<Vec<Entry>> {
+    fn entries(&self, with: &str, messages: Vec<Message>) -> anyhow::Result<Vec<Entry>> {
         messages
             .into_iter()
-            .map(|message| self.entry(message))
+            .map(|message| self.entry(with, message))
             .collect()
     }
 
-    fn entry(&self, message: Message) -> anyhow::Result<Entry> {
+    pub(super) fn local_time(&self, time: SystemTime) -> DateTime {
+        (self.zone).to_datetime(Timestamp::try_from(time).unwrap_or_default())
+    }
+
+    fn entry(&self, with: &str, message: Message) -> anyhow::Result<Entry> {
         use MessageState::{Queued, Receiving};
         let obstacle = queue::obstacle(&self.home, &message)?;
-        let local = |time| (self.zone).to_datetime(Timestamp::try_from(time).unwrap_or_default());
-        let late_arrival = message.is_late().then(|| local(message.time));
+        let answered = message
+            .reply_to
+            .map(|id| self.home.message(id))
+            .transpose()?;
+        let quote = |answered: Option<Message>| {
+            answered.map_or("a message that is gone".into(), |it| message::excerpt(&it))
+        };
+        let late_arrival = message.is_late().then(|| self.local_time(message.time));
         let (kind, text) = match &message.file {
             Some(file) => {
                 let is_under_way = matches!(message.state, Queued | Receiving);
@@ -254,6 +283,7 @@ impl App {
                     self.describe_file(&message)?,
                 )
             }
+            None if message.kind == MessageKind::Deleted => (Kind::Deleted, "deleted".into()),
             None if message::is_notice(&message) => (Kind::Notice, message::text(&message).into()),
             None => (Kind::Text, message::text(&message).into()),
         };
@@ -261,11 +291,13 @@ impl App {
             id: message.id,
             direction: message.direction,
             state: message.state,
-            time: local(message.written),
+            time: self.local_time(message.written),
             late_arrival,
             author: message::author(&message),
             kind,
             text,
+            quote: answered.map(quote),
+            marks: message::marks(&message, with).join(" · "),
             obstacle,
         })
     }

@@ -1,6 +1,6 @@
 //! One side: a title, a conversation and a draft.
 
-use pingpong_client::{Contact, Standing};
+use pingpong_client::{Contact, Standing, Verification};
 use ratatui::{
     Frame,
     layout::{Position, Rect},
@@ -17,7 +17,7 @@ use crate::{
         state::{Pane, State},
         text::{clipped, shown},
     },
-    contacts::explain,
+    contacts::{explain, marks},
 };
 
 const WELCOME: &str = "/invite NAME makes a link to give to a friend.\n\
@@ -90,6 +90,19 @@ fn draw_frame(
         title.push_span(Span::styled(
             clipped(&format!("{} ", explain(contact.standing)), room),
             CAUTION,
+        ));
+    }
+    if let Some(contact) = contact
+        && let marks @ [_, ..] = &marks(contact)[..]
+    {
+        let room = room.saturating_sub(title.width());
+        let style = match contact.verification {
+            Verification::Changed => BAD.bold().not_dim(),
+            _ => FAINT,
+        };
+        title.push_span(Span::styled(
+            clipped(&format!("{} ", marks.join(" · ")), room),
+            style,
         ));
     }
     let below = match contact.map_or(0, |contact| contact.unread) {

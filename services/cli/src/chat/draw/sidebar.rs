@@ -1,6 +1,6 @@
 //! The list of friends and groups.
 
-use pingpong_client::{Contact, Standing};
+use pingpong_client::{Contact, Standing, Verification};
 use ratatui::{
     Frame,
     layout::Rect,
@@ -43,15 +43,23 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, state: &State) {
 
 /// Stands for contacts that are scrolled out of sight.
 fn more(arrow: char, contacts: &[Contact]) -> Line<'static> {
-    let has_unread = contacts.iter().any(|contact| contact.unread > 0);
+    let has_unread = contacts.iter().any(|it| it.unread > 0 && !it.is_muted);
     let style = if has_unread { UNREAD.not_dim() } else { FAINT };
     Line::styled(format!(" {arrow}{} ", contacts.len()), style).right_aligned()
 }
 
 fn row(contact: &Contact, is_focused: bool, width: usize, state: &State) -> Line<'static> {
+    let unread = if contact.is_muted {
+        FAINT
+    } else {
+        UNREAD.reversed()
+    };
     let (badge, badge_style) = match (contact.unread, contact.standing) {
-        (100.., _) => (" 99+ ".into(), UNREAD.reversed()),
-        (count @ 1.., _) => (format!(" {count} "), UNREAD.reversed()),
+        (100.., _) => (" 99+ ".into(), unread),
+        (count @ 1.., _) => (format!(" {count} "), unread),
+        (_, Standing::Friend) if contact.verification == Verification::Changed => {
+            (" new key ".into(), BAD)
+        }
         _ if state.has_draft(&contact.name) => (" draft ".into(), FAINT),
         (_, Standing::Friend | Standing::Member) => (" ".into(), PLAIN),
         (_, Standing::Invited | Standing::Accepted) => (" waiting ".into(), FAINT),
@@ -61,7 +69,7 @@ fn row(contact: &Contact, is_focused: bool, width: usize, state: &State) -> Line
     let style = match (is_focused, state.pane_of(&contact.name), contact.unread) {
         (true, ..) => SELECTED,
         (_, Some(_), _) => ACCENT,
-        (.., 1..) => STRONG,
+        (.., 1..) if !contact.is_muted => STRONG,
         _ => PLAIN,
     };
     let room = width.saturating_sub(badge.len() + 1);

@@ -24,8 +24,14 @@ const MAX_PROGRESS_COLUMNS: usize = 40;
 pub(super) fn draw(frame: &mut Frame<'_>, mut area: Rect, pane: &Pane) {
     let (name, width) = (pane.name.as_deref().unwrap_or_default(), area.width.into());
     let view = pane.conversation.view();
+    let is_selected = |bubble: &Bubble| pane.conversation.selected() == Some(bubble.entry.id);
     let view: Vec<_> = view
-        .map(|(bubble, part)| row(bubble, part, name, width))
+        .map(
+            |(bubble, part)| match (part, row(bubble, part, name, width)) {
+                (Part::Line(_), row) if is_selected(bubble) => row.patch_style(PLAIN.reversed()),
+                (_, row) => row,
+            },
+        )
         .collect();
     // A short conversation sits just above the draft.
     let above = area.height.saturating_sub(rows(view.len()));
@@ -63,6 +69,14 @@ fn row<'a>(bubble: &'a Bubble, part: Part, name: &str, width: usize) -> Line<'a>
         (Part::Line(line), Kind::Notice) => {
             return Line::styled(&bubble.lines[line], FAINT.italic()).centered();
         }
+        (Part::Quote, _) => vec![Span::styled(
+            bubble.quote.as_deref().unwrap_or_default(),
+            FAINT,
+        )],
+        (Part::Marks(line), _) => vec![Span::styled(&bubble.marks[line], FAINT)],
+        (Part::Line(line), Kind::Deleted) => {
+            vec![Span::styled(&bubble.lines[line], FAINT.italic())]
+        }
         (Part::Line(0), Kind::File(_)) => vec![Span::styled(&bubble.lines[0], STRONG)],
         (Part::Line(line), _) => vec![Span::raw(&bubble.lines[line])],
         (Part::Progress, Kind::File(Some(part))) => progress(part, bubble.columns),
@@ -75,11 +89,11 @@ fn row<'a>(bubble: &'a Bubble, part: Part, name: &str, width: usize) -> Line<'a>
         (false, _) => String::new(),
     };
     let time = Span::styled(time, entry.late_arrival.map_or(FAINT, |_| CAUTION));
-    // A file has a bar of its own, which no text can have.
-    let bar = if entry.kind == Kind::Text {
-        "│"
-    } else {
-        "║"
+    // A file and our own remarks have bars of their own, which no text can have.
+    let bar = match (part, entry.kind) {
+        (Part::Quote | Part::Marks(_), _) | (_, Kind::Deleted) => "┆",
+        (_, Kind::Text) => "│",
+        _ => "║",
     };
     if entry.direction == Direction::In {
         let start = [time, Span::styled(bar, speaker), " ".into()];

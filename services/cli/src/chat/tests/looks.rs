@@ -20,6 +20,8 @@ use crate::chat::{
 fn entry(id: i64, state: MessageState, text: &str) -> Entry {
     let is_in = matches!(state, MessageState::Received | MessageState::Receiving);
     Entry {
+        quote: None,
+        marks: String::new(),
         id,
         direction: if is_in { Direction::In } else { Direction::Out },
         state,

@@ -4,10 +4,12 @@ use super::{Transaction, View};
 use crate::{
     error::{ContactError, Error},
     names,
-    records::{Contact, ContactId, MessageId, MessageState, Standing, system_time},
+    records::{
+        Contact, ContactId, MessageId, MessageState, Standing, Verification, duration, system_time,
+    },
     storage::{
-        ContactRow, Contacts, FileRow, Files, GroupRow, MemberRow, MessageRow, Messages, Page,
-        StoreError, UnaskedRow,
+        ContactRow, Contacts, DownloadRow, Downloads, FileRow, Files, GroupRow, MemberRow,
+        MessageRow, Messages, Page, Search, SearchRow, StoreError, UnaskedRow,
     },
 };
 
@@ -16,18 +18,12 @@ impl View<'_> {
     pub fn contacts(&self) -> Result<Vec<Contact>, StoreError> {
         let mut rows = self.all::<ContactRow>(Contacts::All)?;
         rows.sort_by(|one, other| one.name.cmp(&other.name));
-        let contact = |row: ContactRow| {
-            let unread = self.count::<MessageRow>(Messages::Unread(row.id, row.read_up_to))?;
-            let newest = self.newest_message(row.id, MessageId::MAX)?;
-            Ok(Contact {
-                name: row.name,
-                standing: row.standing,
-                is_group: row.standing.is_group(),
-                unread: unread as u32,
-                last_message: newest.map(|message| system_time(message.time_ms)),
-            })
-        };
-        rows.into_iter().map(contact).collect()
+        rows.into_iter().map(|row| self.show_contact(row)).collect()
+    }
+
+    /// One friend, invitation or group.
+    pub fn contact(&self, name: &str) -> Result<Contact, Error> {
+        Ok(self.show_contact(self.find(name)?)?)
     }
 
     /// The name as it is stored, of the friend or group that `name` stands for.
@@ -87,6 +83,21 @@ impl View<'_> {
         Ok(all)
     }
 
+    fn show_contact(&self, row: ContactRow) -> Result<Contact, StoreError> {
+        let unread = self.count::<MessageRow>(Messages::Unread(row.id, row.read_up_to))?;
+        let newest = self.newest_message(row.id, MessageId::MAX)?;
+        Ok(Contact {
+            name: row.name,
+            standing: row.standing,
+            is_group: row.standing.is_group(),
+            unread: unread as u32,
+            last_message: newest.map(|message| system_time(message.time_ms)),
+            is_muted: row.is_muted,
+            lifetime: row.lifetime.map(duration),
+            verification: row.verification,
+        })
+    }
+
     fn files_of(&self, contact: ContactId) -> Result<Vec<(MessageId, MessageState)>, StoreError> {
         let mut files = Vec::new();
         for file in self.all::<FileRow>(Files::All)? {
@@ -123,6 +134,16 @@ impl Transaction<'_> {
         if let Some(contact) = self.newly_read(name, up_to)? {
             self.put(contact);
         }
+        Ok(())
+    }
+
+    /// Turns a conversation's notifications off, or on again. Nobody else learns it.
+    pub fn set_muted(&mut self, name: &str, is_muted: bool) -> Result<(), Error> {
+        let contact = self.find(name)?;
+        self.put(ContactRow {
+            is_muted,
+            ..contact
+        });
         Ok(())
     }
 
@@ -166,13 +187,15 @@ impl Transaction<'_> {
         for (file, _) in self.files_of(id)? {
             self.delete_contents(file);
             self.delete::<FileRow>(file);
+            self.delete_all::<DownloadRow>(Downloads::Of(file));
         }
+        self.delete_all::<SearchRow>(Search::Of(id));
         self.delete_all::<MessageRow>(Messages::Of(id, 0..MessageId::MAX));
         self.delete_all::<MemberRow>(id);
         self.delete::<GroupRow>(id);
         self.delete_all::<UnaskedRow>(id);
         self.delete::<ContactRow>(id);
-        Ok(())
+        Ok(self.note_deletion()?)
     }
 
     /// A new contact under a name that the user has chosen.
@@ -200,6 +223,10 @@ impl Transaction<'_> {
             standing,
             read_up_to: 0,
             files_sent: 0,
+            is_muted: false,
+            verification: Verification::Unverified,
+            lifetime: None,
+            timer_version: 0,
         });
         Ok(id)
     }

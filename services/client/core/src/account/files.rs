@@ -42,6 +42,7 @@ pub(super) struct Offered<'a> {
     /// The number and the key of its chunks. `None` if its parts come as messages.
     pub(super) stream: Option<(u32, FileKey)>,
     pub(super) written: Option<u32>,
+    pub(super) lifetime: Option<u32>,
 }
 
 impl View<'_> {
@@ -143,6 +144,7 @@ impl Transaction<'_> {
             name: file_name,
             stream: None,
             written: None,
+            lifetime: self.row::<ContactRow>(friend)?.lifetime,
         };
         let id = self.insert_file(friend, MessageState::Queued, empty)?;
         Ok(NewFile {
@@ -197,17 +199,23 @@ impl Transaction<'_> {
     }
 
     /// Notes where a received file has been written, and drops the store's copy unless it is kept.
+    /// One in the download folder comes with its BLAKE3 digest, and is erased with its message.
     pub fn file_saved(
         &mut self,
         id: MessageId,
         path: &Path,
+        digest: Option<[u8; 32]>,
         keeps_copy: bool,
-    ) -> Result<(), StoreError> {
+    ) -> Result<(), Error> {
+        // It may have been deleted while it was written.
+        let (file, _) = self.file_with_message(id)?;
+        self.note_copy(&file, path, digest)?;
         if !keeps_copy {
             self.delete_contents(id);
         }
-        let path = path.as_os_str().as_bytes().into();
-        self.update(id, |file: &mut FileRow| file.path = Some(path))
+        let path = Some(path.as_os_str().as_bytes().into());
+        self.put(FileRow { path, ..file });
+        Ok(())
     }
 
     /// Queues the offer of a file whose bytes are stored, under a new number and key, and the bytes.
@@ -223,11 +231,13 @@ impl Transaction<'_> {
         );
         contact.files_sent += 1;
         self.put(contact);
+        let message = self.row::<MessageRow>(id)?;
         let offer = Payload::Offer(Offer {
             size: file.size,
             number,
             key: key.clone(),
-            name: &String::from_utf8_lossy(&self.row::<MessageRow>(id)?.body),
+            lifetime: message.lifetime,
+            name: &String::from_utf8_lossy(&message.body),
         })
         .encode(file.tag);
         self.queue(Rank::Text, friend, Some(id), offer)?;
@@ -375,7 +385,11 @@ impl Transaction<'_> {
         offer: Offered<'_>,
     ) -> Result<MessageId, StoreError> {
         let content = Content::new(INLINE_OFFER, offer.name.into()).written_at(offer.written);
+        let tag = self.free_tag(friend, Some(offer.tag))?;
         let message = self.record(friend, state, content, None)?;
+        self.update(message, |row: &mut MessageRow| {
+            (row.tag, row.lifetime) = (tag, offer.lifetime);
+        })?;
         let (number, key) = offer.stream.unzip();
         self.put(FileRow {
             message,

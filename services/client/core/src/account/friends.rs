@@ -9,7 +9,7 @@ use crate::{
     error::{ContactError, Error},
     invitation::{Invitation, InvitationError},
     keys::PairKey,
-    records::{ContactId, Standing},
+    records::{ContactId, Notice, Standing, Verification},
     storage::{
         AcceptedInvitationRow, ContactRow, Fragments, FriendRow, Friends, IncomingChunkRow,
         IncomingFragmentRow, OutgoingFragmentRow, StoreError,
@@ -89,11 +89,30 @@ impl Transaction<'_> {
         Ok(())
     }
 
+    /// Notes that the user has compared safety numbers with a friend, or takes that back.
+    pub fn set_verified(&mut self, name: &str, is_verified: bool) -> Result<(), Error> {
+        let verification = match is_verified {
+            true => self.safety_number(name).map(|_| Verification::Verified)?,
+            false => Verification::Unverified,
+        };
+        let contact = self.find(name)?;
+        self.put(ContactRow {
+            verification,
+            ..contact
+        });
+        Ok(())
+    }
+
     /// Deletes a friend's keys, revokes their places, and ends all that goes through them.
     pub(super) fn end_friendship(&mut self, friend: ContactId) -> Result<(), StoreError> {
         self.revoke(friend)?;
         self.drop_from_groups(friend)?;
         self.abandon(friend)?;
+        self.update(friend, |contact: &mut ContactRow| {
+            if contact.verification == Verification::Verified {
+                contact.verification = Verification::Changed;
+            }
+        })?;
         self.set_standing(friend, Standing::Removed)
     }
 
@@ -112,6 +131,10 @@ impl Transaction<'_> {
         match self.lookup(name)? {
             Some(old) if matches!(old.standing, Standing::Refused | Standing::Removed) => {
                 self.delete_keys(old.id)?;
+                self.restate_timer(old.id)?;
+                if old.verification == Verification::Changed {
+                    self.notice(old.id, Notice::KeyChanged { name: old.name })?;
+                }
                 Ok(old.id)
             }
             _ => self.add_contact(name, Standing::Removed),

@@ -3,13 +3,11 @@
 mod member;
 mod owner;
 
-use super::{Transaction, View, outbox::Rank};
+use super::{Transaction, View};
 use crate::{
-    content::Content,
     error::{Error, GroupError},
-    limits::MAX_GROUP_TEXT_BYTES,
-    payload::{FromOwner, OWNER, Payload, Roster, ToOwner},
-    records::{ContactId, Member, MessageId, MessageState, Notice, Standing},
+    payload::{FromOwner, Payload, Roster, ToOwner},
+    records::{ContactId, Member, Notice, Standing},
     storage::{ContactRow, GroupRow, Groups, MemberRow, StoreError},
 };
 
@@ -44,7 +42,7 @@ impl View<'_> {
     }
 
     /// A group that we are in.
-    fn find_group(&self, name: &str) -> Result<GroupRow, Error> {
+    pub(super) fn find_group(&self, name: &str) -> Result<GroupRow, Error> {
         let error = match self.lookup(name)? {
             Some(it) if it.standing == Standing::Member => return Ok(self.row(it.id)?),
             Some(it) if it.standing == Standing::Left => GroupError::Left,
@@ -84,29 +82,6 @@ impl Transaction<'_> {
             None => self.tell_members(&group, &[], FromOwner::End)?,
         }
         Ok(self.close_group(&group, Notice::YouLeft)?)
-    }
-
-    pub(super) fn post(&mut self, name: &str, text: &str) -> Result<MessageId, Error> {
-        let group = self.find_group(name)?;
-        if text.len() > MAX_GROUP_TEXT_BYTES {
-            return Err(GroupError::TooLong.into());
-        }
-        let id = self.record(
-            group.contact,
-            MessageState::Queued,
-            Content::text(text),
-            None,
-        )?;
-        if let Some(owner) = group.owner {
-            let post = Payload::ToOwner(ToOwner::Post(text)).encode(group.tag);
-            self.queue(Rank::Text, owner, Some(id), post)?;
-        } else {
-            let author = OWNER;
-            let post = Payload::FromOwner(FromOwner::Relay { author, text }).encode(group.tag);
-            self.queue_for_members(&group, &[], Some(id), &post)?;
-        }
-        self.settle(id)?;
-        Ok(id)
     }
 
     /// Takes a removed friend out of our groups, and us out of theirs.

@@ -2,14 +2,14 @@
 
 use std::{ffi::OsString, os::unix::ffi::OsStringExt};
 
-use super::{Transaction, View};
+use super::{Transaction, View, reactions};
 use crate::{
     content::Content,
     error::Error,
     payload::INLINE_OFFER,
     records::{
         Attachment, Author, ContactId, Direction, Message, MessageId, MessageKind, MessageState,
-        Notice, system_time,
+        Notice, duration, system_time,
     },
     storage::{FileRow, MessageRow, Messages, Page, StoreError},
 };
@@ -63,6 +63,7 @@ impl View<'_> {
             None => MessageKind::Notice(serde_json::from_slice(&row.body)?),
             Some(Content::TEXT) => MessageKind::Text,
             Some(INLINE_OFFER) => MessageKind::File,
+            Some(Content::DELETED) => MessageKind::Deleted,
             Some(Content::UNREADABLE) => MessageKind::Unreadable,
             Some(_) => MessageKind::Unsupported,
         };
@@ -82,6 +83,7 @@ impl View<'_> {
         let written_ms = row.written.map_or(row.time_ms, |it| i64::from(it) * 1000);
         Ok(Message {
             id: row.id,
+            reactions: reactions::show(&row)?,
             direction: match row.is_incoming {
                 true => Direction::In,
                 false => Direction::Out,
@@ -96,6 +98,10 @@ impl View<'_> {
             kind,
             text,
             file,
+            reply_to: row.reply_to,
+            is_edited: row.is_edited,
+            lifetime: row.lifetime.map(duration),
+            expires: row.expires_ms.map(system_time),
         })
     }
 }
@@ -122,6 +128,7 @@ impl Transaction<'_> {
             ..self.new_message(contact, state, content.body)?
         };
         let id = row.id;
+        self.index(&row);
         self.put(row);
         Ok(id)
     }
@@ -138,7 +145,8 @@ impl Transaction<'_> {
         id: MessageId,
         state: MessageState,
     ) -> Result<(), StoreError> {
-        self.update(id, |message: &mut MessageRow| message.state = state)
+        self.update(id, |message: &mut MessageRow| message.state = state)?;
+        self.start_timer(id)
     }
 
     fn new_message(
@@ -158,6 +166,13 @@ impl Transaction<'_> {
             time_ms: i64::try_from(self.now_ms).unwrap_or(i64::MAX),
             written: None,
             body,
+            tag: None,
+            member: None,
+            reply_to: None,
+            is_edited: false,
+            reactions: None,
+            lifetime: None,
+            expires_ms: None,
         })
     }
 }

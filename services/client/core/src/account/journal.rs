@@ -4,21 +4,18 @@ use std::collections::BTreeMap;
 
 use pingpong_protocol::Place;
 
-use super::Transaction;
+use super::{
+    Transaction,
+    arrivals::{Arrival, Effect},
+};
 use crate::{
     engine::{Change, Engine},
-    records::{ContactId, FriendId, Message, MessageId, Standing},
+    records::{ContactId, FriendId},
     storage::{
         AccountRow, FileRow, Files, Fragments, FriendRow, IncomingChunkRow, IncomingFragmentRow,
-        OutboxRow, OutgoingFragmentRow, StoreError,
+        OutgoingFragmentRow, StoreError,
     },
 };
-
-/// Something to tell the user, with the contact's name.
-pub(crate) enum Arrival {
-    Message(String, Box<Message>),
-    Standing(String, Standing),
-}
 
 impl Transaction<'_> {
     /// `freed` are places whose revocation the mailbox has taken.
@@ -62,7 +59,7 @@ impl Transaction<'_> {
         change: &Change,
     ) -> Result<Option<Arrival>, StoreError> {
         match *change {
-            Change::Encrypted(id) => self.update(id, |entry: &mut OutboxRow| entry.body = None)?,
+            Change::Encrypted(id) => self.entry_encrypted(id)?,
             Change::Outgoing(sequence, ref outgoing) => self.put(OutgoingFragmentRow {
                 friend,
                 sequence,
@@ -102,11 +99,11 @@ impl Transaction<'_> {
             Change::State(id, state) => self.set_entry_state(id, state)?,
             Change::FileData(tag, position, ref bytes) => {
                 let message = self.file_part_arrived(contact, tag, position, bytes)?;
-                return self.arrival(message);
+                return self.arrival(message.map(Effect::Added));
             }
             Change::Received(ref content) => {
-                let message = self.receive(contact, content)?;
-                return self.arrival(message);
+                let effect = self.receive(contact, content)?;
+                return self.arrival(effect);
             }
             Change::Standing(standing) => {
                 self.set_standing(contact, standing)?;
@@ -116,8 +113,15 @@ impl Transaction<'_> {
         Ok(None)
     }
 
-    fn arrival(&self, message: Option<MessageId>) -> Result<Option<Arrival>, StoreError> {
-        let shown = message.map(|id| self.show_named(self.row(id)?));
-        Ok((shown.transpose()?).map(|(name, message)| Arrival::Message(name, message.into())))
+    fn arrival(&mut self, effect: Option<Effect>) -> Result<Option<Arrival>, StoreError> {
+        let Some(effect) = effect else {
+            return Ok(None);
+        };
+        self.start_timer(effect.message())?;
+        let (name, message) = self.show_named(self.row(effect.message())?)?;
+        Ok(Some(match effect {
+            Effect::Added(_) => Arrival::Added(name, message.into()),
+            Effect::Changed(_) => Arrival::Changed(name, message.into()),
+        }))
     }
 }

@@ -3,8 +3,6 @@
 use super::Transaction;
 use crate::{
     content::Content,
-    error::Error,
-    limits::MAX_TEXT_BYTES,
     payload::FILE_PART,
     records::{ContactId, MessageId, MessageState, OutboxId},
     storage::{FileRow, Files, MemberRow, MessageRow, Messages, Outbox, OutboxRow, StoreError},
@@ -22,20 +20,6 @@ pub(super) enum Rank {
 pub(crate) const DEFERRED_RANKS: [u8; 2] = [Rank::Group as u8, 2];
 
 impl Transaction<'_> {
-    /// Queues a text for a friend or a group.
-    pub fn send_text(&mut self, name: &str, text: &str) -> Result<MessageId, Error> {
-        if text.len() > MAX_TEXT_BYTES {
-            return Err(Error::TooLong);
-        }
-        if self.find(name)?.standing.is_group() {
-            return self.post(name, text);
-        }
-        let friend = self.find_friend(name)?;
-        let id = self.record(friend, MessageState::Queued, Content::text(text), None)?;
-        self.queue(Rank::Text, friend, Some(id), Content::text(text))?;
-        Ok(id)
-    }
-
     /// If it stands for a message, it carries that message's time.
     pub(super) fn queue(
         &mut self,
@@ -67,6 +51,19 @@ impl Transaction<'_> {
         let id = row.id;
         self.put(row);
         Ok(id)
+    }
+
+    /// An entry has passed the ratchet, so its plaintext can go.
+    pub(super) fn entry_encrypted(&mut self, id: OutboxId) -> Result<(), StoreError> {
+        let Some(entry) = self.get::<OutboxRow>(id)? else {
+            return Ok(());
+        };
+        let message = entry.message;
+        self.put(OutboxRow {
+            body: None,
+            ..entry
+        });
+        message.map_or(Ok(()), |id| self.start_timer(id))
     }
 
     /// An entry is now `sent`, delivered, or queued again. It may have been cancelled meanwhile.
@@ -113,7 +110,7 @@ impl Transaction<'_> {
         if let Some(message) = self.get(id)?.filter(is_due) {
             self.put(MessageRow { state, ..message });
         }
-        Ok(())
+        self.start_timer(id)
     }
 
     /// Gives up on all that is under way to or from a friend.
@@ -131,7 +128,7 @@ impl Transaction<'_> {
             }
             // A post in our own group lives on while another member may still get it.
             let members = self.all::<MemberRow>(message.contact)?;
-            match members.iter().any(|member| member.friend.is_some()) {
+            match message.is_incoming || members.iter().any(|member| member.friend.is_some()) {
                 true => self.settle(id)?,
                 false => self.set_state(id, MessageState::Cancelled)?,
             }

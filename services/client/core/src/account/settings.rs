@@ -51,6 +51,8 @@ impl Transaction<'_> {
             generation: 0,
             sign_up_token: None,
             wants_file_lane: true,
+            amendments: 0,
+            unerased: None,
         });
     }
 

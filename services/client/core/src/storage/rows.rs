@@ -10,32 +10,11 @@ use std::ops::Range;
 use pingpong_protocol::{Lane, MailboxKey};
 use zeroize::Zeroizing;
 
-use super::Row;
+use super::{Row, table::row};
 use crate::{
-    keys::{AccountSecret, FileKey, ReadSeed},
-    records::{ContactId, FriendId, MessageId, MessageState, OutboxId, Standing, Tag},
+    keys::{AccountSecret, ReadSeed},
+    records::{ContactId, FriendId, MessageId, OutboxId, Standing, Tag, Verification},
 };
-
-macro_rules! row {
-    ($row:ty, |$this:ident| $key:expr => $key_type:ty, |$filter:pat_param| $matches:expr => $filter_type:ty) => {
-        impl Row for $row {
-            type Key = $key_type;
-            type Filter = $filter_type;
-
-            #[allow(unused_variables)]
-            fn key(&self) -> Self::Key {
-                let $this = self;
-                $key
-            }
-
-            #[allow(unused_variables)]
-            fn matches(&self, $filter: &Self::Filter) -> bool {
-                let $this = self;
-                $matches
-            }
-        }
-    };
-}
 
 /// The filter of a table that is only ever read whole.
 pub struct All;
@@ -53,6 +32,10 @@ pub struct AccountRow {
     pub generation: u32,
     pub sign_up_token: Option<String>,
     pub wants_file_lane: bool,
+    /// Grows when a message is edited, deleted or reacted to.
+    pub amendments: i64,
+    /// What that was at the last deletion, until the store's log and the downloads are rid of it.
+    pub unerased: Option<i64>,
 }
 row!(AccountRow, |it| () => (), |_| true => All);
 
@@ -90,6 +73,11 @@ pub struct ContactRow {
     pub read_up_to: MessageId,
     /// Numbers the files that we send to this friend.
     pub files_sent: u32,
+    pub is_muted: bool,
+    pub verification: Verification,
+    /// How many seconds new messages last, and how often that has been set.
+    pub lifetime: Option<u32>,
+    pub timer_version: u32,
 }
 row!(ContactRow, |it| it.id => ContactId, |filter| match filter {
     Contacts::All => true,
@@ -161,92 +149,6 @@ pub struct MemberRow {
     pub friend: Option<ContactId>,
 }
 row!(MemberRow, |it| (it.group, it.number) => (ContactId, u32), |group| it.group == *group => ContactId);
-
-/// One entry of a contact's history.
-#[derive(Clone)]
-pub struct MessageRow {
-    pub id: MessageId,
-    pub contact: ContactId,
-    pub is_incoming: bool,
-    pub state: MessageState,
-    /// `None` for a [`Notice`](crate::Notice), whose body is JSON.
-    pub kind: Option<u8>,
-    /// In a group: a friend's name, or with `relayed_by` a nickname.
-    pub author: Option<String>,
-    pub relayed_by: Option<String>,
-    pub time_ms: i64,
-    /// When a friend says that they wrote it, in Unix seconds.
-    pub written: Option<u32>,
-    pub body: Vec<u8>,
-}
-row!(MessageRow, |it| it.id => MessageId, |filter| match *filter {
-    Messages::After(id) => it.id > id,
-    Messages::Of(contact, ref ids) => it.contact == contact && ids.contains(&it.id),
-    Messages::Unread(contact, after) => {
-        let has_come = matches!(it.state, MessageState::Receiving | MessageState::Received);
-        it.contact == contact && it.id > after && has_come && it.kind.is_some()
-    }
-    Messages::Receiving => it.state == MessageState::Receiving,
-    Messages::ReceivingFrom(contact) => it.contact == contact && it.state == MessageState::Receiving,
-    Messages::OfferedBy(contact) => it.contact == contact && it.state == MessageState::Offered,
-} => Messages);
-
-pub enum Messages {
-    After(MessageId),
-    Of(ContactId, Range<MessageId>),
-    /// What a contact has sent since this message.
-    Unread(ContactId, MessageId),
-    Receiving,
-    ReceivingFrom(ContactId),
-    OfferedBy(ContactId),
-}
-
-/// What a message has besides, if it is a file.
-#[derive(Clone)]
-pub struct FileRow {
-    pub message: MessageId,
-    pub tag: Tag,
-    pub size: u32,
-    pub transferred: u32,
-    /// Where it was saved.
-    pub path: Option<Vec<u8>>,
-    /// `None` for a file of schema 1, whose parts are outbox entries of their own.
-    pub number: Option<u32>,
-    /// While its chunks are on their way.
-    pub key: Option<FileKey>,
-    /// The entry, with no body, that stands for the bytes of an outgoing file.
-    pub outbox_id: Option<OutboxId>,
-}
-row!(FileRow, |it| it.message => MessageId, |filter| match *filter {
-    Files::All => true,
-    Files::Tagged(tag) => it.tag == tag,
-    Files::SentAs(id) => it.outbox_id == Some(id),
-    Files::Unfinished => it.transferred < it.size,
-    Files::Unsaved => it.path.is_none() && it.transferred == it.size,
-} => Files);
-
-pub enum Files {
-    All,
-    Tagged(Tag),
-    SentAs(OutboxId),
-    Unfinished,
-    /// Whole, and with no path.
-    Unsaved,
-}
-
-/// Bytes of a file that we send, or of one that is not in the download folder.
-#[derive(Clone)]
-pub struct FilePartRow {
-    pub message: MessageId,
-    pub position: u32,
-    pub bytes: Vec<u8>,
-}
-row!(FilePartRow, |it| (it.message, it.position) => (MessageId, u32), |FileParts(message, positions)| {
-    it.message == *message && positions.contains(&it.position)
-} => FileParts);
-
-/// Those of one file that start in a range.
-pub struct FileParts(pub MessageId, pub Range<u32>);
 
 /// One ratchet message, or the bytes of one file, that its recipient has not acknowledged.
 #[derive(Clone)]

@@ -18,6 +18,29 @@ pub trait Row: Clone + 'static {
     fn matches(&self, filter: &Self::Filter) -> bool;
 }
 
+/// Implements [`Row`] from a key and a predicate.
+macro_rules! row {
+    ($row:ty, |$this:ident| $key:expr => $key_type:ty, |$filter:pat_param| $matches:expr => $filter_type:ty) => {
+        impl Row for $row {
+            type Key = $key_type;
+            type Filter = $filter_type;
+
+            #[allow(unused_variables)]
+            fn key(&self) -> Self::Key {
+                let $this = self;
+                $key
+            }
+
+            #[allow(unused_variables)]
+            fn matches(&self, $filter: &Self::Filter) -> bool {
+                let $this = self;
+                $matches
+            }
+        }
+    };
+}
+pub(super) use row;
+
 /// Which of the matching rows are wanted.
 #[derive(Clone, Copy, Debug)]
 pub enum Page {

@@ -1,7 +1,7 @@
 //! The core's types as SQLite's values.
 
 use pingpong_client_core::{
-    AccountSecret, FileKey, MessageState, ReadSeed, Standing, storage::PlaceState,
+    AccountSecret, FileKey, MessageState, ReadSeed, Standing, Verification, storage::PlaceState,
 };
 use pingpong_protocol::MailboxKey;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, Value, ValueRef};
@@ -35,7 +35,7 @@ columns! {
     AccountSecret, FileKey, ReadSeed:
         |it| it.expose().to_vec(), |value| <[u8; 32]>::column_result(value).map(Self::from);
     MailboxKey: |it| it.0.to_vec(), |value| FromSql::column_result(value).map(Self);
-    MessageState, PlaceState, Standing:
+    MessageState, PlaceState, Standing, Verification:
         |it| <&str>::from(*it).to_owned(), |value| value.as_str()?.parse().map_err(FromSqlError::other);
 }
 

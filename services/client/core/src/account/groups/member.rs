@@ -1,11 +1,10 @@
 //! What a member does with the owner's news. A friend can speak only for its own groups.
 
 use crate::{
-    account::Transaction,
-    content::Content,
+    account::{Transaction, arrivals::Effect, posts::Speaker},
     names,
     payload::{FromOwner, OWNER, Payload, Roster, ToOwner},
-    records::{Author, ContactId, MessageId, MessageState, Notice, Standing, Tag},
+    records::{Author, ContactId, Notice, Standing, Tag},
     storage::{GroupRow, Groups, MemberRow, StoreError},
 };
 
@@ -13,14 +12,13 @@ use crate::{
 const MAX_GROUPS_PER_OWNER: usize = 64;
 
 impl Transaction<'_> {
-    /// Returns the message, if the news was a post.
     pub(in crate::account) fn heard_from_owner(
         &mut self,
         owner: ContactId,
         tag: Tag,
         news: FromOwner<'_>,
         written: Option<u32>,
-    ) -> Result<Option<MessageId>, StoreError> {
+    ) -> Result<Option<Effect>, StoreError> {
         if let FromOwner::Welcome { name, number, .. } = news {
             self.join(owner, tag, name, number)?;
         }
@@ -41,16 +39,18 @@ impl Transaction<'_> {
                 self.set_roster(&group, roster);
             }
             FromOwner::End => self.close_group(&group, Notice::RemovedYou { owner })?,
-            FromOwner::Relay { author, text } => {
-                let member = self.get::<MemberRow>((group.contact, author))?;
+            FromOwner::Relay {
+                author: number,
+                post,
+            } => {
+                let member = self.get::<MemberRow>((group.contact, number))?;
                 let nickname = member.map(|member| member.nickname);
-                let author = match author {
+                let author = match number {
                     OWNER => Author::Friend(owner),
                     _ => Author::Relayed { nickname, owner },
                 };
-                let content = Content::text(text).written_at(written);
-                let state = MessageState::Received;
-                return (self.record(group.contact, state, content, Some(author))).map(Some);
+                let speaker = Speaker::member(number, author);
+                return self.apply_post(group.contact, &speaker, post, written);
             }
         }
         Ok(None)

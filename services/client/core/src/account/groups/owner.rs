@@ -1,16 +1,19 @@
 //! What the owner of a group does: keeps the roster, and relays.
 
+use std::collections::BTreeSet;
+
 use rand::RngExt;
 
 use crate::{
-    account::{Transaction, outbox::Rank},
+    account::{Transaction, arrivals::Effect, outbox::Rank, posts::Speaker},
     content::Content,
     error::{Error, GroupError},
     limits::MAX_MEMBERS,
     names,
-    payload::{FromOwner, Payload, ToOwner},
-    records::{Author, ContactId, MessageId, MessageState, Notice, Standing, Tag},
-    storage::{GroupRow, Groups, MemberRow, Outbox, OutboxRow, Row, StoreError},
+    payload::{FromOwner, OWNER, Payload, RELAYS, ToOwner},
+    post::Post,
+    records::{Author, ContactId, MessageId, Notice, Standing, Tag},
+    storage::{ContactRow, GroupRow, Groups, MemberRow, Outbox, OutboxRow, Row, StoreError},
 };
 
 impl Transaction<'_> {
@@ -51,14 +54,14 @@ impl Transaction<'_> {
         Err(GroupError::NotAMember { friend, group }.into())
     }
 
-    /// Acts on what a friend says about a group of ours. Returns the message, if it was a post.
+    /// Acts on what a friend says about a group of ours.
     pub(in crate::account) fn heard_from_member(
         &mut self,
         friend: ContactId,
         tag: Tag,
         said: ToOwner<'_>,
         written: Option<u32>,
-    ) -> Result<Option<MessageId>, StoreError> {
+    ) -> Result<Option<Effect>, StoreError> {
         let Some(group) = self.current_groups(Groups::Ours, |it| it.tag == tag)?.pop() else {
             return Ok(None);
         };
@@ -66,18 +69,18 @@ impl Transaction<'_> {
             return Ok(None);
         };
         let name = self.name_of(friend)?;
-        let ToOwner::Post(text) = said else {
+        let ToOwner::Post(post) = said else {
             self.dismiss(&group, &member, friend, Notice::Left { name })?;
             return Ok(None);
         };
         let author = member.number;
-        let relay = Payload::FromOwner(FromOwner::Relay { author, text }).encode(tag);
-        self.queue_for_members(&group, &[friend], None, &relay.written_at(written))?;
-        let (content, author) = (
-            Content::text(text).written_at(written),
-            Author::Friend(name),
-        );
-        (self.record(group.contact, MessageState::Received, content, Some(author))).map(Some)
+        let speaker = Speaker::member(author, Author::Friend(name));
+        let effect = self.apply_post(group.contact, &speaker, post, written)?;
+        // Even if it has no effect here: we may have deleted what the others still have.
+        let relay = Payload::FromOwner(FromOwner::Relay { author, post }).encode(tag);
+        let message = Effect::carried_by(effect, post);
+        self.queue_for_members(&group, &[friend], message, &relay.written_at(written))?;
+        Ok(effect)
     }
 
     /// False if the friend is no member.
@@ -90,9 +93,14 @@ impl Transaction<'_> {
             return Ok(false);
         };
         // Drop their posts that wait to be relayed, or a flood would go on taking our writes.
-        let (author, text) = (member.number, "");
-        let any_post = Payload::FromOwner(FromOwner::Relay { author, text }).encode(group.tag);
-        self.delete_all::<OutboxRow>(Outbox::Starting(any_post.kind, any_post.body));
+        let start = [&group.tag[..], &member.number.to_le_bytes()].concat();
+        for kind in RELAYS {
+            let waiting = self.all::<OutboxRow>(Outbox::Starting(kind, start.clone()))?;
+            self.delete_all::<OutboxRow>(Outbox::Starting(kind, start.clone()));
+            for message in BTreeSet::from_iter(waiting.iter().filter_map(|entry| entry.message)) {
+                self.start_timer(message)?;
+            }
+        }
         let name = self.name_of(friend)?;
         self.dismiss(group, &member, friend, Notice::Removed { name })?;
         Ok(true)
@@ -108,7 +116,7 @@ impl Transaction<'_> {
         self.queue_for_members(group, except, None, &content)
     }
 
-    pub(super) fn queue_for_members(
+    pub(in crate::account) fn queue_for_members(
         &mut self,
         group: &GroupRow,
         except: &[ContactId],
@@ -167,6 +175,7 @@ impl Transaction<'_> {
             return Err(GroupError::Full(group_name).into());
         }
 
+        let timer = self.row::<ContactRow>(group.contact)?.timer();
         for &(friend, number) in &newcomers {
             let welcome = Payload::FromOwner(FromOwner::Welcome {
                 name: group.shared_name.as_deref().unwrap_or_default(),
@@ -174,6 +183,11 @@ impl Transaction<'_> {
                 roster: roster.clone(),
             });
             self.queue(Rank::Group, friend, None, welcome.encode(group.tag))?;
+            if timer.version > 0 {
+                let (author, post) = (OWNER, Post::Timer(timer));
+                let setting = Payload::FromOwner(FromOwner::Relay { author, post });
+                self.queue(Rank::Group, friend, None, setting.encode(group.tag))?;
+            }
         }
         let newcomers: Vec<_> = newcomers.into_iter().map(|(friend, _)| friend).collect();
         self.tell_members(&group, &newcomers, FromOwner::Roster(roster))?;
