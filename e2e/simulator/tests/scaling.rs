@@ -266,3 +266,38 @@ fn a_client_whose_mailbox_is_moving_is_welcomed_only_once_it_has_arrived() -> Re
     assert_eq!(silent(&mut world)?, 0);
     Ok(())
 }
+
+#[test]
+fn nothing_is_sent_to_a_new_home_that_another_entry_does_not_read_yet() -> Result<()> {
+    let blueprint = blueprint();
+    let is_halfway = |world: &World<'_>| {
+        let [first, second] = [0, 1].map(|entry| world.entry_stats(entry).unwrap().epoch);
+        first != second && world.layout().shards().last().unwrap().stage == Stage::Filling
+    };
+    // Friends are at different entries, and either may be the one that is ahead.
+    for first_sender in 0..2 {
+        let mut world = pairs(&blueprint, 1, 1)?;
+        // Layouts are handed out at random, so this takes a few moves.
+        while !is_halfway(&world) {
+            assert!(world.round() < 1000);
+            if world.is_scaled() {
+                world.scale(4 - world.layout().shards().len(), 1);
+            }
+            world.step()?;
+        }
+        let senders = (first_sender..CLIENTS).step_by(2);
+        (senders.clone()).try_for_each(|sender| world.send(sender, sender ^ 1, 20))?;
+        for step in 0..160 {
+            world.set_operator_running(step >= 40);
+            world.step()?;
+            for sender in senders.clone() {
+                // One that stayed would repair a miss.
+                if !world.promised(sender, sender ^ 1)?.is_empty() {
+                    world.kill(Party::Client(sender));
+                }
+            }
+        }
+        assert_eq!(world.audit()?.delivered, CLIENTS as u64 / 2);
+    }
+    Ok(())
+}

@@ -26,6 +26,8 @@ pub(super) struct Round {
     routes: Option<HomeShards>,
     /// The reads, and then the notifications.
     fanouts: PerLane<Fanout>,
+    /// A copy has an older layout, so it still serves entries that have one.
+    is_ahead: bool,
 }
 
 /// The exchanges of a round, in order.
@@ -72,6 +74,7 @@ impl Round {
             lanes,
             routes,
             fanouts,
+            is_ahead: false,
         }
     }
 
@@ -84,8 +87,15 @@ impl Round {
         self.fanouts.iter().any(|(_, fanout)| fanout.has_overflowed)
     }
 
-    /// Leaks: the numbers of requests, and whether their notifications overflow.
+    /// Leaks: the numbers of requests, whose accounts move, and whether the notifications overflow.
     pub(super) fn start_notifying(&mut self, rng: &mut impl CryptoRng) {
+        // An entry with an older layout would hear of a cell at a new home, and look for it at the old.
+        if self.is_ahead && self.layout.is_moving() {
+            let former = self.layout.former_homes();
+            for (&id, home) in &mut self.homes {
+                home.turn_away_writes(|mailbox| former.of(mailbox) != id);
+            }
+        }
         for (lane, fanout) in self.fanouts.iter_mut() {
             self.cells[lane] = fanout.take_replies();
             let mut all = Vec::new();
@@ -150,6 +160,7 @@ impl Round {
                 Ok(())
             }
             (Phase::Store, Outcome::Store(answers)) => {
+                self.is_ahead |= replica.epoch < self.layout.epoch();
                 answers.iter().try_for_each(|(lane, answer)| {
                     if answer.cells.len() != reads[lane].len() * self.lanes[lane].cell_words() {
                         return Err(LinkError::OutOfTurn);

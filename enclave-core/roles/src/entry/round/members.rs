@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pingpong_oblivious::{Word, clear_if};
-use pingpong_protocol::{Lane, Lanes, MailboxId, NOTIFICATION_WORDS, PerLane};
+use pingpong_protocol::{Lane, Lanes, MailboxId, NOTIFICATION_WORDS, OWNER_BIT, PerLane};
 use pingpong_replication::{Form, Header, SecretRequest, StoreBatch, Uploads, Watcher, Writer};
 
 use crate::{ConnectionId, LinkError};
@@ -117,6 +117,15 @@ impl ShardMembers {
         let members = self.requests.iter_mut().filter(|member| member.is_in(lane));
         (members.zip(stored)).for_each(|(member, &here)| member.frame.stored[lane] &= here);
         Ok(())
+    }
+
+    /// Has every write of those accounts count as not stored.
+    pub(super) fn turn_away_writes(&mut self, is_meant: impl Fn(MailboxId) -> bool) {
+        for member in self.requests.iter_mut().filter(|it| is_meant(it.mailbox)) {
+            for (_, stored) in member.frame.stored.iter_mut() {
+                *stored &= Word::new(1 << OWNER_BIT);
+            }
+        }
     }
 
     pub(super) fn absorb_presence(&mut self, lane: Lane, forms: &[Form]) -> Result<(), LinkError> {
