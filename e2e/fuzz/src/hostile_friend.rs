@@ -1,5 +1,6 @@
 //! A friend who holds a conversation's keys, and sends whatever it is told to.
 
+mod signed;
 mod wire;
 
 use std::collections::BTreeMap;

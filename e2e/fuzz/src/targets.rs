@@ -44,6 +44,7 @@ pub static TARGETS: &[Target] = &[
     friend::CELLS,
     friend::FILE_CELLS,
     friend::MESSAGES,
+    friend::PEOPLE,
 ];
 
 /// Fails on an input that chance alone would never give, so only a guided fuzzer finds it.

@@ -64,34 +64,23 @@ fn texts_that_were_sent_all_arrive_though_their_reader_is_killed_while_it_reads(
 }
 
 #[test]
-fn a_text_a_file_and_a_relayed_post_that_waited_carry_their_author_s_time() -> Result<()> {
+fn a_text_and_a_file_that_waited_carry_their_author_s_time() -> Result<()> {
     const HOUR: Duration = Duration::from_secs(3600);
     let cluster = cluster("--round 25ms")?;
     let ([alice, bob], [alice_online, mut bob_online]) = friends(&cluster)?;
-    let carol = cluster.user("carol")?;
-    bob.befriend(&carol)?;
-    let _carol_online = carol.run()?;
-    bob.ok(&["group", "create", "desk", "alice", "carol"])?;
-    wait_for("the group", || Ok(alice.ok(&["group"])?.contains("desk")))?;
     alice_online.stop()?;
 
     alice.send(&bob, "in five minutes")?;
     alice.send_file(&bob, "map.txt", b"here")?;
-    alice.ok(&["send", "desk@bob", "to all"])?;
     let backdate = "UPDATE outbox SET written = written - 3600";
     rusqlite::Connection::open(alice.home.join("pingpong.db"))?.execute(backdate, [])?;
     alice.send(&bob, "just now")?;
     let _alice_online = alice.run()?;
     bob.wait_to_receive(&alice, 3)?;
-    wait_for("the post", || {
-        Ok(carol.ok(&["history", "desk@bob"])?.contains("to all"))
-    })?;
 
-    let mut ours = Home::open(&alice.home)?.history("bob")?;
-    let mut theirs = Home::open(&bob.home)?.history("alice")?;
-    ours.extend(Home::open(&alice.home)?.history("desk@bob")?.pop());
-    theirs.extend(Home::open(&carol.home)?.history("desk@bob")?.pop());
-    assert_eq!([ours.len(), theirs.len()], [4, 4]);
+    let ours = Home::open(&alice.home)?.history("bob")?;
+    let theirs = Home::open(&bob.home)?.history("alice")?;
+    assert_eq!([ours.len(), theirs.len()], [3, 3]);
     for (ours, theirs) in ours.iter().zip(&theirs) {
         let has_waited = ours.text != "just now";
         let apart = ours.time.duration_since(theirs.written)?.as_secs();

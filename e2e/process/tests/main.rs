@@ -8,6 +8,7 @@ mod conversations;
 mod copies;
 mod crashes;
 mod dev;
+mod devices;
 mod doctor;
 mod encryption;
 mod everyday;

@@ -1,10 +1,10 @@
 //! An account and its client, driven with no disk, socket or clock.
 
-use std::time::Duration;
+use std::{rc::Rc, time::Duration};
 
 use pingpong_client_core::{
     AccountSecret, Client, Contact, Error, Event, Inputs, Member, Message, MessageId, NewFile,
-    Poll, QueueReason, Transaction, View,
+    Poll, QueueReason, RecoverySecret, Transaction, View,
     frames::{FrameEvent, Start, Transmit},
     storage::{MemoryStore, Store, StoreError},
 };
@@ -13,7 +13,9 @@ use rand::{CryptoRng, RngExt, SeedableRng, rngs::ChaCha20Rng};
 
 /// An account's store, with the time and the randomness that its commands get.
 pub struct Device {
-    store: Box<dyn Store>,
+    store: Rc<dyn Store>,
+    /// The same, if it is in memory and so can be copied.
+    memory: Option<Rc<MemoryStore>>,
     cluster: Parameters,
     rng: ChaCha20Rng,
     /// Unix time, in milliseconds.
@@ -41,7 +43,8 @@ macro_rules! commands {
 impl Device {
     /// A new account in memory.
     pub fn new(cluster: &Parameters, rng: &mut impl CryptoRng) -> Self {
-        Self::create(Box::new(MemoryStore::default()), cluster, rng).expect("memory does not fail")
+        let device = Self::in_memory(MemoryStore::default(), cluster, rng);
+        device.with_account().expect("memory does not fail")
     }
 
     /// A new account in an empty store.
@@ -50,18 +53,14 @@ impl Device {
         cluster: &Parameters,
         rng: &mut impl CryptoRng,
     ) -> Result<Self, Error> {
-        let mut device = Self::open(store, cluster, rng);
-        device.write(|account| {
-            account.create_account();
-            Ok::<_, Error>(())
-        })?;
-        Ok(device)
+        Self::open(store, cluster, rng).with_account()
     }
 
     /// The account that a store holds.
     pub fn open(store: Box<dyn Store>, cluster: &Parameters, rng: &mut impl CryptoRng) -> Self {
         Self {
-            store,
+            store: store.into(),
+            memory: None,
             cluster: cluster.clone(),
             rng: ChaCha20Rng::from_rng(rng),
             now_ms: 0,
@@ -101,6 +100,14 @@ impl Device {
         set_verified(name: &str, is_verified: bool) -> ();
         expire() -> ();
         contact(name: &str) -> Contact;
+        invite(name: &str) -> String;
+        accept(name: &str, link: &str) -> ();
+        link_device(name: &str) -> String;
+        join(link: &str) -> ();
+        remove_device(name: &str) -> ();
+        set_admin(group: &str, member: &str, is_admin: bool) -> ();
+        set_nickname(group: &str, nickname: &str) -> ();
+        connect(group: &str, member: Option<&str>) -> usize;
         rename(name: &str, new_name: &str) -> ();
         remove(name: &str) -> ();
         disconnect(name: &str) -> ();
@@ -138,25 +145,44 @@ impl Device {
             for part in bytes.chunks(NewFile::PART_BYTES) {
                 account.append_to_file(&mut file, part.into())?;
             }
-            Ok::<_, Error>(account.finish_file(file)?)
+            account.finish_file(file)
         })
     }
 
-    /// Makes a link.
-    pub fn invite(&mut self, name: &str) -> Result<String, Error> {
-        let cluster = self.cluster.clone();
-        self.write(|account| account.invite(&cluster, name))
+    /// All that a thief would have of an account in memory.
+    pub fn copy(&mut self) -> Self {
+        let store = MemoryStore::clone(self.memory.as_ref().expect("it is in memory"));
+        Self {
+            now_ms: self.now_ms,
+            ..Self::in_memory(store, &self.cluster, &mut self.rng)
+        }
     }
 
-    /// Accepts one.
-    pub fn accept(&mut self, name: &str, link: &str) -> Result<(), Error> {
-        let cluster = self.cluster.clone();
-        self.write(|account| account.accept(&cluster, name, link))
+    /// Makes a backup of an account in memory.
+    pub fn backup(&mut self, secret: &RecoverySecret) -> Result<Self, Error> {
+        self.write(|account| account.set_recovery(secret, [0; 16]))?;
+        let mut backup = self.copy();
+        backup.write(|account| account.strip_for_backup())?;
+        Ok(backup)
+    }
+
+    /// Makes a new device from this backup at this time, and names the friends whom it cannot call.
+    pub fn restore(
+        &mut self,
+        secret: &RecoverySecret,
+        now_ms: u64,
+    ) -> Result<(Self, Vec<String>), Error> {
+        let mut device = Self {
+            now_ms,
+            ..self.copy()
+        };
+        let lost = device.write(|account| account.restore(secret))?;
+        Ok((device, lost))
     }
 
     /// A whole conversation.
     pub fn history(&self, name: &str) -> Result<Vec<Message>, Error> {
-        self.view().history_after(name, 0, usize::MAX)
+        self.view().history_from(name, None, usize::MAX)
     }
 
     /// What a queued message waits for, by the status that the client saved last.
@@ -180,8 +206,28 @@ impl Device {
         self.view().account_secret().expect("it has an account")
     }
 
+    fn in_memory(store: MemoryStore, cluster: &Parameters, rng: &mut impl CryptoRng) -> Self {
+        let store = Rc::new(store);
+        Self {
+            store: store.clone(),
+            memory: Some(store),
+            cluster: cluster.clone(),
+            rng: ChaCha20Rng::from_rng(rng),
+            now_ms: 0,
+        }
+    }
+
+    fn with_account(mut self) -> Result<Self, Error> {
+        self.write(|account| {
+            account.create_account();
+            Ok::<_, Error>(())
+        })?;
+        Ok(self)
+    }
+
     fn inputs(&mut self) -> Inputs {
         Inputs {
+            cluster: self.cluster.clone(),
             now_ms: self.now_ms,
             room_for_files: u64::MAX,
             seed: self.rng.random(),

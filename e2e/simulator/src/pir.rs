@@ -199,6 +199,11 @@ impl PirWorld {
         self.introductions
     }
 
+    /// Whether no client that is online has anything left to write or read.
+    pub fn is_idle(&self) -> bool {
+        self.online.values().all(|it| it.client.is_idle())
+    }
+
     /// The rounds from queueing to arrival, of every text that has arrived.
     pub fn latencies(&self) -> &[u64] {
         &self.ledger.latencies

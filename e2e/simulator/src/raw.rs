@@ -7,7 +7,7 @@ use anyhow::{Context, ensure};
 use pingpong_channel::{Channel, account_public_key};
 use pingpong_protocol::{
     CellKey, FromEntry, Lane, LaneRequest, Lanes, MailboxId, MailboxKey, Mark, Notification, Open,
-    PerLane, Place, Read, Refusal, Reply, Request, Welcome, Write, apply_digest,
+    PerLane, Place, Read, Refusal, Reply, Request, Welcome, Write,
 };
 use rand::{RngExt, SeedableRng, rngs::ChaCha20Rng};
 
@@ -263,7 +263,7 @@ impl RawClient {
                 ensure!(hit.is_some() || cell.iter().all(|&byte| byte == 0));
                 served.found.extend(hit);
             }
-            let moved = apply_digest(sizes, &mut self.slots[lane], reply.digest);
+            let moved = reply.advance(sizes, &mut self.slots[lane]);
             served
                 .news
                 .extend(moved.into_iter().map(|(from, slot)| Note {

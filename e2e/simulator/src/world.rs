@@ -6,10 +6,7 @@ mod sessions;
 use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Context, bail};
-use pingpong_client_core::{
-    Event,
-    storage::{MemoryStore, Store},
-};
+use pingpong_client_core::Event;
 use pingpong_client_store::Database;
 use pingpong_client_transport::ConnectionError;
 use pingpong_replication::Layout;
@@ -382,15 +379,11 @@ impl<'a> World<'a> {
 
     /// Every other account is in SQLite, so that each scenario holds both stores to the same rules.
     fn new_device(&mut self) -> anyhow::Result<Device> {
-        let store: Box<dyn Store> = match self.people.len() % 2 {
-            0 => Box::new(Database::in_memory()?),
-            _ => Box::new(MemoryStore::default()),
-        };
-        Ok(Device::create(
-            store,
-            &self.blueprint.parameters,
-            &mut self.rng,
-        )?)
+        let (cluster, rng) = (&self.blueprint.parameters, &mut self.rng);
+        Ok(match self.people.len() % 2 {
+            0 => Device::create(Box::new(Database::in_memory()?), cluster, rng)?,
+            _ => Device::new(cluster, rng),
+        })
     }
 
     fn now_ms(&self) -> u64 {

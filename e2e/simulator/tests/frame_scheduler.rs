@@ -163,6 +163,7 @@ impl Rig {
             vec![Word::ZERO; self.lanes.reads(lane, catch_up) * sizes.cell_words()]
         });
         self.tell(&SecretReply::Reply(cells.map(|_, cells| SecretLaneReply {
+            leap: Word::ZERO,
             stored: Word::new(1 | 1 << OWNER_BIT),
             announced: Word::new(1),
             digest: vec![Word::ZERO; 8],

@@ -10,6 +10,7 @@ mod channel;
 mod error;
 mod handshake;
 mod noise;
+pub mod one_way;
 mod verifier;
 mod versions;
 

@@ -43,7 +43,7 @@ fn builder(secret: &[u8; 32]) -> Result<Builder<'_>, Error> {
         .local_private_key(secret)
 }
 
-struct Resolver;
+pub(crate) struct Resolver;
 
 impl CryptoResolver for Resolver {
     fn resolve_rng(&self) -> Option<Box<dyn Random>> {

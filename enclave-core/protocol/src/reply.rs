@@ -1,6 +1,8 @@
 //! What an entry says to a client inside their Noise channel: a welcome, then a reply per request.
 
-use crate::{Claim, Lanes, MAX_CATCH_UP_READS, Malformed, PerLane, Reader, kind};
+use crate::{
+    Claim, LaneSizes, Lanes, MAX_CATCH_UP_READS, Malformed, PerLane, Reader, apply_digest, kind,
+};
 
 /// Among a request's `stored` bits, the one that says that its session still has the account.
 pub const OWNER_BIT: u32 = 31;
@@ -86,10 +88,25 @@ pub struct LaneReply<'a> {
     pub stored: u32,
     /// Bit `i` tells whether notification `i` reached a mailbox that will last the retention.
     pub announced: u32,
-    /// For [`crate::apply_digest`].
+    /// For [`Self::advance`].
     pub digest: &'a [u8],
+    /// A place and its slot, which has risen further than digests soon tell. It comes after the digest.
+    pub leap: Option<(u16, u32)>,
     /// One cell per read; zeros for a miss.
     pub cells: &'a [u8],
+}
+
+impl LaneReply<'_> {
+    /// Advances `slots` by the digest and the leap, and returns the places that moved.
+    pub fn advance(&self, sizes: &LaneSizes, slots: &mut [u32]) -> Vec<(u16, u32)> {
+        let mut moved = apply_digest(sizes, slots, self.digest);
+        if let Some((place, slot)) = self.leap {
+            slots[usize::from(place)] = slot;
+            moved.retain(|&(other, _)| other != place);
+            moved.push((place, slot));
+        }
+        moved
+    }
 }
 
 /// An entry's frame as a client sees it.
@@ -126,11 +143,13 @@ impl<'a> FromEntry<'a> {
                 })?,
             }),
             kind::REPLY => Self::Reply(lanes.try_map(|lane, sizes| {
-                let stored = reader.u32()?;
+                let (results, slot) = (reader.u32()?, reader.u32()?);
+                let place = (results >> 16 & 0x7fff) as u16;
                 Ok(LaneReply {
-                    is_owner: stored >> OWNER_BIT == 1,
-                    stored: stored & !(1 << OWNER_BIT),
-                    announced: reader.u32()?,
+                    is_owner: results >> OWNER_BIT == 1,
+                    stored: results & 0xff,
+                    announced: results >> 8 & 0xff,
+                    leap: (slot > 0 && u32::from(place) < sizes.friends).then_some((place, slot)),
                     digest: reader.bytes(sizes.digest_words() * 8)?,
                     cells: reader.bytes(lanes.reads(lane, catch_up) * sizes.cell_bytes as usize)?,
                 })

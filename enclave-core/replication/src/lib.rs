@@ -18,7 +18,7 @@ pub use answer::{Answer, Cursor, Form, Outcome, StoreAnswer, WatchAnswer};
 pub use batch::{Batch, NotifyBatch, Stamp, StoreBatch, Uploads, Watcher, Work, Writer};
 pub use layout::{HomeShards, Layout, LayoutError, Shard, Stage};
 pub use secret::{
-    digest::{follow_digest, merge_view, pack_view, take_digest},
+    digest::{follow_digest, merge_view, pack_view, take_digest, take_leap},
     header::Header,
     notification::SecretNotification,
     reply::{SecretLaneReply, SecretReply},

@@ -153,6 +153,7 @@ fn a_reply_and_a_failure_have_one_size() {
         let cell_bytes = |lane| lanes.reads(lane, catch_up) * lanes[lane].cell_bytes as usize;
         let cells = lanes.map(|lane, _| vec![Word::ZERO; cell_bytes(lane) / 8]);
         let reply = SecretReply::Reply(cells.map(|lane, cells| SecretLaneReply {
+            leap: Word::new(lane as u64 * (77 << 32 | 63 << 16)),
             stored: Word::new((1 + lane as u64) | (lane as u64) << OWNER_BIT),
             announced: Word::new(5 + lane as u64),
             digest: vec![Word::new(u64::MAX); 8],
@@ -163,6 +164,7 @@ fn a_reply_and_a_failure_have_one_size() {
         assert_eq!((reply.len(), failed.len()), (length, length));
 
         let expected = lanes.map(|lane, _| LaneReply {
+            leap: (lane as u64 == 1).then_some((63, 77)),
             is_owner: lane == Lane::Files,
             stored: 1 + lane as u32,
             announced: 5 + lane as u32,

@@ -137,6 +137,7 @@ fn an_entrys_frames_are_as_they_were() {
         };
         let cells = lanes.map(|lane, sizes| words(lanes.reads(lane, 1) * sizes.cell_words()));
         let reply = SecretReply::Reply(cells.map(|_, cells| SecretLaneReply {
+            leap: Word::new(77 << 32 | 5 << 16),
             stored: Word::new(1),
             announced: Word::new(2),
             digest: words(1),

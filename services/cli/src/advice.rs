@@ -3,8 +3,8 @@
 use std::{borrow::Cow, error::Error as StdError, iter};
 
 use pingpong_client::{
-    ConnectionError, ContactError, Error, FileError, GroupError, InvitationError, MessageError,
-    ProfileError, proxy::ProxyError,
+    ConnectionError, ContactError, DeviceError, Error, FileError, GroupError, InvitationError,
+    MessageError, ProfileError, proxy::ProxyError,
 };
 
 /// An error with all its causes, each followed by its advice.
@@ -33,9 +33,7 @@ fn for_library(error: &Error) -> Cow<'static, str> {
         Error::Connection(error) => for_connection(error),
         Error::Profile(error) => for_profile(error),
         Error::Group(GroupError::Unknown(_)) => "; `pingpong group` lists yours",
-        Error::Group(
-            GroupError::NotOwner { owner, .. } | GroupError::NotOwnersTimer { owner, .. },
-        ) => {
+        Error::Group(GroupError::NotOwner { owner, .. } | GroupError::NotAdmin { owner, .. }) => {
             return format!("; ask {owner:?}").into();
         }
         Error::Transfer(FileError::TooMany(_)) => "; wait for some, or cancel some",
@@ -47,10 +45,25 @@ fn for_library(error: &Error) -> Cow<'static, str> {
             "; `pingpong history NAME --ids` shows the numbers"
         }
         Error::Message(MessageError::NotYours(_)) => "; you can delete it for yourself only",
+        Error::Group(GroupError::CutOff(_)) => {
+            "; `pingpong group connect` offers the others friendship"
+        }
+        Error::Group(GroupError::NotUpgraded(_)) => "; try again once you have both been online",
+        Error::Device(DeviceError::Unknown(_)) => "; `pingpong devices` lists yours",
+        Error::Device(DeviceError::TooMany) => "; `pingpong devices remove NAME` makes room",
+        Error::Device(DeviceError::IsThisOne(_)) => "; remove it from one of your others",
+        Error::Device(DeviceError::NotLinkedYet) => {
+            "; keep `pingpong run` up here and on the other one"
+        }
+        Error::Device(DeviceError::Removed) => "; link a new home, or restore a backup into one",
+        Error::NotABackup(_) => {
+            "; give a file from `pingpong backup`. One from `export` takes `import`"
+        }
+        Error::IsBackup(_) => "; `pingpong restore FILE` makes a new home of it",
         Error::TooLong => "; send it as a file",
         Error::NoAccount(_) => "; make one with `pingpong init --profile FILE`",
         Error::AccountExists(_) => "; to give it a newer profile, add --update",
-        Error::Occupied(_) => "; import into another home, or delete this one first",
+        Error::Occupied(_) => "; use another home, or delete this one first",
         Error::ProfileMismatch(_) => "; use a new home for it",
         Error::NewerSchema(..) => "; upgrade this one",
         Error::AlreadyRunning(_) => ": another `pingpong run` is using it, or `pingpong chat`",
@@ -58,7 +71,9 @@ fn for_library(error: &Error) -> Cow<'static, str> {
         Error::UnknownKeyFormat(_) => "; upgrade it, or else the file is damaged",
         Error::Moved(_) => "; go on where the file was imported, or import it into a new home",
         Error::Recovered(_) => "; start this program again",
-        Error::NotAnExport(_) => "; give a file from `pingpong export`",
+        Error::NotAnExport(_) => {
+            "; give a file from `pingpong export`. One from `backup` takes `restore`"
+        }
         Error::BadSignUpToken => "; check that it is whole",
         Error::DiskFull => "; free some room on it",
         _ => "",
@@ -76,6 +91,7 @@ fn for_contact(error: &ContactError) -> Cow<'static, str> {
         }
         ContactError::Refused(_) => "; tell them, and accept a new one under the same name",
         ContactError::Removed(_) => "; `invite` or `accept` under the same name to go on",
+        ContactError::NoDevice(_) => "; wait until you have all been online, or invite them again",
         ContactError::NotYetFriend(_) => {
             "; there is a safety number once you have both been online"
         }
@@ -98,6 +114,8 @@ fn for_invitation(error: &InvitationError) -> Cow<'static, str> {
         InvitationError::TooLong => "; copy only the link",
         InvitationError::Newer(_) => "; upgrade this one",
         InvitationError::Foreign => "; you and your friend need the same profile",
+        InvitationError::ForDevice => "; tell them, since it would make you into them",
+        InvitationError::ForFriend => "; `pingpong devices link NAME` makes one for a device",
         InvitationError::Own => "; give it to your friend to accept",
         InvitationError::Used(Some(name)) => {
             return format!(": you accepted it as {name:?}").into();

@@ -161,7 +161,8 @@ impl Recover {
              warning: the lost machine still talks as you. Whoever can open the account there can \
              write to your friends in your name and read what they send you, until each friend \
              removes it. Nobody has been told.\n\
-             So reach every friend now, by a way that the lost machine cannot use:\n  \
+             If you have a backup or another device, `pingpong restore` or `pingpong devices remove` \
+             shuts it out instead. Otherwise reach every friend now, by a way that the lost machine cannot use:\n  \
              1. They run `pingpong friends remove --keep-history YOU`, which shuts it out.\n  \
              2. You run `pingpong invite NAME`, and they accept the link.\n  \
              3. You both compare `pingpong friends safety-number NAME`.",

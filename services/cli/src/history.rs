@@ -53,8 +53,11 @@ impl History {
         // Each is printed again when it is whole.
         let mut arriving: Vec<(String, MessageId)> = Vec::new();
         let mut shown = BTreeMap::new();
+        // A whole conversation is in its own order. What follows an id is in that of its coming.
+        let mut last_shown =
+            (self.name.is_some() && self.after == 0 && !self.follow).then_some(None);
         loop {
-            let page = self.next_page(&home)?;
+            let page = self.next_page(&home, last_shown)?;
             let is_last = page.len() < PAGE;
             for (with, id) in std::mem::take(&mut arriving) {
                 match home.message(id)? {
@@ -65,7 +68,8 @@ impl History {
             }
             for (with, message) in page {
                 self.print(&home, &with, &message, &mut out)?;
-                self.after = message.id;
+                self.after = self.after.max(message.id);
+                last_shown = last_shown.map(|_| Some(message.id));
                 arriving.extend(is_arriving(&message).then(|| (with.clone(), message.id)));
                 shown.insert(with, message.id);
             }
@@ -87,12 +91,22 @@ impl History {
         }
     }
 
-    fn next_page(&self, home: &Home) -> Result<Vec<(String, Message)>, Error> {
+    fn next_page(
+        &self,
+        home: &Home,
+        last_shown: Option<Option<MessageId>>,
+    ) -> Result<Vec<(String, Message)>, Error> {
         let Some(name) = &self.name else {
             return home.messages_after(self.after, PAGE);
         };
-        let page = home.history_after(name, self.after, PAGE)?.into_iter();
-        Ok(page.map(|message| (name.clone(), message)).collect())
+        let page = match last_shown {
+            Some(after) => home.history_from(name, after, PAGE)?,
+            None => home.history_after(name, self.after, PAGE)?,
+        };
+        Ok(page
+            .into_iter()
+            .map(|message| (name.clone(), message))
+            .collect())
     }
 
     fn print(

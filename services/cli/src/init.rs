@@ -2,13 +2,17 @@
 
 mod proxy;
 
-use std::path::{Path, PathBuf};
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
 
 use anyhow::ensure;
 use pingpong_client::{Error, Home, Profile, check_sign_up_token};
 
 use crate::{
     consent::Consent,
+    invitations::pasted,
     passphrase::{self, keyring, unencrypted},
     profile,
     terminal::note,
@@ -24,6 +28,15 @@ pub(crate) struct Init {
     /// Keep the account that is there, and change only what is given
     #[arg(long)]
     update: bool,
+
+    /// Make it another device of yours, with the link from `pingpong devices link`, or - to read that from standard input
+    #[arg(
+        long,
+        value_name = "LINK",
+        conflicts_with = "update",
+        allow_hyphen_values = true
+    )]
+    link: Option<OsString>,
 
     /// For a cluster that is not open to all. An empty one removes it
     #[arg(
@@ -72,11 +85,27 @@ impl Init {
         token.map(check_sign_up_token).transpose()?;
         let proxy = self.proxy.parse()?;
 
+        let link = self
+            .link
+            .as_ref()
+            .map(|link| pasted(link, &[]))
+            .transpose()?;
+        // A bad link must not leave an account behind that a good one could no longer use.
+        if let Some((link, profile)) = link.as_ref().zip(profile.as_ref()) {
+            Home::in_memory(profile, &mut rand::rng())?.join(link)?;
+        }
+
         let mut home = match profile {
             Some(profile) if !self.update => self.create(directory, &profile)?,
             profile => self.update(directory, profile)?,
         };
         proxy.apply(&mut home)?;
+        if let Some(link) = link {
+            home.join(&link)?;
+            note(
+                "Keep `pingpong run` up here and on your other device. Your friends, groups and recent history then come over.",
+            );
+        }
         if self.sign_up_token.is_some() {
             home.set_sign_up_token(token)?;
             note(token.map_or(

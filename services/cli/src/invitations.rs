@@ -91,30 +91,34 @@ pub(crate) struct Accept {
 
 impl Accept {
     pub(crate) fn run(self, mut home: Home) -> anyhow::Result<()> {
-        home.accept(&self.name, &self.pasted()?, &mut rand::rng())?;
+        home.accept(
+            &self.name,
+            &pasted(&self.link, &self.more)?,
+            &mut rand::rng(),
+        )?;
         note(format_args!(
             "Accepted. Messages to {} leave once you have both been online.",
             home.resolve_name(&self.name)?
         ));
         Ok(())
     }
+}
 
-    /// A mail may be in any character set, and the link is ASCII in all of them.
-    fn pasted(&self) -> anyhow::Result<String> {
-        let mut bytes = Vec::new();
-        if self.link == "-" && self.more.is_empty() {
-            io::stdin()
-                .take(MAX_PASTE_BYTES as u64 + 1)
-                .read_to_end(&mut bytes)
-                .context("standard input")?;
-            ensure!(bytes.len() <= MAX_PASTE_BYTES, InvitationError::TooLong);
-        } else {
-            for word in [&self.link].into_iter().chain(&self.more) {
-                bytes.extend(word.as_encoded_bytes().iter().chain(b" "));
-            }
+/// A mail may be in any character set, and the link is ASCII in all of them.
+pub(crate) fn pasted(link: &OsString, more: &[OsString]) -> anyhow::Result<String> {
+    let mut bytes = Vec::new();
+    if link == "-" && more.is_empty() {
+        io::stdin()
+            .take(MAX_PASTE_BYTES as u64 + 1)
+            .read_to_end(&mut bytes)
+            .context("standard input")?;
+        ensure!(bytes.len() <= MAX_PASTE_BYTES, InvitationError::TooLong);
+    } else {
+        for word in [link].into_iter().chain(more) {
+            bytes.extend(word.as_encoded_bytes().iter().chain(b" "));
         }
-        Ok(text::decode_lossy(&bytes))
     }
+    Ok(text::decode_lossy(&bytes))
 }
 
 /// Drawn for a terminal with light text on a dark ground.

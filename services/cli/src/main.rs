@@ -4,10 +4,12 @@ mod advice;
 mod amend;
 mod arguments;
 mod attest;
+mod backup;
 mod chat;
 mod consent;
 mod contacts;
 mod dev;
+mod devices;
 mod disappear;
 mod doctor;
 mod export;
@@ -95,6 +97,12 @@ enum Command {
     Doctor(doctor::Doctor),
     /// Encrypt your account, or change its passphrase
     Passphrase(export::Passphrase),
+    /// List your devices, link another, or remove one
+    Devices(devices::Devices),
+    /// Write an encrypted backup, which outlasts all your devices
+    Backup(backup::Backup),
+    /// Go on from a backup on a new machine, and shut all earlier devices out
+    Restore(backup::Restore),
     /// Move your account into a file, to take it to another machine
     Export(export::Export),
     /// Take up an exported account
@@ -165,6 +173,9 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Files(files) => files.run(home()?)?,
         Command::Status(status) => status.run(&home()?)?,
         Command::Passphrase(passphrase) => passphrase.run(home()?)?,
+        Command::Devices(devices) => devices.run(home()?)?,
+        Command::Backup(backup) => backup.run(home()?)?,
+        Command::Restore(restore) => restore.run(&directory()?)?,
         Command::Export(export) => export.run(home()?)?,
         Command::Import(import) => import.run(&directory()?)?,
         Command::Recover(recover) => recover.run(home()?)?,

@@ -13,6 +13,8 @@ use crate::{disappear::spell, terminal::timestamp};
 /// How much of a message stands for it in a question or a quote.
 const EXCERPT_GRAPHEMES: usize = 60;
 
+pub(crate) const GAP: &str = "a post is missing here, which somebody else has seen";
+
 /// A message in JSON.
 #[derive(Serialize)]
 pub(crate) struct Line<'a> {
@@ -23,6 +25,8 @@ pub(crate) struct Line<'a> {
     state: MessageState,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<QueueReason>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    waits_for: Option<String>,
     time: String,
     written: String,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -41,6 +45,8 @@ pub(crate) struct Line<'a> {
     deleted: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     reactions: Vec<Reaction<'a>>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    follows_gap: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     lifetime_seconds: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -88,6 +94,7 @@ impl<'a> Line<'a> {
             text: text(message),
             state: message.state,
             reason: home.queue_reason(message)?,
+            waits_for: home.awaited_relayer(message)?,
             time: timestamp(message.time),
             written: timestamp(message.written),
             late: message.is_late(),
@@ -98,6 +105,7 @@ impl<'a> Line<'a> {
             edited: message.is_edited,
             deleted: message.kind == MessageKind::Deleted,
             reactions: reactions.collect(),
+            follows_gap: message.follows_gap,
             lifetime_seconds: message.lifetime.map(|lifetime| lifetime.as_secs()),
             expires: message.expires.map(timestamp),
         })
@@ -153,7 +161,7 @@ pub(crate) fn author(message: &Message) -> Option<String> {
     message.author.as_ref().map(name_of)
 }
 
-/// A nickname is the owner's word, and must not pass for the name of a friend.
+/// A member chooses their own nickname, so it must not pass for the name of a friend.
 fn name_of(author: &Author) -> String {
     match author {
         Author::Friend(name) => name.clone(),
@@ -198,9 +206,29 @@ fn describe_notice(notice: &Notice) -> String {
         Notice::Removed { name } => format!("{name} was removed"),
         Notice::Renamed { from, to } => format!("{from} is now {to}"),
         Notice::AddedYou { owner } => format!("{owner} added you"),
-        Notice::RemovedYou { owner } => format!("{owner} removed you, or ended the group"),
+        Notice::RemovedYou { owner } => format!("you were removed, or {owner} ended the group"),
         Notice::YouLeft => "you left".into(),
-        Notice::OwnerRemoved => "you removed the group's owner".into(),
+        Notice::OwnerRemoved => "you removed your only friend in the group, and so left".into(),
+        Notice::Admin { name, is_admin } => {
+            let who = name
+                .as_ref()
+                .map_or("you are".into(), |name| format!("{name} is"));
+            format!(
+                "{who} {} an admin",
+                if *is_admin { "now" } else { "no longer" }
+            )
+        }
+        Notice::CutOff { name } => format!(
+            "nobody passes posts between you and {name} any more; `group connect` from both sides mends that"
+        ),
+        Notice::FriendshipOffered { name } => {
+            format!("{name} would like to be friends; `group connect` agrees")
+        }
+        Notice::DeviceLinked { name } => format!("{name} linked a new device"),
+        Notice::DeviceRemoved { name } => format!("{name} removed a device, which is now shut out"),
+        Notice::Restored { name } => {
+            format!("{name} restored a backup, and their earlier devices are shut out")
+        }
         Notice::Timer { name, seconds } => {
             let who = name.as_deref().unwrap_or("you");
             match seconds.map(|seconds| spell(Duration::from_secs(seconds.into()))) {

@@ -80,6 +80,7 @@ fn log(event: Event, last_trouble: &mut String) {
         Event::Standing { friend, standing } => {
             note(format_args!("{friend}: {}", explain(standing)))
         }
+        Event::Device(event) => note(crate::devices::explain(&event)),
         _ => {}
     }
 }

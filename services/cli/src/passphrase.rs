@@ -79,6 +79,11 @@ pub(crate) fn choose(variable: &str) -> anyhow::Result<String> {
     Ok(passphrase)
 }
 
+/// A passphrase that has been chosen before: from `variable`, or else typed once.
+pub(crate) fn known(prompt: &str, variable: &str) -> anyhow::Result<String> {
+    from_environment(variable)?.map_or_else(|| ask(prompt, variable), Ok)
+}
+
 pub(crate) fn from_environment(variable: &str) -> anyhow::Result<Option<String>> {
     match env::var(variable) {
         Ok(passphrase) => Ok(Some(passphrase).filter(|it| !it.is_empty())),

@@ -1,5 +1,6 @@
 //! `plan`: the cluster that a number of clients needs, by the nodes' own rules for memory.
 
+mod group;
 mod pir;
 mod report;
 mod sizing;
@@ -12,9 +13,10 @@ use std::{
 
 use anyhow::ensure;
 use clap::{builder::TypedValueParser, value_parser};
+use pingpong_client::MAX_MEMBERS;
 use serde::Serialize;
 
-use self::{report::Report, sizing::Demand};
+use self::{group::Group, report::Report, sizing::Demand};
 use crate::parameters::{ClusterOptions, Mode};
 
 const MAX_ACCOUNTS: u64 = 1_000_000_000;
@@ -44,13 +46,32 @@ pub(crate) struct Plan {
     #[arg(long, value_name = "GIB", value_parser = clap::builder::PossibleValuesParser::new(["1", "4", "16"]).try_map(|size| size.parse::<u64>()))]
     enclave: Option<u64>,
 
+    /// Size the ring for a group of so many people, unless --ring is given
+    #[arg(long, value_name = "PEOPLE", value_parser = value_parser!(u32).range(2..=MAX_MEMBERS as i64))]
+    group: Option<u32>,
+
+    /// How many of one member's posts should be able to wait while the others are away
+    #[arg(long, value_name = "N", default_value_t = 20, requires = "group", value_parser = value_parser!(u32).range(1..=1000))]
+    posts: u32,
+
     /// Print one line of JSON
     #[arg(long)]
     json: bool,
 }
 
 impl Plan {
-    pub(crate) fn run(self) -> anyhow::Result<()> {
+    pub(crate) fn run(mut self) -> anyhow::Result<()> {
+        if let (Some(people), None) = (self.group, self.cluster.storage.ring) {
+            let usual = match self.cluster.mode {
+                Mode::Enclave => pingpong_protocol::Parameters::new("plan").ring_cells,
+                Mode::Pir => {
+                    pingpong_pir_core::PirParameters::new("plan")
+                        .common
+                        .ring_cells
+                }
+            };
+            self.cluster.storage.ring = Some(Group::ring_for(people, self.posts, usual));
+        }
         let for_enclaves = [
             ("--copies", self.copies != 2),
             ("--enclave", self.enclave.is_some()),
@@ -86,10 +107,25 @@ impl Plan {
     }
 
     fn print(&self, report: &(impl Serialize + Display)) -> anyhow::Result<()> {
-        match self.json {
-            true => writeln!(io::stdout(), "{}", serde_json::to_string(report)?)?,
-            false => writeln!(io::stdout(), "{report}")?,
+        let group = self.group.zip(self.cluster.storage.ring);
+        let group = group.map(|(people, ring)| Group::with_ring(people, ring));
+        match (self.json, group) {
+            (true, _) => writeln!(
+                io::stdout(),
+                "{}",
+                serde_json::to_string(&WithGroup { report, group })?
+            )?,
+            (false, Some(group)) => writeln!(io::stdout(), "{report}\n{group}")?,
+            (false, None) => writeln!(io::stdout(), "{report}")?,
         }
         Ok(())
     }
+}
+
+#[derive(Serialize)]
+struct WithGroup<R> {
+    #[serde(flatten)]
+    report: R,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    group: Option<Group>,
 }

@@ -1,10 +1,15 @@
-//! Why a message is still queued, in words.
+//! What a message is still waiting for, in words.
 
 use pingpong_client::{Home, Message, QueueReason};
 
 /// `None` if nothing is in the message's way.
-pub(crate) fn obstacle(home: &Home, message: &Message) -> anyhow::Result<Option<&'static str>> {
-    Ok(home.queue_reason(message)?.and_then(explain))
+pub(crate) fn obstacle(home: &Home, message: &Message) -> anyhow::Result<Option<String>> {
+    let reason = home
+        .queue_reason(message)?
+        .and_then(explain)
+        .map(String::from);
+    let relayer = home.awaited_relayer(message)?;
+    Ok(reason.or(relayer.map(|name| format!("it waits for {name} to pass it on"))))
 }
 
 /// Such as "sent" or "queued, you are offline".
@@ -25,6 +30,7 @@ fn explain(reason: QueueReason) -> Option<&'static str> {
         QueueReason::RingFull => "your ring is full of what waits for friends",
         QueueReason::Expired => "it expired unread, and goes again when you next talk",
         QueueReason::NotAccepted => "the friend has not accepted the file yet",
+        QueueReason::OtherDevice => "another device of yours is sending it",
         QueueReason::OutOfStep => "another copy of this home has written; invite this friend again",
     })
 }

@@ -22,7 +22,7 @@ pub(crate) struct Send {
     #[arg(allow_hyphen_values = true, required_unless_present = "file")]
     text: Option<String>,
 
-    /// Send this file instead, to a friend
+    /// Send this file instead
     #[arg(long, value_name = "PATH", conflicts_with = "text")]
     file: Option<PathBuf>,
 

@@ -55,5 +55,8 @@ pub(crate) fn line(
     }
     // Indented, so that no line of a message can pass for the start of another.
     let said = harmless(&said).replace('\n', "\n    ");
-    Ok(format!("{}  {said}", timestamp(message.written)))
+    let time = timestamp(message.written);
+    let gap = (message.follows_gap && !labels.conversation)
+        .then(|| format!("{time}  * {}\n", message::GAP));
+    Ok(format!("{}{time}  {said}", gap.unwrap_or_default()))
 }

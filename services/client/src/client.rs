@@ -90,7 +90,7 @@ impl Client {
 
     /// Saves the files that are whole, and puts their paths into the events.
     fn download(&mut self, events: &mut Vec<Event>) -> Result<(), Error> {
-        let is_file = |event: &Event| matches!(event, Event::Received { message, .. } if message.file.is_some());
+        let is_file = |event: &Event| matches!(event, Event::Received { message, .. } | Event::Changed { message, .. } if message.file.is_some());
         if !self.may_have_downloads && !events.iter().any(is_file) {
             return Ok(());
         }

@@ -6,8 +6,8 @@ use std::{
 };
 
 use pingpong_client_core::{
-    ContactError, Error as CoreError, FileError, GroupError, InvitationError, MAX_TEXT_BYTES,
-    MessageError, storage::StoreError,
+    ContactError, DeviceError, Error as CoreError, FileError, GroupError, InvitationError,
+    MAX_TEXT_BYTES, MessageError, storage::StoreError,
 };
 use pingpong_client_store::store_error;
 use pingpong_client_transport::{ConnectionError, ProfileError};
@@ -27,6 +27,8 @@ pub enum Error {
     Transfer(#[from] FileError),
     #[error(transparent)]
     Message(#[from] MessageError),
+    #[error(transparent)]
+    Device(#[from] DeviceError),
     #[error(transparent)]
     Profile(#[from] ProfileError),
     #[error(transparent)]
@@ -61,6 +63,10 @@ pub enum Error {
     Recovered(PathBuf),
     #[error("{0} is not a whole export")]
     NotAnExport(PathBuf),
+    #[error("{0} is not a whole backup")]
+    NotABackup(PathBuf),
+    #[error("{0} holds a backup, and not a device")]
+    IsBackup(PathBuf),
     #[error("this account is only in memory, and has no directory")]
     InMemory,
     #[error("a sign-up token has 16 to 1024 characters and no spaces")]
@@ -105,6 +111,7 @@ impl From<CoreError> for Error {
             CoreError::Group(error) => error.into(),
             CoreError::File(error) => error.into(),
             CoreError::Message(error) => error.into(),
+            CoreError::Device(error) => error.into(),
             CoreError::TooLong => Self::TooLong,
             CoreError::Store(error) => error.into(),
         }

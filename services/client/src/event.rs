@@ -1,6 +1,6 @@
 //! What a running client tells its program.
 
-use pingpong_client_core::{Event as CoreEvent, Message, MessageId, Standing};
+use pingpong_client_core::{DeviceEvent, Event as CoreEvent, Message, MessageId, Standing};
 use pingpong_client_transport::ConnectionError;
 
 use crate::error::Error;
@@ -40,7 +40,7 @@ pub enum Event {
         /// The message.
         message: Message,
     },
-    /// A message has been edited, deleted or reacted to by somebody else.
+    /// A message has been edited, deleted or reacted to, or the user has written it on another device.
     Changed {
         /// The local name of the friend or the group.
         friend: String,
@@ -62,6 +62,8 @@ pub enum Event {
         /// How things stand now.
         standing: Standing,
     },
+    /// The user's own devices have changed.
+    Device(DeviceEvent),
 }
 
 impl From<CoreEvent> for Event {
@@ -73,6 +75,7 @@ impl From<CoreEvent> for Event {
             CoreEvent::Offered(friend, message) => Self::Offered { friend, message },
             CoreEvent::Received(friend, message) => Self::Received { friend, message },
             CoreEvent::Changed(friend, message) => Self::Changed { friend, message },
+            CoreEvent::Device(event) => Self::Device(event),
             CoreEvent::Standing(friend, standing) => Self::Standing { friend, standing },
         }
     }

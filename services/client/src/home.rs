@@ -1,7 +1,9 @@
 //! An account on disk. Its methods run the core's commands, each in a transaction of its own.
 
+mod backup;
 mod contacts;
 mod database;
+mod devices;
 mod disk;
 mod downloads;
 mod encryption;
@@ -26,14 +28,15 @@ use rand::{CryptoRng, RngExt};
 use rusqlite::{Connection, TransactionBehavior};
 
 pub(crate) use self::lock::RunLock;
-use self::{
-    database::{Opened, Unlock},
-    disk::Room,
-};
 pub use self::{
+    backup::Backup,
     export::{Export, Retirement},
     key::Key,
     settings::check_sign_up_token,
+};
+use self::{
+    database::{Opened, Unlock},
+    disk::Room,
 };
 use crate::error::Error;
 
@@ -158,7 +161,13 @@ impl Home {
         E: Into<Error>,
     {
         let room = self.room_for_files();
-        transact(&self.database, room, &mut rand::rng(), command)
+        transact(
+            &self.database,
+            &self.profile,
+            room,
+            &mut rand::rng(),
+            command,
+        )
     }
 
     /// As [`Self::write`], for a command that makes sense only in the account's one live copy.
@@ -180,10 +189,16 @@ impl Home {
     where
         E: Into<Error>,
     {
-        transact(&self.database, self.room_for_files(), rng, |account| {
-            self.check_is_live()?;
-            command(account).map_err(E::into)
-        })
+        transact(
+            &self.database,
+            &self.profile,
+            self.room_for_files(),
+            rng,
+            |account| {
+                self.check_is_live()?;
+                command(account).map_err(E::into)
+            },
+        )
     }
 
     fn room_for_files(&self) -> u64 {
@@ -225,6 +240,7 @@ impl Home {
 
 fn transact<T, E>(
     database: &Database,
+    profile: &Profile,
     room_for_files: u64,
     rng: &mut impl CryptoRng,
     command: impl FnOnce(&mut Transaction<'_>) -> Result<T, E>,
@@ -235,6 +251,7 @@ where
     let behavior = TransactionBehavior::Immediate;
     let lock = rusqlite::Transaction::new_unchecked(database.connection(), behavior)?;
     let inputs = Inputs {
+        cluster: profile.parameters(),
         now_ms: since_epoch().as_millis() as u64,
         room_for_files,
         seed: rng.random(),
@@ -252,7 +269,7 @@ fn add_account(
     profile: &Profile,
     rng: &mut impl CryptoRng,
 ) -> Result<bool, Error> {
-    transact::<_, Error>(database, 0, rng, |account| {
+    transact::<_, Error>(database, profile, 0, rng, |account| {
         if database.setting::<String>(Setting::Profile)?.is_some() {
             return Ok(false);
         }

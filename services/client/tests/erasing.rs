@@ -30,8 +30,12 @@ fn marks_on_disk(directory: &Path) -> Vec<usize> {
 
 #[test]
 fn no_byte_of_a_deleted_or_replaced_text_stays_however_the_pages_were_split_and_merged() {
+    (1..=4).for_each(delete_at_random);
+}
+
+fn delete_at_random(seed: u64) {
     let folder = tempfile::tempdir().unwrap();
-    let (mut home, mut rng) = (home(folder.path()), StdRng::seed_from_u64(1));
+    let (mut home, mut rng) = (home(folder.path()), StdRng::seed_from_u64(seed));
     let text = |number: usize, rng: &mut StdRng| {
         format!("mark-{number:04} ").repeat([1, 3, 10, 60, 900][rng.random_range(0..5)])
     };

@@ -71,7 +71,7 @@ fn a_newer_schema_is_refused_and_left_as_it_is() {
     ));
     assert!(matches!(
         Home::init(directory.path(), &profile()),
-        Err(Error::NewerSchema(_, 3))
+        Err(Error::NewerSchema(_, 99))
     ));
     assert_eq!(fs::read(&path).unwrap(), before);
 }
@@ -233,7 +233,7 @@ fn history_is_read_in_pages_and_a_change_by_another_handle_is_noticed_once() -> 
 #[test]
 fn what_is_past_a_limit_is_refused_and_leaves_nothing_behind() -> Result<(), Error> {
     let mut roomy = profile();
-    roomy.friends = 128;
+    roomy.friends = 192;
     let mut home = Home::in_memory(&roomy, &mut rand::rng())?;
     let names: Vec<_> = (0..MAX_MEMBERS).map(|number| number.to_string()).collect();
     let names: Vec<_> = names.iter().map(String::as_str).collect();
@@ -244,8 +244,8 @@ fn what_is_past_a_limit_is_refused_and_leaves_nothing_behind() -> Result<(), Err
     let crowd = home.create_group_with("all", &names);
     assert!(matches!(crowd, Err(Error::Group(GroupError::Full(_)))));
     home.create_group_with("all", &names[1..])?;
-    let long = home.send("all", &"x".repeat(4097));
-    assert!(matches!(long, Err(Error::Group(GroupError::TooLong))));
+    let long = home.send("all", &"x".repeat(pingpong_client::MAX_TEXT_BYTES + 1));
+    assert!(matches!(long, Err(Error::TooLong)));
 
     let endless = home.send_file("0", "/dev/zero".as_ref());
     assert!(matches!(endless, Err(Error::Transfer(FileError::TooLarge))));

@@ -1,7 +1,7 @@
 //! Cells, hellos and messages from a friend who holds the conversation's keys. Nothing that they
 //! send may stop the client, spoil its database, or name a path.
 
-use pingpong_client_core::{Error, Event};
+use pingpong_client_core::{ContactError, Error, Event, Standing};
 
 use super::{client::device, parameters, records};
 use crate::{HostileFriend, Target};
@@ -18,7 +18,15 @@ const VICTIM_SENDS_FILE: u8 = 5;
 const VICTIM_MAKES_GROUP: u8 = 6;
 const FILE_CELL: u8 = 7;
 const VICTIM_SENDS_LONG_TEXT: u8 = 8;
-const ACTIONS: u8 = 9;
+/// These four sign what follows them.
+const CARD: u8 = 9;
+const WELCOME: u8 = 10;
+const AMENDMENT: u8 = 11;
+const ENVELOPE: u8 = 12;
+const ACTIONS: u8 = 13;
+
+/// A text with a lifetime, and one parent that never comes.
+const POST: &[u8] = b"saltsalt\0\x03\x01a parent's hash!\x03\x01\0\0\x01\x3c\x02hi";
 
 const TEXT: (u8, &[u8]) = (MESSAGE, b"\x02hello");
 
@@ -85,12 +93,8 @@ pub(super) const MESSAGES: Target = Target {
             records::join(&[(MESSAGE, &self::offer()), (MESSAGE, b"\x05file tag"), TEXT]),
             records::join(&[(VICTIM_SENDS_FILE, b""), (ANSWER, b"\x06"), TEXT]),
             records::join(&[
-                (MESSAGE, b"\x93time\x02once\x3c\0\0\0a text"),
-                (MESSAGE, b"\x93time\x01nextemitecnoa reply"),
-                (MESSAGE, b"\x13\x04emitecnoan edit"),
-                (MESSAGE, b"\x13\x06emitecno\xf0\x9f\x91\x8d"),
-                (MESSAGE, b"\x13\x05emitecno"),
-                (MESSAGE, b"\x13\x07\x01\0\0\0\x3c\0\0\0"),
+                (MESSAGE, &[b"\x91time", POST].concat()),
+                (MESSAGE, b"\x91timesaltsalt\0\0\0\x05\x01\x01\x3c"),
             ]),
             records::join(&[
                 (VICTIM_MAKES_GROUP, b""),
@@ -108,10 +112,40 @@ pub(super) const MESSAGES: Target = Target {
     parse: CELLS.parse,
 };
 
+pub(super) const PEOPLE: Target = Target {
+    name: "people-and-groups",
+    seeds: || {
+        let one = [&b"\x01\0"[..], &[8; 32], b"\0\0\0\0\0"].concat();
+        let two = [&b"\x02\0"[..], &[8; 32], b"\0\0", &[3; 32], b"\0\0\0\0\0"].concat();
+        let found = b"\0\x03\0\x01g\x01\x01\x01a\0\x01\x02\x01b\0";
+        let post = [&[0, POST.len() as u8], POST].concat();
+        let offer = [&b"\x01\x01\x01"[..], &[4; 32]].concat();
+        vec![
+            records::join(&[
+                (CARD, &one),
+                (CARD, &two),
+                (RESTART, b""),
+                (CARD, &one),
+                TEXT,
+            ]),
+            records::join(&[(ENVELOPE, &post), (WELCOME, found), (CARD, &one)]),
+            records::join(&[
+                (CARD, &one),
+                (WELCOME, found),
+                (ENVELOPE, &offer),
+                (AMENDMENT, b"\x01\x03\x05\x01\x04\x02\x01c\x07\x01\x3c"),
+                (ENVELOPE, &post),
+                (AMENDMENT, b"\x02\x01\x03\x01\0"),
+            ]),
+        ]
+    },
+    parse: CELLS.parse,
+};
+
 /// Returns whether the victim was shown anything.
 fn converse(input: &[u8]) -> Result<bool, Error> {
     let mut friend = HostileFriend::of(device(1), FRIEND, parameters())?;
-    assert_eq!(friend.heard.len(), 1, "the hello was not answered");
+    assert_eq!(friend.heard.len(), 2, "the hello got no answer and card");
     for (action, bytes) in records::split(input) {
         match action % ACTIONS {
             MESSAGE => friend.send_message(bytes)?,
@@ -120,16 +154,20 @@ fn converse(input: &[u8]) -> Result<bool, Error> {
                 let (kind, rest) = bytes.split_at(bytes.len().min(1));
                 friend.send_message(&[kind, tag.unwrap_or_default(), rest].concat())?;
             }
+            CARD => friend.send_message(&friend.card(bytes))?,
+            WELCOME => friend.send_message(&HostileFriend::welcome(bytes))?,
+            AMENDMENT => friend.send_message(&HostileFriend::amendment(bytes))?,
+            ENVELOPE => friend.send_message(&HostileFriend::envelope(bytes))?,
             CELL => friend.send_cell(bytes)?,
             FILE_CELL => friend.send_file_cell(bytes)?,
             HELLO => friend.send_hello(bytes)?,
             RESTART => friend = friend.restart_victim()?,
             VICTIM_SENDS_FILE => {
-                friend.client.device().send_bytes(FRIEND, "f", &[1; 300])?;
+                unless_no_device(friend.client.device().send_bytes(FRIEND, "f", &[1; 300]))?;
                 friend.listen()?;
             }
             VICTIM_SENDS_LONG_TEXT => {
-                friend.client.device().send(FRIEND, &"x".repeat(1500))?;
+                unless_no_device(friend.client.device().send(FRIEND, &"x".repeat(1500)))?;
                 friend.listen()?;
             }
             _ => {
@@ -145,6 +183,9 @@ fn converse(input: &[u8]) -> Result<bool, Error> {
     for contact in home.contacts()? {
         assert!(!contact.name.contains(char::is_control));
         home.history(&contact.name)?;
+        if contact.standing == Standing::Member {
+            home.members(&contact.name)?;
+        }
     }
     for (_, message) in home.files()? {
         let name = message.file.expect("a file has a name").name;
@@ -159,4 +200,12 @@ fn converse(input: &[u8]) -> Result<bool, Error> {
     }
     let is_news = |event: &Event| matches!(event, Event::Received(..));
     Ok(friend.events.iter().any(is_news))
+}
+
+/// A friend can take their own last device off their list.
+fn unless_no_device<T>(sent: Result<T, Error>) -> Result<(), Error> {
+    match sent {
+        Ok(_) | Err(Error::Contact(ContactError::NoDevice(_))) => Ok(()),
+        Err(error) => Err(error),
+    }
 }

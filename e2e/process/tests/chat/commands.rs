@@ -59,25 +59,32 @@ fn either_side_cancels_a_file_and_a_member_is_kicked_or_leaves() -> Result<()> {
     hers.enter("/add bob as Bobby")?;
     his.wait_for_row(&["# club@alice"])?;
     his.enter("/open club@alice")?;
-    for (window, owner, member) in [(&hers, "you", "bob"), (&his, "alice", "you")] {
+    for (window, owner, member) in [
+        (&hers, "you", "bob, as Bobby"),
+        (&his, "alice", "Bobby (you)"),
+    ] {
         window.enter("/members")?;
-        window.wait_for_row(&[&format!("owner   {owner}")])?;
-        window.wait_for_row(&[&format!("member  {member}, whom the others see as Bobby")])?;
+        window.wait_for_row(&[&format!("{owner} (owner)")])?;
+        window.wait_for_row(&[member])?;
         window.press("q")?;
     }
-    for (window, refusal) in [(&hers, "no friend named"), (&his, "only the owner")] {
-        window.enter("/kick Bobby")?;
+    for (window, refusal) in [(&hers, "nobody named"), (&his, "only an admin")] {
+        window.enter("/kick Robert")?;
         window.wait_for_row(&[refusal])?;
         window.press("C-u")?;
     }
+    his.enter("/nick Robert")?;
+    hers.wait_for_row(&["Bobby is now Robert"])?;
+    hers.enter("/admin Robert")?;
+    his.wait_for_row(&["you are now an admin"])?;
 
     hers.enter("/kick bob")?;
-    his.wait_for_row(&["alice removed you"])?;
+    his.wait_for_row(&["you were removed"])?;
     his.wait_for_row(&["› Type / for commands"])?;
     hers.enter("/add bob")?;
     his.wait_for_row(&["› Message club@alice"])?;
     his.enter("/leave")?;
-    his.wait_for_row(&["Leave club@alice? Only alice can add you again."])?;
+    his.wait_for_row(&["Leave club@alice? Only an admin can add you again."])?;
     his.press("y")?;
     his.wait_for_row(&["you left"])?;
     hers.wait_for_row(&["bob left"]).map(drop)

@@ -9,15 +9,9 @@ use pingpong_client_core::{
 };
 use pingpong_simulator::{Party, World};
 
-use crate::{SHARE, blueprint, leave, newest, settle, star, without_files};
+use crate::{SHARE, blueprint, leave, newest, people::texts, settle, star, without_files};
 
 const MINUTE: Duration = Duration::from_secs(60);
-
-fn texts(world: &mut World<'_>, client: usize, name: &str) -> Vec<String> {
-    let history = world.home(client).history(name).unwrap().into_iter();
-    let said = history.filter(|it| !matches!(it.kind, MessageKind::Notice(_)));
-    said.map(|message| message.text).collect()
-}
 
 /// Runs for this long, and has the clients delete what is due.
 fn pass(world: &mut World<'_>, time: Duration, clients: &[usize]) -> Result<()> {

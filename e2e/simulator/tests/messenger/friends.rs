@@ -64,7 +64,8 @@ fn a_removed_friends_place_is_reused_only_after_a_reconnect_and_their_token_is_v
             full,
             Err(Error::Contact(ContactError::NoPlace {
                 places: 64,
-                revoked: 1
+                // The friend's, and their standing place.
+                revoked: 2
             }))
         ),
         "{full:?}"

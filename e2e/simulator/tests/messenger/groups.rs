@@ -33,9 +33,9 @@ fn transcript(world: &mut World<'_>, client: usize) -> Result<Vec<String>> {
     Ok(history.into_iter().map(line).collect())
 }
 
-fn member_1_left() -> MessageKind {
+fn member_1_was_removed() -> MessageKind {
     let name = "member 1".into();
-    MessageKind::Notice(Notice::Left { name })
+    MessageKind::Notice(Notice::Removed { name })
 }
 
 fn say(world: &mut World<'_>, client: usize, text: &str) -> Result<()> {
@@ -91,7 +91,7 @@ fn strangers_talk_through_the_owner_and_hear_only_what_is_said_while_they_are_in
             "0: two",
             "* Left { name: member 2 }",
             "delivered: three",
-            "* Left { name: member 1 }",
+            "* Removed { name: member 1 }",
             "0: four",
         ],
     ];
@@ -105,7 +105,7 @@ fn strangers_talk_through_the_owner_and_hear_only_what_is_said_while_they_are_in
     let usurped = world.home(3).add_member(TEAM, "0", None);
     assert!(matches!(
         usurped,
-        Err(Error::Group(GroupError::NotOwner { .. }))
+        Err(Error::Group(GroupError::NotAdmin { .. }))
     ));
     Ok(())
 }
@@ -156,7 +156,7 @@ fn a_post_that_crosses_its_authors_removal_reaches_nobody() -> Result<()> {
         newest(&mut world, 0, "team").kind,
         MessageKind::Notice(Notice::Removed { name: "1".into() })
     );
-    assert_eq!(newest(&mut world, 2, TEAM).kind, member_1_left());
+    assert_eq!(newest(&mut world, 2, TEAM).kind, member_1_was_removed());
 
     world.home(0).add_member("team", "1", None)?;
     settle(&mut world)?;
@@ -219,34 +219,10 @@ fn a_member_who_floods_delays_no_private_text_of_the_owners_and_can_be_stopped()
     world.send(0, 2, 100)?;
     world.run_until(5, |world| world.latencies().len() == 1)?;
     world.home(0).remove_member("team", "1")?;
-    world.run_until(5000, |world| newest(world, 2, TEAM).kind == member_1_left())?;
+    world.run_until(5000, |world| {
+        newest(world, 2, TEAM).kind == member_1_was_removed()
+    })?;
     assert!(heard(&mut world) <= before + 3);
-    Ok(())
-}
-
-#[test]
-fn a_group_of_six_sustains_over_800_posts_an_hour() -> Result<()> {
-    const POSTS: usize = 240;
-    let blueprint = blueprint(without_files);
-    let mut world = star(&blueprint, 5)?;
-    (world.home(0)).create_group("team", &["1", "2", "3", "4", "5"])?;
-    settle(&mut world)?;
-    for author in (0..6).cycle().take(POSTS) {
-        let group = if author == 0 { "team" } else { TEAM };
-        world.home(author).send(group, &"x".repeat(100))?;
-    }
-    let has_all = |world: &mut World<'_>, member| {
-        let history = world.home(member).history(TEAM).unwrap();
-        history
-            .iter()
-            .filter(|it| it.kind == MessageKind::Text)
-            .count()
-            == POSTS
-    };
-    let rounds = world.run_until(3000, |it| (1..=5).all(|member| has_all(it, member)))?;
-    let per_hour = POSTS as u64 * 3600 / rounds;
-    println!("{POSTS} posts took {rounds} rounds: {per_hour} an hour");
-    assert!(per_hour > 800);
     Ok(())
 }
 

@@ -1,13 +1,19 @@
-//! Rings, files, groups and the end of a friendship, to the round.
+//! Rings, files, groups, devices, backups and the end of a friendship, to the round.
 
+mod backups;
 mod crashes;
+mod devices;
 mod everyday;
 mod files;
 mod friends;
 mod groups;
+mod large_groups;
 mod long_texts;
 mod migration;
+mod people;
+mod relayers;
 mod rings;
+mod storms;
 
 use anyhow::Result;
 use pingpong_client_core::{Message, MessageState, QueueReason, Session};

@@ -29,7 +29,7 @@ fn friends(parameters: PirParameters, count: usize, seed: u64) -> Result<PirWorl
         world.befriend(0, friend)?;
     }
     run_until(&mut world, 100, |it| {
-        Ok(it.introductions() == 2 * count as u64)
+        Ok(it.introductions() == 2 * count as u64 && it.is_idle())
     })?;
     world.run(8)?;
     Ok(world)

@@ -10,6 +10,10 @@ use pingpong_protocol::LaneSizes;
 use crate::Header;
 
 const LOW_HALF: Word = Word::new(u32::MAX as u64);
+/// 32 places. A mailbox has a multiple of 64.
+const LEAP_WINDOW_WORDS: usize = 16;
+/// A digest covers a shorter way before the place's turn comes round again.
+const LEAP_FROM: u64 = 16;
 
 /// Appends the view of a mailbox: its header, and each mark's slot.
 ///
@@ -48,6 +52,31 @@ pub fn merge_view(view: &mut [Word], other: &[Word]) {
 pub fn take_digest(sizes: &LaneSizes, cursor: &mut [Word], view: &[Word]) -> Vec<Word> {
     let (cursor, view) = (&mut cursor[Header::WORDS..], &view[Header::WORDS..]);
     step_towards(cursor, view, sizes.digest_bits())
+}
+
+/// Moves one place of `cursor` all the way to `view`, if it is further behind than digests soon make
+/// up for. Returns its slot in the high half and its index from bit 16, or else zero.
+///
+/// Each `turn` looks at the next few places, which costs a round far less than all of them would.
+///
+/// Leaks: the length, and the turn.
+pub fn take_leap(cursor: &mut [Word], view: &[Word], turn: usize) -> Word {
+    let start = turn * LEAP_WINDOW_WORDS % (view.len() - Header::WORDS);
+    let window = Header::WORDS + start..Header::WORDS + start + LEAP_WINDOW_WORDS;
+    let mut leap = Word::ZERO;
+    for (at, (told, &known)) in (start..).zip(cursor[window.clone()].iter_mut().zip(&view[window]))
+    {
+        let [low, high] = [0, 1].map(|half| {
+            let [told, known] = [*told, known].map(|word| word >> (32 * half) & LOW_HALF);
+            let is_far = told.wrapping_add(Word::new(LEAP_FROM)).less_than(known);
+            let leaps = is_far & leap.is_zero();
+            let index = Word::new(2 * at as u64 + u64::from(half));
+            leap = leaps.select(known << 32 | index << 16, leap);
+            leaps.select(known, told)
+        });
+        *told = pair(low, high);
+    }
+    leap
 }
 
 fn pair(low: Word, high: Word) -> Word {

@@ -33,6 +33,8 @@ pub struct SecretLaneReply<'a> {
     pub announced: Word,
     /// From [`crate::take_digest`].
     pub digest: Vec<Word>,
+    /// From [`crate::take_leap`].
+    pub leap: Word,
     /// One per read; zeros for a miss.
     pub cells: &'a [Word],
 }
@@ -59,7 +61,7 @@ impl SecretReply<'_> {
                 out.reserve_exact(1 + 8 * words.sum::<usize>());
                 out.push(kind::REPLY);
                 for (_, lane) in lanes.iter() {
-                    put_secret(&[lane.stored | lane.announced << 32], &mut out);
+                    put_secret(&[lane.stored | lane.announced << 8 | lane.leap], &mut out);
                     put_secret(&lane.digest, &mut out);
                     put_secret(lane.cells, &mut out);
                 }

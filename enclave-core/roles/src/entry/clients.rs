@@ -275,17 +275,22 @@ impl Clients {
         }
         let reply = results.map(|lane, Results { cells, announced }| {
             let (sizes, told) = (&self.lanes[lane], &mut open.told[lane]);
+            let (digest, leap) = match is_kept {
+                true => {
+                    session.mirrors[lane].take_digest(sizes, (links, open.replies), told, scratch)
+                }
+                false => (vec![Word::ZERO; sizes.digest_words()], Word::ZERO),
+            };
             SecretLaneReply {
                 stored: member.frame.stored[lane],
                 announced: (announced.iter().zip(0..))
                     .fold(Word::ZERO, |all, (&one, bit)| all | one << bit),
-                digest: match is_kept {
-                    true => session.mirrors[lane].take_digest(sizes, links, told, scratch),
-                    false => vec![Word::ZERO; sizes.digest_words()],
-                },
+                digest,
+                leap,
                 cells,
             }
         });
+        open.replies += 1;
         let sealed = session.seal(&SecretReply::Reply(reply));
         self.actions.push(Action::Send(member.client, sealed));
         is_kept

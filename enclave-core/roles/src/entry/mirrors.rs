@@ -3,7 +3,7 @@
 
 use pingpong_oblivious::Word;
 use pingpong_protocol::LaneSizes;
-use pingpong_replication::{Cursor, Form, follow_digest, merge_view, take_digest};
+use pingpong_replication::{Cursor, Form, follow_digest, merge_view, take_digest, take_leap};
 
 use crate::{ConnectionId, LinkError};
 
@@ -55,22 +55,25 @@ impl Mirrors {
         mirrors.for_each(|other| merge_view(view, &other.view));
     }
 
-    /// Moves `told` towards the mailbox as `links` show it together, and returns that digest.
+    /// Moves `told` towards the mailbox as `links` show it together, and returns that digest and leap.
     ///
-    /// Leaks: which of them have shown it.
+    /// Leaks: which of them have shown it, and the turn.
     pub(super) fn take_digest(
         &self,
         sizes: &LaneSizes,
-        links: &[ConnectionId],
+        (links, turn): (&[ConnectionId], usize),
         told: &mut [Word],
         scratch: &mut [Word],
-    ) -> Vec<Word> {
+    ) -> (Vec<Word>, Word) {
         let mut mirrors = self.of(links);
-        if let (Some(only), None) = (mirrors.next(), mirrors.next()) {
-            return take_digest(sizes, told, &only.view);
-        }
-        self.merge_into(links, scratch);
-        take_digest(sizes, told, scratch)
+        let view = match (mirrors.next(), mirrors.next()) {
+            (Some(only), None) => &only.view[..],
+            _ => {
+                self.merge_into(links, scratch);
+                &scratch[..told.len()]
+            }
+        };
+        (take_digest(sizes, told, view), take_leap(told, view, turn))
     }
 
     /// Where a new session starts, as far as `links` know together.

@@ -38,6 +38,7 @@ pub(super) enum Stage {
 pub(super) struct Open {
     /// Each lane's view, as far as the client has been told of it.
     pub(super) told: PerLane<Vec<Word>>,
+    pub(super) replies: usize,
     /// Where in each ring the next request writes. The client counts along.
     positions: PerLane<u64>,
     pub(super) catch_up_left: u32,
@@ -122,6 +123,7 @@ impl Session {
     pub(super) fn open(&mut self, uploaded: Uploaded) {
         let cursors = (self.lanes).map(|lane, _| self.mirrors[lane].cursor(&uploaded.links));
         self.stage = Stage::Open(Open {
+            replies: 0,
             told: self.lanes.map(|lane, sizes| {
                 let mut view = vec![Word::ZERO; sizes.view_words()];
                 self.mirrors[lane].merge_into(&uploaded.links, &mut view);

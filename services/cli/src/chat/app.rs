@@ -1,5 +1,6 @@
 //! Applies the user's actions to the state and to the home.
 
+mod account;
 mod commands;
 mod copying;
 mod dialogs;
@@ -19,7 +20,7 @@ use super::{
     editor::Edit,
     input::{Action, interpret},
     layout::Layout,
-    state::{MAX_PANES, Notice, Pane, State},
+    state::{Dialog, MAX_PANES, Notice, Pane, State},
 };
 use crate::advice::explain;
 
@@ -106,6 +107,9 @@ impl App {
             action => {
                 self.state.notice = None;
                 match self.state.dialog.take() {
+                    Some(Dialog::Passphrase(asked)) => {
+                        self.answer_passphrase(asked, action).map(|()| None)
+                    }
                     // A paste is no answer, and must not be lost.
                     Some(dialog) if !matches!(action, Action::Paste(_)) => {
                         self.answer(dialog, action)

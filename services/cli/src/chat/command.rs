@@ -32,8 +32,15 @@ pub(super) enum Verb {
     Group,
     Add,
     Kick,
+    Admin,
+    Nick,
+    Befriend,
     Members,
     Leave,
+    Devices,
+    Device,
+    Unlink,
+    Backup,
     Status,
     Connect,
     Help,
@@ -48,7 +55,7 @@ pub(super) struct Command {
 }
 
 #[rustfmt::skip]
-pub(super) const COMMANDS: [Command; 31] = [
+pub(super) const COMMANDS: [Command; 38] = [
     command(Verb::Invite, "/invite NAME", "Make a one-time link for a new friend"),
     command(Verb::Accept, "/accept NAME LINK", "Accept a friend's link"),
     command(Verb::File, "/file PATH", "Send a file, or several; drop them here"),
@@ -74,8 +81,15 @@ pub(super) const COMMANDS: [Command; 31] = [
     command(Verb::Group, "/group NAME", "Start a group"),
     command(Verb::Add, "/add CONTACT", "Add a friend to this group; end with: as NICKNAME"),
     command(Verb::Kick, "/kick CONTACT", "Take a member out of this group"),
+    command(Verb::Admin, "/admin CONTACT", "Make a member an admin, or take that back"),
+    command(Verb::Nick, "/nick NAME", "Choose what this group sees you as"),
+    command(Verb::Befriend, "/befriend [MEMBER]", "Offer a member, or all of them, friendship"),
     command(Verb::Members, "/members", "List this group's members"),
     command(Verb::Leave, "/leave", "Leave this group"),
+    command(Verb::Devices, "/devices", "List your devices"),
+    command(Verb::Device, "/device NAME", "Make a one-time link for a new device"),
+    command(Verb::Unlink, "/unlink NAME", "Shut one of your devices out"),
+    command(Verb::Backup, "/backup FILE", "Write an encrypted backup"),
     command(Verb::Status, "/status", "Show the connection and what was attested"),
     command(Verb::Connect, "/connect", "Try again after the cluster was refused"),
     command(Verb::Help, "/help", "List the keys and the commands"),

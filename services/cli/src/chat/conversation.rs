@@ -1,5 +1,7 @@
 //! The part of a conversation that has been loaded, cut into rows, and where it is scrolled to.
 
+use std::collections::BTreeSet;
+
 use jiff::civil::DateTime;
 use pingpong_client::{Direction, MessageId, MessageState};
 
@@ -8,10 +10,15 @@ use super::text::{clipped, columns, paragraph};
 /// Long rows are hard to read, however wide the pane.
 const MAX_TEXT_COLUMNS: usize = 76;
 
+/// A message's position and id, which order a conversation.
+pub(super) type Place = (i64, MessageId);
+
 /// A message, ready to be shown.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Entry {
     pub(super) id: MessageId,
+    pub(super) position: i64,
+    pub(super) follows_gap: bool,
     pub(super) direction: Direction,
     pub(super) state: MessageState,
     /// When it was written, in this machine's zone.
@@ -26,8 +33,14 @@ pub(super) struct Entry {
     pub(super) quote: Option<String>,
     /// Its edit, lifetime and reactions, in words.
     pub(super) marks: String,
-    /// Why it is still queued.
-    pub(super) obstacle: Option<&'static str>,
+    /// What it is still waiting for.
+    pub(super) obstacle: Option<String>,
+}
+
+impl Entry {
+    pub(super) fn place(&self) -> Place {
+        (self.position, self.id)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,7 +62,7 @@ impl Kind {
 /// The message that commands act on.
 #[derive(Clone, Copy)]
 struct Selection {
-    id: MessageId,
+    place: Place,
     /// Otherwise it lasts only as long as the draft needs one.
     is_chosen: bool,
 }
@@ -73,6 +86,7 @@ pub(super) struct Bubble {
 pub(super) enum Part {
     Gap,
     Day,
+    Missing,
     Unread,
     Author,
     Quote,
@@ -99,9 +113,9 @@ pub(super) struct Conversation {
     selection: Option<Selection>,
     width: usize,
     height: usize,
-    rows: Vec<(MessageId, Part)>,
+    rows: Vec<(Place, Part)>,
     /// The bottom row, unless the view follows the latest message.
-    anchor: Option<(MessageId, Part)>,
+    anchor: Option<(Place, Part)>,
 }
 
 impl Margins {
@@ -125,9 +139,9 @@ impl Bubble {
         let marks = marks.unwrap_or_default();
         let all = lines.iter().chain(&quote).chain(&marks);
         let columns = all.map(|line| columns(line)).max().unwrap_or(0);
-        let explain = |obstacle| paragraph(&format!("queued: {obstacle}"), width.max(1));
+        let explain = |obstacle| paragraph(&format!("{}: {obstacle}", entry.state), width.max(1));
         Self {
-            obstacle: entry.obstacle.map(explain).unwrap_or_default(),
+            obstacle: entry.obstacle.as_ref().map(explain).unwrap_or_default(),
             entry,
             lines,
             quote,
@@ -146,7 +160,7 @@ impl Conversation {
     pub(super) fn merge(&mut self, entries: Vec<Entry>) {
         let mut has_changed = false;
         for entry in entries {
-            match self.position(entry.id) {
+            match self.position(entry.place()) {
                 Ok(at) if self.bubbles[at].entry == entry => continue,
                 Ok(at) => self.bubbles[at] = Bubble::new(entry, self.width),
                 Err(at) => self.bubbles.insert(at, Bubble::new(entry, self.width)),
@@ -160,32 +174,37 @@ impl Conversation {
 
     /// As [`Self::merge`], and drops all other entries.
     pub(super) fn replace(&mut self, entries: Vec<Entry>) {
-        let is_kept = |id| entries.binary_search_by_key(&id, |it| it.id).is_ok();
-        self.bubbles.retain(|bubble| is_kept(bubble.entry.id));
+        let kept = BTreeSet::from_iter(entries.iter().map(|entry| entry.id));
+        self.bubbles
+            .retain(|bubble| kept.contains(&bubble.entry.id));
         self.cut_into_rows();
         self.merge(entries);
     }
 
     /// It may be gone. It stays selected then, or a command would fall on another.
     pub(super) fn selected(&self) -> Option<MessageId> {
-        self.selection.map(|selection| selection.id)
+        self.selection.map(|selection| selection.place.1)
     }
 
     /// Moves the selection by one message, from the lowest in view, and scrolls to it.
     pub(super) fn select(&mut self, step: isize) {
-        let mut ids = self.entries().map(|entry| entry.id);
-        let next = match self.selected() {
-            Some(now) if step < 0 => ids.rfind(|&id| id < now).or(Some(now)),
-            Some(now) => ids.find(|&id| id > now),
-            None => self.view().next_back().map(|(bubble, _)| bubble.entry.id),
+        let mut places = self.bubbles.iter().map(|bubble| bubble.entry.place());
+        let next = match self.selection.map(|selection| selection.place) {
+            Some(now) if step < 0 => places.rfind(|&place| place < now).or(Some(now)),
+            Some(now) => places.find(|&place| place > now),
+            None => self
+                .view()
+                .next_back()
+                .map(|(bubble, _)| bubble.entry.place()),
         };
-        drop(ids);
-        self.selection = next.map(|id| Selection {
-            id,
+        self.selection = next.map(|place| Selection {
+            place,
             is_chosen: true,
         });
-        if let Some(id) = next {
-            let row = self.rows.partition_point(|&row| row < (id, Part::Line(0))) as isize;
+        if let Some(place) = next {
+            let row =
+                self.rows
+                    .partition_point(|&row| row < (place, Part::Line(0))) as isize;
             let (bottom, height) = (self.end() as isize - 1, self.height.max(1) as isize);
             self.scroll(row - row.clamp(bottom + 1 - height, bottom));
         }
@@ -198,7 +217,7 @@ impl Conversation {
             Some(wanted) => self.selection.or_else(|| {
                 let (bubble, _) = self.view().rfind(|(bubble, _)| wanted(&bubble.entry))?;
                 Some(Selection {
-                    id: bubble.entry.id,
+                    place: bubble.entry.place(),
                     is_chosen: false,
                 })
             }),
@@ -260,11 +279,11 @@ impl Conversation {
     /// The rows in view, from the top.
     pub(super) fn view(&self) -> impl DoubleEndedIterator<Item = (&Bubble, Part)> {
         let rows = &self.rows[self.end().saturating_sub(self.height)..self.end()];
-        (rows.iter()).filter_map(|&(id, part)| Some((&self.bubbles[self.position(id).ok()?], part)))
+        (rows.iter()).filter_map(|&(at, part)| Some((&self.bubbles[self.position(at).ok()?], part)))
     }
 
-    fn position(&self, id: MessageId) -> Result<usize, usize> {
-        (self.bubbles).binary_search_by_key(&id, |bubble| bubble.entry.id)
+    fn position(&self, place: Place) -> Result<usize, usize> {
+        (self.bubbles).binary_search_by_key(&place, |bubble| bubble.entry.place())
     }
 
     /// How many rows there are down to the bottom of the view.
@@ -285,6 +304,7 @@ impl Conversation {
             let heading = [
                 (new_turn && previous.is_some()).then_some(Part::Gap),
                 new_day.then_some(Part::Day),
+                entry.follows_gap.then_some(Part::Missing),
                 unread.then_some(Part::Unread),
                 (new_turn && entry.author.is_some()).then_some(Part::Author),
                 bubble.quote.is_some().then_some(Part::Quote),
@@ -303,7 +323,7 @@ impl Conversation {
                 .chain((0..bubble.marks.len()).map(Part::Marks))
                 .chain(late)
                 .chain(obstacle.map(Part::Obstacle));
-            self.rows.extend(parts.map(|part| (entry.id, part)));
+            self.rows.extend(parts.map(|part| (entry.place(), part)));
             previous = Some(entry);
         }
     }

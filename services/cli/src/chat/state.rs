@@ -1,8 +1,9 @@
 //! Everything that is on the screen. No I/O.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, path::PathBuf};
 
 use pingpong_client::{Contact, MessageId};
+use zeroize::Zeroizing;
 
 use super::{conversation::Conversation, editor::Editor};
 
@@ -89,18 +90,30 @@ pub(super) enum Dialog {
         /// Whether the QR code has the screen to itself.
         code_only: bool,
     },
+    Passphrase(Passphrase),
+}
+
+/// A backup's, as far as it has been typed.
+pub(super) struct Passphrase {
+    pub(super) file: PathBuf,
+    /// A new one is typed twice.
+    pub(super) is_new: bool,
+    pub(super) first: Option<Zeroizing<String>>,
+    pub(super) typed: Zeroizing<String>,
 }
 
 /// What is done if the user says yes.
 pub(super) enum Question {
     Remove(String),
     Leave(String),
+    Unlink(String),
     Delete { id: MessageId, for_all: bool },
 }
 
 #[derive(Clone)]
 pub(super) struct Invitation {
     pub(super) name: String,
+    pub(super) is_for_device: bool,
     pub(super) link: String,
     /// Rows of half blocks, whose ink is the light part.
     pub(super) code: String,

@@ -2,15 +2,23 @@
 
 mod acceptance;
 mod arrivals;
+mod backups;
+mod cards;
 mod contacts;
+mod devices;
 mod erasing;
 mod estimate;
 mod files;
 mod friends;
 mod groups;
 mod history;
+mod holding;
+mod introductions;
 mod journal;
+mod links;
+mod order;
 mod outbox;
+mod people;
 mod places;
 mod posting;
 mod posts;
@@ -18,19 +26,28 @@ mod reactions;
 mod runs;
 mod search;
 mod settings;
+mod standing_places;
+mod sync;
 mod timers;
+mod uploads;
 
 use std::ops::Deref;
 
+use pingpong_protocol::Parameters;
 use rand::{SeedableRng, rngs::StdRng};
 
+pub(crate) use self::outbox::DEFERRED_RANKS;
 pub use self::{
     acceptance::{MAX_UNASKED_BYTES_PER_DAY, MAX_UNASKED_FILE_BYTES},
+    backups::Reach,
     erasing::{Download, Erasure},
-    files::NewFile,
+    uploads::NewFile,
 };
-pub(crate) use self::{arrivals::Arrival, outbox::DEFERRED_RANKS};
-use crate::storage::{AccountRow, Changes, LastIds, Page, Store, StoreError, Stored};
+use crate::{
+    event::Event,
+    records::MessageId,
+    storage::{AccountRow, Changes, LastIds, Page, Store, StoreError, Stored},
+};
 
 /// Reads an account.
 pub struct View<'a> {
@@ -41,6 +58,8 @@ pub struct View<'a> {
 
 /// All that a transaction takes from the world, besides the store.
 pub struct Inputs {
+    /// Those that the account's profile pins.
+    pub cluster: Parameters,
     /// Unix time, in milliseconds.
     pub now_ms: u64,
     /// How many bytes of the disk friends' files may still take.
@@ -52,11 +71,20 @@ pub struct Inputs {
 /// Changes an account, in memory. After an error it must be dropped, and then nothing has changed.
 pub struct Transaction<'a> {
     view: View<'a>,
+    cluster: Parameters,
     now_ms: u64,
     room_for_files: u64,
     rng: StdRng,
     /// Read when the first new id is needed.
     last_ids: Option<LastIds>,
+    /// What a running client tells its user once this is saved.
+    events: Vec<Event>,
+    /// The messages that have come. Their timers start last, since some are still to be passed on.
+    arrived: Vec<MessageId>,
+    /// Something has been learned of people or groups, which held messages may have waited for.
+    has_news: bool,
+    /// Of the held message that is being tried again.
+    held_since_ms: Option<i64>,
 }
 
 impl<'a> View<'a> {
@@ -111,16 +139,29 @@ impl<'a> Transaction<'a> {
     pub fn new(store: &'a dyn Store, inputs: Inputs) -> Self {
         Self {
             view: View::new(store),
+            cluster: inputs.cluster,
             now_ms: inputs.now_ms,
             room_for_files: inputs.room_for_files,
             rng: StdRng::from_seed(inputs.seed),
             last_ids: None,
+            events: Vec::new(),
+            arrived: Vec::new(),
+            has_news: false,
+            held_since_ms: None,
         }
     }
 
     /// What has changed so far. The transaction may go on once that is saved.
     pub fn take_changes(&mut self) -> Changes {
         std::mem::take(&mut self.view.changes)
+    }
+
+    fn time_ms(&self) -> i64 {
+        i64::try_from(self.now_ms).unwrap_or(i64::MAX)
+    }
+
+    fn seconds(&self) -> u32 {
+        (self.now_ms / 1000) as u32
     }
 
     fn put<R: Stored>(&mut self, row: R) {

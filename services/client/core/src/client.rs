@@ -9,32 +9,13 @@ use pingpong_protocol::{Lane, Lanes, Open, PerLane, Place};
 
 use self::{backlog::StoredBacklog, loading::Loaded};
 use crate::{
-    account::{Arrival, Transaction, View},
+    account::{Transaction, View},
     engine::Engine,
+    event::Event,
     frames::{FrameEvent, Opening, Start, Transmit},
-    records::{Message, MessageState, Standing},
     status::{Attested, Connection, Session, Status},
     storage::StoreError,
 };
-
-/// Something that the user may want to know. It has been saved.
-#[derive(Debug)]
-pub enum Event {
-    /// A session has begun.
-    Online,
-    /// The account has been away, and the session makes so many extra reads.
-    CatchingUp(u32),
-    /// Those are spent, and the texts that were waiting have arrived.
-    UpToDate,
-    /// A file from this friend waits to be accepted.
-    Offered(String, Message),
-    /// A text or a whole file has arrived from this friend or group.
-    Received(String, Message),
-    /// A message of this conversation has been edited, deleted or reacted to.
-    Changed(String, Message),
-    /// This friend's invitation has been answered or refused.
-    Standing(String, Standing),
-}
 
 /// What a [`Client`] needs next.
 #[expect(clippy::large_enum_variant, reason = "it is returned, and never kept")]
@@ -81,6 +62,7 @@ impl Client {
     ///
     /// `lanes` stand in for the cluster's until the first session.
     pub fn start(account: &mut Transaction<'_>, lanes: Lanes) -> Result<(Self, Start), StoreError> {
+        account.catch_up()?;
         let status = account.saved_status()?;
         let mut client = Self {
             engine: Engine::new(lanes),
@@ -177,16 +159,7 @@ impl Client {
         if self.status != self.saved_status {
             account.set_status(&self.status)?;
         }
-        let arrivals = account.apply_journal(&self.engine, self.counter, &self.freed)?;
-        let event = |arrival| match arrival {
-            Arrival::Added(name, message) if message.state == MessageState::Offered => {
-                Event::Offered(name, *message)
-            }
-            Arrival::Added(name, message) => Event::Received(name, *message),
-            Arrival::Changed(name, message) => Event::Changed(name, *message),
-            Arrival::Standing(name, standing) => Event::Standing(name, standing),
-        };
-        self.unsaved = Some(arrivals.into_iter().map(event).collect());
+        self.unsaved = Some(account.apply_journal(&self.engine, self.counter, &self.freed)?);
         Ok(())
     }
 

@@ -1,11 +1,12 @@
 //! What friends put inside the ratchet.
 
 use pingpong_protocol::Token;
+use serde::{Deserialize, Serialize};
 
 /// The plaintext of one ratchet message: a kind, perhaps a time, then a body.
 ///
 /// A kind that this version does not know is stored whole, for a later one to show.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Content {
     pub(crate) kind: u8,
     pub(crate) body: Vec<u8>,
@@ -23,8 +24,14 @@ impl Content {
     pub(crate) const ANSWER: u8 = 1;
     /// UTF-8, as a history holds it. The kinds up to [`Self::POST`] are [`Payload`](crate::payload::Payload)s.
     pub(crate) const TEXT: u8 = 2;
-    /// A [`Post`](crate::post::Post).
-    pub(crate) const POST: u8 = 19;
+    /// A [`Post`](crate::wire::Post) between friends.
+    pub(crate) const POST: u8 = 17;
+    /// A group's tag, and a [`GroupMessage`](crate::wire::GroupMessage).
+    pub(crate) const GROUP: u8 = 18;
+    /// A [`PersonMessage`](crate::wire::PersonMessage).
+    pub(crate) const PERSON: u8 = 19;
+    /// A [`SyncMessage`](crate::wire::SyncMessage).
+    pub(crate) const SYNC: u8 = 20;
     /// Takes the place of a message in a history. No friend can send it, since it has [`HAS_TIME`].
     pub(crate) const DELETED: u8 = 255;
 

@@ -11,7 +11,7 @@ use std::{
 
 use pingpong_protocol::{
     CATCH_UP_PER_REQUEST, Claim, FromEntry, Lane, LaneRequest, Lanes, Malformed, Parameters,
-    PerLane, Refusal, Reply, Request, WINDOW, Welcome, apply_digest,
+    PerLane, Refusal, Reply, Request, WINDOW, Welcome,
 };
 use rand::{CryptoRng, RngExt};
 
@@ -334,9 +334,8 @@ impl Session {
             queues[lane as usize].answered(sent, &reply[lane], events);
         }
         events.push(FrameEvent::Served {
-            announced: lanes.map(|lane, sizes| {
-                apply_digest(sizes, &mut progress.slots[lane], reply[lane].digest)
-            }),
+            announced: lanes
+                .map(|lane, sizes| reply[lane].advance(sizes, &mut progress.slots[lane])),
             catch_up_reads: progress.catch_up_reads + in_later_frames,
         });
         self.failing = false;

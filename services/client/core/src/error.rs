@@ -4,7 +4,7 @@
 
 use crate::{
     InvitationError, MessageId, MessageState,
-    limits::{MAX_FILE_BYTES, MAX_GROUP_TEXT_BYTES, MAX_MEMBERS, MAX_OPEN_FILES, MAX_TEXT_BYTES},
+    limits::{MAX_DEVICES, MAX_FILE_BYTES, MAX_MEMBERS, MAX_OPEN_FILES, MAX_TEXT_BYTES},
     storage::StoreError,
 };
 
@@ -21,6 +21,8 @@ pub enum Error {
     File(#[from] FileError),
     #[error(transparent)]
     Message(#[from] MessageError),
+    #[error(transparent)]
+    Device(#[from] DeviceError),
     #[error("the message is too large: the limit is {MAX_TEXT_BYTES} bytes")]
     TooLong,
     #[error(transparent)]
@@ -51,6 +53,8 @@ pub enum ContactError {
     Removed(String),
     #[error("{0:?} is not your friend yet")]
     NotYetFriend(String),
+    #[error("no device of {0:?} is known here")]
+    NoDevice(String),
     #[error("{0:?} is a group, and this takes one friend")]
     IsGroup(String),
     /// `revoked` of them come free when the account next connects.
@@ -68,20 +72,52 @@ pub enum GroupError {
     NotAGroup(String),
     #[error("you are no longer in the group {0:?}")]
     Left(String),
-    #[error("only the owner of {group:?} can change its members")]
+    #[error("only the owner of {group:?} can do that")]
     NotOwner { group: String, owner: String },
-    #[error("no friend named {friend:?} is in the group {group:?}")]
+    #[error("only an admin of {group:?} can do that")]
+    NotAdmin { group: String, owner: String },
+    #[error("nobody named {friend:?} is in the group {group:?}")]
     NotAMember { friend: String, group: String },
-    #[error("only the owner of {group:?} can set when its messages disappear")]
-    NotOwnersTimer { group: String, owner: String },
     #[error("{friend:?} is in the group {group:?} already")]
     AlreadyMember { friend: String, group: String },
-    #[error("another member of {group:?} has the nickname {nickname:?}")]
+    #[error("a nickname cannot hold \"#\" or \" via \"")]
+    ReservedNickname,
+    #[error("{0:?} has chosen their own nickname")]
+    OwnNickname(String),
+    #[error("another member of {group:?} has the nickname {nickname:?}, or one that looks like it")]
     NicknameTaken { nickname: String, group: String },
     #[error("the group {0:?} would be too large: the limit is {MAX_MEMBERS} people")]
     Full(String),
-    #[error("the message is too large for a group: the limit is {MAX_GROUP_TEXT_BYTES} bytes")]
-    TooLong,
+    #[error(
+        "none of the other members of {0:?} is your friend any more, so nobody can pass a post on"
+    )]
+    CutOff(String),
+    #[error("the owner of {0:?} has not been heard from since the upgrade")]
+    NotUpgraded(String),
+    #[error("you have changed {0:?} as often as one member may")]
+    TooManyChanges(String),
+}
+
+/// A device cannot be linked or removed, or a backup made.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum DeviceError {
+    #[error("you have no device named {0:?}")]
+    Unknown(String),
+    #[error("you already have a device named {0:?}")]
+    NameTaken(String),
+    #[error("you have {MAX_DEVICES} devices, which is the limit")]
+    TooMany,
+    #[error("{0:?} is this device")]
+    IsThisOne(String),
+    #[error("this device is not linked yet")]
+    NotLinkedYet,
+    #[error("this device has been removed, so it only shows its history")]
+    Removed,
+    #[error("this account is in use, and only a new one can be linked")]
+    InUse,
+    #[error("that is not the passphrase of your first backup, which all later ones need too")]
+    OtherPassphrase,
 }
 
 /// A message cannot be answered, changed or looked for so.

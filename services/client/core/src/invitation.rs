@@ -50,6 +50,10 @@ pub enum InvitationError {
     Newer(u8),
     #[error("the invitation is for another cluster")]
     Foreign,
+    #[error("that link is for a new device of its maker's, and not for a friend")]
+    ForDevice,
+    #[error("that link is for a friend, and not for a new device")]
+    ForFriend,
     #[error("that is your own invitation")]
     Own,
     /// With the name that it was accepted under, unless that friend has been removed since.
@@ -114,9 +118,17 @@ impl Invitation {
         }
     }
 
+    /// A link for a device is made for this name in place of the cluster's, so that it never passes for a friend's.
+    pub(crate) fn device_scope(cluster: &str) -> String {
+        format!("devices on\0{cluster}")
+    }
+
     fn decode(code: &str) -> Result<Self, InvitationError> {
-        let body = body(code).ok_or(InvitationError::Mangled)?;
-        let mut reader = Reader::new(&body);
+        Self::from_bytes(&body(code).ok_or(InvitationError::Mangled)?)
+    }
+
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self, InvitationError> {
+        let mut reader = Reader::new(bytes);
         match reader.u8()? {
             FORMAT => {}
             other => return Err(InvitationError::Newer(other)),
@@ -140,7 +152,7 @@ impl Invitation {
         blake3::derive_key("pingpong v1 invitation fingerprint", &self.encode())
     }
 
-    fn encode(&self) -> Vec<u8> {
+    pub(crate) fn encode(&self) -> Vec<u8> {
         let mut bytes = vec![FORMAT];
         bytes.extend(self.cluster);
         self.token.encode(&mut bytes);

@@ -42,10 +42,36 @@ secret_keys! {
     pub FileKey;
     /// The dummy reads of one run of a client follow from this.
     pub ReadSeed;
+    /// A person's signing key, which all their devices have. Groups know them by it.
+    pub IdentitySecret;
+    /// Follows from the backups' passphrase, and is on no disk.
+    pub RecoverySecret;
+    /// For what is sealed between devices. Their friends know its public half.
+    pub(crate) SealingSecret;
     /// Chosen by an invitee. Both directions' key schedules follow from it.
     pub(crate) PairKey;
     /// What every holder of an invitation link knows, and nobody else.
     pub(crate) InvitationSecret;
+}
+
+impl SealingSecret {
+    pub(crate) fn derive(purpose: &str, material: &[u8]) -> Self {
+        blake3::derive_key(purpose, material).into()
+    }
+
+    pub(crate) fn public(&self) -> [u8; 32] {
+        account_public_key(self.expose())
+    }
+}
+
+impl RecoverySecret {
+    pub(crate) fn signing(&self) -> Zeroizing<[u8; 32]> {
+        blake3::derive_key("pingpong v3 recovery, to sign", self.expose()).into()
+    }
+
+    pub(crate) fn sealing(&self) -> SealingSecret {
+        SealingSecret::derive("pingpong v3 recovery, to open", self.expose())
+    }
 }
 
 /// What an account makes tokens with.

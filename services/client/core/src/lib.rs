@@ -20,37 +20,43 @@ mod content;
 mod enclave;
 mod engine;
 mod error;
+mod event;
 pub mod frames;
 mod invitation;
 mod keys;
 mod limits;
 pub mod names;
 pub mod pacing;
-mod parsing;
 mod payload;
 mod pir;
-mod post;
 mod records;
+mod roster;
+mod signatures;
 mod status;
 pub mod storage;
 pub mod text;
 mod traffic;
+mod wire;
 
 pub use account::{
-    Download, Erasure, Inputs, MAX_UNASKED_BYTES_PER_DAY, MAX_UNASKED_FILE_BYTES, NewFile,
+    Download, Erasure, Inputs, MAX_UNASKED_BYTES_PER_DAY, MAX_UNASKED_FILE_BYTES, NewFile, Reach,
     Transaction, View,
 };
-pub use client::{Client, Event, Poll};
+pub use client::{Client, Poll};
 pub use enclave::EnclaveScheduler;
-pub use error::{ContactError, Error, FileAction, FileError, GroupError, MessageError};
+pub use error::{
+    ContactError, DeviceError, Error, FileAction, FileError, GroupError, MessageError,
+};
+pub use event::Event;
 pub use invitation::InvitationError;
-pub use keys::{AccountSecret, FileKey, ReadSeed};
-pub use limits::{MAX_FILE_BYTES, MAX_GROUP_TEXT_BYTES, MAX_LIFETIME, MAX_MEMBERS, MAX_TEXT_BYTES};
+pub use keys::{AccountSecret, FileKey, IdentitySecret, ReadSeed, RecoverySecret};
+pub use limits::{MAX_DEVICES, MAX_FILE_BYTES, MAX_LIFETIME, MAX_MEMBERS, MAX_TEXT_BYTES};
 pub use pir::PirScheduler;
 pub use records::Tag;
 pub use records::{
-    Attachment, Author, Contact, ContactId, Direction, FriendId, Member, Message, MessageId,
-    MessageKind, MessageState, Notice, OutboxId, QueueReason, Reaction, Standing, Verification,
+    Attachment, Author, Contact, ContactId, Device, DeviceEvent, DeviceState, Direction, FriendId,
+    Member, Message, MessageId, MessageKind, MessageState, Notice, OutboxId, QueueReason, Reaction,
+    Standing, Verification,
 };
 pub use status::{Attested, Connection, RingStatus, Session, Status};
 pub use traffic::{bytes_per_day, file_bytes_per_cell};

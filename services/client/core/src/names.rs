@@ -41,6 +41,13 @@ pub(crate) fn key(name: &str) -> Option<String> {
     (!words.is_empty()).then(|| words.join(" "))
 }
 
+/// The same for names that could be taken for each other, such as one with a Cyrillic `а`. Unicode's
+/// table of confusables goes first, since it knows that `I` looks like `l`.
+pub(crate) fn look(name: &str) -> String {
+    let skeleton = |name: &str| String::from_iter(unicode_security::skeleton(name));
+    skeleton(&key(&skeleton(name)).unwrap_or_default()).replace('i', "l")
+}
+
 /// Whether a name is safe to show. One that a friend sends is asked no more than this.
 pub(crate) fn is_valid(name: &str) -> bool {
     let fits = (1..=MAX_NAME_CHARS).contains(&name.chars().count());

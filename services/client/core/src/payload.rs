@@ -1,4 +1,5 @@
-//! What friends say about files and groups, inside the ratchet. Each starts with a tag.
+//! What friends say about files inside the ratchet, and what a home of an earlier schema has queued
+//! about groups. Each starts with a tag.
 
 use bytes::BufMut;
 use pingpong_protocol::Malformed;
@@ -6,17 +7,17 @@ use winnow::{
     Parser,
     binary::{le_u8, le_u16, le_u32, length_repeat, length_take},
     combinator::{cond, seq},
-    token::rest,
+    error::ContextError,
+    token::{rest, take},
 };
 
 use crate::{
     content::Content,
     keys::FileKey,
-    limits::{MAX_FILE_BYTES, MAX_GROUP_TEXT_BYTES, MAX_MEMBERS},
+    limits::{MAX_FILE_BYTES, MAX_MEMBERS},
     names,
-    parsing::{array, lifetime, malformed, utf8},
-    post::{Post, Text},
     records::Tag,
+    wire::OWNER,
 };
 
 /// Also the kind of a file's line in the history.
@@ -27,23 +28,16 @@ const FILE_WITHDRAWN: u8 = 5;
 pub(crate) const FILE_DECLINED: u8 = 6;
 const GROUP_WELCOME: u8 = 7;
 const GROUP_ROSTER: u8 = 8;
-/// This and [`GROUP_TEXT`] hold a bare text. Only a home of an earlier schema has them queued.
-const GROUP_RELAYED_TEXT: u8 = 9;
+const GROUP_RELAY: u8 = 9;
 const GROUP_END: u8 = 10;
-const GROUP_TEXT: u8 = 11;
+const GROUP_POST: u8 = 11;
 const GROUP_LEAVE: u8 = 12;
 const FILE_OFFER: u8 = 13;
 pub(crate) const FILE_POSTPONED: u8 = 14;
 const FILE_ACCEPTED: u8 = 15;
 const TIMED_FILE_OFFER: u8 = 16;
-const GROUP_RELAY: u8 = 17;
-const GROUP_POST: u8 = 18;
 
-/// The kinds that start with a group's tag and the number of a post's author.
-pub(crate) const RELAYS: [u8; 2] = [GROUP_RELAY, GROUP_RELAYED_TEXT];
-
-/// The owner of a group has this number, and no nickname.
-pub(crate) const OWNER: u32 = 0;
+const MAX_GROUP_TEXT_BYTES: usize = 4096;
 
 /// The number and nickname of every member but the owner.
 pub(crate) type Roster = Vec<(u32, String)>;
@@ -93,7 +87,7 @@ pub(crate) enum FromOwner<'a> {
     Roster(Roster),
     Relay {
         author: u32,
-        post: Post<'a>,
+        text: &'a str,
     },
     /// The recipient is no longer a member.
     End,
@@ -101,7 +95,7 @@ pub(crate) enum FromOwner<'a> {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum ToOwner<'a> {
-    Post(Post<'a>),
+    Post(&'a str),
     Leave,
 }
 
@@ -144,14 +138,14 @@ impl<'a> Payload<'a> {
                 put_roster(roster, &mut body);
                 GROUP_ROSTER
             }
-            Self::FromOwner(FromOwner::Relay { author, post }) => {
+            Self::FromOwner(FromOwner::Relay { author, text }) => {
                 body.put_u32_le(*author);
-                post.encode(&mut body);
+                body.put_slice(text.as_bytes());
                 GROUP_RELAY
             }
             Self::FromOwner(FromOwner::End) => GROUP_END,
-            Self::ToOwner(ToOwner::Post(post)) => {
-                post.encode(&mut body);
+            Self::ToOwner(ToOwner::Post(text)) => {
+                body.put_slice(text.as_bytes());
                 GROUP_POST
             }
             Self::ToOwner(ToOwner::Leave) => GROUP_LEAVE,
@@ -159,9 +153,9 @@ impl<'a> Payload<'a> {
         Content::new(kind, body)
     }
 
-    /// `None` for a text or a post, and for a kind that this version does not know.
+    /// `None` for any other kind.
     pub(crate) fn decode(content: &'a Content) -> Result<Option<(Tag, Self)>, Malformed> {
-        if !(INLINE_OFFER..=GROUP_POST).contains(&content.kind) {
+        if !(INLINE_OFFER..=TIMED_FILE_OFFER).contains(&content.kind) {
             return Ok(None);
         }
         let mut input = &content.body[..];
@@ -192,7 +186,7 @@ fn payload<'a>(kind: u8, input: &mut &'a [u8]) -> winnow::Result<Payload<'a>> {
             size: file_size,
             number: le_u32,
             key: array::<32>.map(FileKey::from),
-            lifetime: cond(kind == TIMED_FILE_OFFER, lifetime).map(Option::flatten),
+            lifetime: cond(kind == TIMED_FILE_OFFER, le_u32),
             name: rest.try_map(utf8),
         })
         .map(Payload::Offer)
@@ -216,15 +210,23 @@ fn payload<'a>(kind: u8, input: &mut &'a [u8]) -> winnow::Result<Payload<'a>> {
             }))
         }
         GROUP_ROSTER => Ok(Payload::FromOwner(FromOwner::Roster(roster(input)?))),
-        GROUP_RELAY | GROUP_RELAYED_TEXT => (le_u32, rest.try_map(|bytes| group_post(kind, bytes)))
-            .map(|(author, post)| Payload::FromOwner(FromOwner::Relay { author, post }))
+        GROUP_RELAY => (le_u32, group_text)
+            .map(|(author, text)| Payload::FromOwner(FromOwner::Relay { author, text }))
             .parse_next(input),
         GROUP_END => Ok(Payload::FromOwner(FromOwner::End)),
-        GROUP_POST | GROUP_TEXT => (rest.try_map(|bytes| group_post(kind, bytes)))
-            .map(|post| Payload::ToOwner(ToOwner::Post(post)))
-            .parse_next(input),
+        GROUP_POST => Ok(Payload::ToOwner(ToOwner::Post(group_text(input)?))),
         _ => Ok(Payload::ToOwner(ToOwner::Leave)),
     }
+}
+
+/// A failed check is the error's cause. With no cause, the input ran out.
+fn malformed(error: &ContextError) -> Malformed {
+    let cause = error.cause().and_then(|cause| cause.downcast_ref());
+    cause.copied().unwrap_or(Malformed::TOO_SHORT)
+}
+
+fn array<const N: usize>(input: &mut &[u8]) -> winnow::Result<[u8; N]> {
+    take(N).try_map(<[u8; N]>::try_from).parse_next(input)
 }
 
 fn file_size(input: &mut &[u8]) -> winnow::Result<u32> {
@@ -258,12 +260,17 @@ fn roster(input: &mut &[u8]) -> winnow::Result<Roster> {
     length_repeat(le_u8.try_map(check), owned).parse_next(input)
 }
 
-fn group_post(kind: u8, bytes: &[u8]) -> Result<Post<'_>, Malformed> {
-    match kind {
-        GROUP_RELAY | GROUP_POST => Post::decode(bytes, MAX_GROUP_TEXT_BYTES),
-        _ if bytes.len() > MAX_GROUP_TEXT_BYTES => Err(Malformed("the text is too long")),
-        _ => utf8(bytes).map(|text| Post::Text(Text::untagged(text))),
-    }
+fn group_text<'a>(input: &mut &'a [u8]) -> winnow::Result<&'a str> {
+    let check = |text: &'a str| {
+        (text.len() <= MAX_GROUP_TEXT_BYTES)
+            .then_some(text)
+            .ok_or(Malformed("the text is too long for a group"))
+    };
+    rest.try_map(utf8).try_map(check).parse_next(input)
+}
+
+fn utf8(bytes: &[u8]) -> Result<&str, Malformed> {
+    str::from_utf8(bytes).map_err(|_| Malformed("it is not UTF-8"))
 }
 
 #[cfg(test)]
@@ -282,10 +289,6 @@ mod tests {
         })
     }
 
-    fn text(text: &str) -> Post<'_> {
-        Post::Text(Text::untagged(text))
-    }
-
     #[test]
     fn every_payload_keeps_its_bytes_and_reads_back() {
         let roster = vec![(2, "é".to_owned())];
@@ -296,7 +299,7 @@ mod tests {
         };
         let relay = FromOwner::Relay {
             author: 2,
-            post: text("hi"),
+            text: "hi",
         };
         let part = Payload::Part {
             position: 1,
@@ -329,13 +332,9 @@ mod tests {
                 8,
                 "01020000000200c3a9",
             ),
-            (Payload::FromOwner(relay), 17, "0200000000000000006869"),
+            (Payload::FromOwner(relay), 9, "020000006869"),
             (Payload::FromOwner(FromOwner::End), 10, ""),
-            (
-                Payload::ToOwner(ToOwner::Post(text("hi"))),
-                18,
-                "00000000006869",
-            ),
+            (Payload::ToOwner(ToOwner::Post("hi")), 11, "6869"),
             (Payload::ToOwner(ToOwner::Leave), 12, ""),
         ] {
             let content = payload.encode(TAG);
@@ -356,7 +355,7 @@ mod tests {
             Payload::FromOwner(FromOwner::Roster(crowd.collect())),
             Payload::FromOwner(FromOwner::Roster(vec![(1, "\u{1b}[2J".into())])),
             Payload::FromOwner(FromOwner::Roster(vec![(OWNER, "a".into())])),
-            Payload::ToOwner(ToOwner::Post(text(&long))),
+            Payload::ToOwner(ToOwner::Post(&long)),
         ] {
             assert!(Payload::decode(&payload.encode(TAG)).is_err());
         }
@@ -382,29 +381,13 @@ mod tests {
             (GROUP_ROSTER, "0102000000ffff61", short),
             (GROUP_ROSTER, "01000000000100ff", not_utf8),
             (GROUP_ROSTER, "0100000000010061", not_allowed),
-            (GROUP_TEXT, &long, "the text is too long"),
+            (GROUP_POST, &long, "the text is too long for a group"),
         ] {
             let content = content(kind, after_tag);
             assert_eq!(Payload::decode(&content), Err(Malformed(reason)));
         }
         let no_tag = Content::new(GROUP_END, vec![0; 7]);
         assert_eq!(Payload::decode(&no_tag), Err(Malformed::TOO_SHORT));
-    }
-
-    #[test]
-    fn a_bare_text_that_an_earlier_schema_queued_is_a_post_with_no_tag() {
-        let (author, post) = (2, text("hi"));
-        for (kind, after_tag, payload) in [
-            (
-                9,
-                "020000006869",
-                Payload::FromOwner(FromOwner::Relay { author, post }),
-            ),
-            (11, "6869", Payload::ToOwner(ToOwner::Post(post))),
-        ] {
-            let content = content(kind, after_tag);
-            assert_eq!(Payload::decode(&content), Ok(Some((TAG, payload))));
-        }
     }
 
     #[test]

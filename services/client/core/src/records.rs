@@ -61,14 +61,64 @@ pub enum Verification {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Member {
-    /// The local name, if it is a friend and we know which. Only the owner knows of the others.
+    /// The local name, if it is a friend.
     pub name: Option<String>,
-    /// What the other members see. The owner, whom all know, has none.
+    /// What the other members see. The owner has none until they choose one.
     pub nickname: Option<String>,
     /// Whether it is this account.
     pub is_you: bool,
-    /// Whether it made the group, and relays for it.
+    /// Whether it made the group.
     pub is_owner: bool,
+    /// Whether it can add and remove members.
+    pub is_admin: bool,
+    /// The friend who passes our posts on to it, unless it is a friend itself or cut off.
+    pub via: Option<String>,
+    /// Whether it has offered to be friends, and we have not.
+    pub has_offered: bool,
+    /// Whether we have, and wait for it.
+    pub is_offered: bool,
+}
+
+/// One of the user's devices.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Device {
+    /// No friend learns it.
+    pub name: String,
+    /// Whether this home is its.
+    pub is_this_one: bool,
+    /// When it was linked. `None` for the first, and while its link has not been taken.
+    pub added: Option<SystemTime>,
+    /// How far it has come.
+    pub state: DeviceState,
+}
+
+/// Whether a device speaks for its person.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum DeviceState {
+    /// Not yet: the two devices have not both been online since the link was made.
+    Linking,
+    /// It does.
+    Linked,
+    /// No longer. Another device has removed it, or had taken its link first.
+    Removed,
+}
+
+/// Something that happened to one of the user's devices, which may be this one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum DeviceEvent {
+    /// This device has been linked, and its friends and groups follow.
+    Joined,
+    /// The device of this name has.
+    Linked(String),
+    /// The device of this name has been removed.
+    Removed(String),
+    /// This one has, or its link was used already.
+    ShutOut,
 }
 
 /// One message of a conversation.
@@ -101,6 +151,10 @@ pub struct Message {
     pub reactions: Vec<Reaction>,
     /// How long it lasts, if it disappears.
     pub lifetime: Option<Duration>,
+    /// Orders its conversation, with the id for ties. It is the same for everybody in a group.
+    pub position: i64,
+    /// Whether a post that somebody else has seen is missing just before it.
+    pub follows_gap: bool,
     /// When it disappears. `None` while it is still on its way.
     pub expires: Option<SystemTime>,
 }
@@ -120,7 +174,7 @@ pub struct Reaction {
 impl Message {
     /// Whether it arrived a minute or more after it was written.
     pub fn is_late(&self) -> bool {
-        self.written + Duration::from_secs(60) <= self.time
+        self.direction == Direction::In && self.written + Duration::from_secs(60) <= self.time
     }
 }
 
@@ -147,21 +201,21 @@ pub enum MessageKind {
 #[serde(tag = "event", rename_all = "snake_case")]
 #[allow(missing_docs, reason = "each variant explains its fields")]
 pub enum Notice {
-    /// The owner added a member.
+    /// A member was added.
     Added { name: String },
-    /// A member is gone. Only the owner can tell this from a removal.
+    /// A member has left.
     Left { name: String },
-    /// This user, the owner, removed a member.
+    /// An admin removed a member.
     Removed { name: String },
     /// A member has a new nickname.
     Renamed { from: String, to: String },
-    /// The owner added this user.
+    /// This friend added the user.
     AddedYou { owner: String },
-    /// The owner removed this user, or ended the group.
+    /// An admin removed this user, or the owner ended the group.
     RemovedYou { owner: String },
     /// This user left, or ended their own group.
     YouLeft,
-    /// This user removed the owner as a friend, and so left.
+    /// This user removed their only friend in the group, and so left.
     OwnerRemoved,
     /// Somebody, or with no name this user, has set how many seconds new messages last.
     Timer {
@@ -170,6 +224,21 @@ pub enum Notice {
     },
     /// A friend whom the user had verified has been invited again, and so has another key.
     KeyChanged { name: String },
+    /// A member, or with no name this user, has become an admin or ceased to be one.
+    Admin {
+        name: Option<String>,
+        is_admin: bool,
+    },
+    /// The member who passed posts between this user and that member has gone.
+    CutOff { name: String },
+    /// A member would like to be friends.
+    FriendshipOffered { name: String },
+    /// A friend has linked a device.
+    DeviceLinked { name: String },
+    /// A friend has removed one.
+    DeviceRemoved { name: String },
+    /// A friend has restored a backup, which shuts all their earlier devices out.
+    Restored { name: String },
 }
 
 /// Who wrote a post in a group.
@@ -178,11 +247,11 @@ pub enum Notice {
 pub enum Author {
     /// The friend with this local name.
     Friend(String),
-    /// Another member, by the owner's word alone. Never show the nickname as if it were a friend's name.
+    /// A member who is no friend. Never show the nickname as if it were a friend's name.
     Relayed {
         /// `None` if the member was not on the roster.
         nickname: Option<String>,
-        /// The owner's local name.
+        /// The local name of the friend who passed it on.
         owner: String,
     },
 }
@@ -289,6 +358,8 @@ pub enum QueueReason {
     /// The friend has other messages from us than this home has written, so a second copy of it
     /// has been online. Nothing more goes to them without a new invitation.
     OutOfStep,
+    /// It was written on another device, which has not reported it sent.
+    OtherDevice,
     /// Only for its turn.
     InTurn,
 }

@@ -4,16 +4,20 @@
 //! does not hold it, but reads the rows that it needs. It never writes: it collects [`Changes`], and
 //! sees its own while it does.
 
+mod groups;
 mod history;
 mod memory;
+mod people;
 mod rows;
 mod table;
 
 use std::error::Error;
 
 pub use self::{
+    groups::*,
     history::*,
     memory::MemoryStore,
+    people::*,
     rows::*,
     table::{Page, Row, Table, TableChanges},
 };
@@ -27,6 +31,9 @@ pub enum StoreError {
     /// A row does not hold what its table should.
     #[error("a record is damaged")]
     Damaged(#[from] serde_json::Error),
+    /// As [`Self::Damaged`], for a record in another encoding.
+    #[error("a record is damaged")]
+    Undecodable,
     /// A row that another one names is not there.
     #[error("a record is missing")]
     Missing,
@@ -106,6 +113,12 @@ macro_rules! tables {
 }
 
 tables! {
+    seen: SeenRow,
+    held: HeldRow,
+    links: LinkRow,
+    people: PersonRow,
+    amendments: AmendmentRow,
+    uploads: UploadRow,
     search_index: SearchRow,
     downloads: DownloadRow,
     file_parts: FilePartRow,

@@ -31,7 +31,7 @@ impl Home {
         self.read(|account| account.contact_id(name))
     }
 
-    /// Notes that the user has seen a conversation as far as this message. Nobody else learns it.
+    /// Notes that the user has seen a conversation as far as this message. No friend learns it.
     pub fn mark_read(&mut self, name: &str, up_to: MessageId) -> Result<(), Error> {
         // Only if there is news, so that a caller need not check and `has_changed` settles.
         if self.read(|account| account.has_unread(name, up_to))? {
@@ -40,7 +40,7 @@ impl Home {
         Ok(())
     }
 
-    /// Turns a conversation's notifications off, or on again. Nobody else learns it.
+    /// Turns a conversation's notifications off, or on again. No friend learns it.
     pub fn set_muted(&mut self, name: &str, is_muted: bool) -> Result<(), Error> {
         self.change(|account| account.set_muted(name, is_muted))
     }
@@ -50,14 +50,14 @@ impl Home {
         self.change(|account| account.set_verified(name, is_verified))
     }
 
-    /// Changes what a friend or a group is called here. Nobody else learns the new name.
+    /// Changes what a friend or a group is called here. No friend learns the new name.
     pub fn rename(&mut self, name: &str, new_name: &str) -> Result<(), Error> {
         self.change(|account| account.rename(name, new_name))
     }
 
     /// Makes a one-time link for the friend who will be called `name`.
     pub fn invite(&mut self, name: &str) -> Result<String, Error> {
-        self.change(|account| account.invite(&self.profile.parameters(), name))
+        self.change(|account| account.invite(name))
     }
 
     /// The link that was made for `name`, if no hello has come for it yet.
@@ -68,7 +68,7 @@ impl Home {
     /// As [`Self::invite`], but an unanswered invitation of that name is revoked and replaced.
     /// What is queued for the friend stays queued.
     pub fn invite_again(&mut self, name: &str) -> Result<String, Error> {
-        self.change(|account| account.invite_again(&self.profile.parameters(), name))
+        self.change(|account| account.invite_again(name))
     }
 
     /// Accepts a friend's link, and calls the friend `name`. The hello leaves when we are online.
@@ -81,9 +81,7 @@ impl Home {
         link: &str,
         rng: &mut impl CryptoRng,
     ) -> Result<(), Error> {
-        self.change_with(rng, |account| {
-            account.accept(&self.profile.parameters(), name, link)
-        })
+        self.change_with(rng, |account| account.accept(name, link))
     }
 
     /// Sixty digits that the friend also has, unless somebody swapped the link or took it first.

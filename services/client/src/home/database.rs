@@ -191,7 +191,7 @@ fn salt(path: &Path, access: Access) -> Result<Salt, Error> {
         .map_err(|error| StoreError::Other(Box::<hex::FromHexError>::new(error)).into())
 }
 
-fn open_failed(shown: &Path) -> impl FnOnce(OpenError) -> Error {
+pub(super) fn open_failed(shown: &Path) -> impl FnOnce(OpenError) -> Error {
     move |error| match error {
         OpenError::Newer(version) => Error::NewerSchema(shown.into(), version),
         OpenError::Sqlite(error) => error.into(),

@@ -52,7 +52,8 @@ impl Export {
             Err(Error::Database(_)) => return Err(not_an_export()),
             other => other?,
         };
-        let profile = exported_profile(&opened.database).ok_or_else(not_an_export)?;
+        let profile =
+            whole_profile(&opened.database, "retired = 'moved'").ok_or_else(not_an_export)?;
         let profile = Profile::from_json(profile.as_bytes())?;
         Ok(Self { opened, profile })
     }
@@ -168,6 +169,9 @@ impl Home {
         if self.read(|account| account.account_secret())? != self.secret {
             return Err(Error::Recovered(directory()));
         }
+        if self.database.setting(Setting::IsBackup)? == Some(true) {
+            return Err(Error::IsBackup(directory()));
+        }
         match self.retirement()? {
             None => Ok(()),
             Some(Retirement::Moved) => Err(Error::Moved(directory())),
@@ -193,9 +197,9 @@ impl Home {
     }
 }
 
-/// `None` unless the database is a whole exported account.
-fn exported_profile(database: &Connection) -> Option<String> {
-    let text = |query| database.query_row(query, [], |row| row.get::<_, String>(0));
+/// `None` unless the database is whole, and its account meets the SQL `condition`.
+pub(super) fn whole_profile(database: &Connection, condition: &str) -> Option<String> {
+    let text = |query: &str| database.query_row(query, [], |row| row.get::<_, String>(0));
     (text("PRAGMA integrity_check(1)").ok()).filter(|verdict| verdict == "ok")?;
-    text("SELECT profile FROM account WHERE retired = 'moved'").ok()
+    text(&format!("SELECT profile FROM account WHERE {condition}")).ok()
 }

@@ -10,10 +10,10 @@ use super::Home;
 use crate::error::{Error, file_failed};
 
 impl Home {
-    /// Queues a copy of a file for a friend, who learns the last component of its path.
+    /// Queues a copy of a file for a friend or a group, who learn the last component of its path.
     pub fn send_file(&mut self, name: &str, path: &Path) -> Result<MessageId, Error> {
         // Before a pipe is waited for.
-        self.read(|account| account.find_friend(name))?;
+        self.read(|account| account.check_can_send(name))?;
         let file_name = path.file_name().unwrap_or_default().to_string_lossy();
         let file = File::open(path).map_err(file_failed(path))?;
         let metadata = file.metadata().map_err(file_failed(path))?;

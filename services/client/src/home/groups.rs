@@ -1,4 +1,4 @@
-//! Groups. Members talk only to the owner, who is a friend of each and passes everything on.
+//! Groups: their members, admins and names.
 
 use pingpong_client_core::Member;
 
@@ -17,8 +17,8 @@ impl Home {
         self.create_group_with(name, &[])
     }
 
-    /// Adds a friend to a group of ours, or changes their nickname. That is all that the other
-    /// members learn of them; without one it is `member 1`, `member 2` and so on.
+    /// Adds a friend to a group that we are an admin of, or changes their nickname. Until they choose
+    /// one themselves the others see that, or else `member 1`, `member 2` and so on.
     pub fn add_member(
         &mut self,
         group: &str,
@@ -28,9 +28,25 @@ impl Home {
         self.change(|account| account.add_member(group, friend, nickname))
     }
 
-    /// Takes a friend out of a group of ours, and drops those of their posts that wait to be relayed.
+    /// Takes a member out, by our name for them or their nickname. Only the owner can remove an admin.
     pub fn remove_member(&mut self, group: &str, friend: &str) -> Result<(), Error> {
         self.change(|account| account.remove_member(group, friend))
+    }
+
+    /// Makes a member of our own group an admin, who can add and remove others, or takes that back.
+    pub fn set_admin(&mut self, group: &str, member: &str, is_admin: bool) -> Result<(), Error> {
+        self.change(|account| account.set_admin(group, member, is_admin))
+    }
+
+    /// Sets what the other members of a group see us as.
+    pub fn set_nickname(&mut self, group: &str, nickname: &str) -> Result<(), Error> {
+        self.change(|account| account.set_nickname(group, nickname))
+    }
+
+    /// Offers friendship to a member, or to all, and returns how many were not friends yet. Each
+    /// who offers it too becomes a friend. Relayers can then tell which members are.
+    pub fn connect(&mut self, group: &str, member: Option<&str>) -> Result<usize, Error> {
+        self.change(|account| account.connect(group, member))
     }
 
     /// Leaves a group and keeps its history. If it is ours, that ends it for everybody.

@@ -6,6 +6,7 @@
 use std::ops::RangeInclusive;
 
 use argon2::{Algorithm, Argon2, Block, Params, Version};
+use pingpong_client_core::{RecoverySecret, storage::StoreError};
 use unicode_normalization::UnicodeNormalization;
 use zeroize::Zeroizing;
 
@@ -69,6 +70,21 @@ impl Key {
         let bytes = Zeroizing::new(hex::decode(text).ok()?);
         let (key, salt) = bytes.split_first_chunk()?;
         Some(Self(Secret::Argon2id((*key).into(), salt.try_into().ok()?)))
+    }
+
+    /// The recovery secret, with its salt. That is a new one unless it is given.
+    pub(super) fn recovery(
+        passphrase: &str,
+        salt: Option<Salt>,
+    ) -> Result<(RecoverySecret, Salt), Error> {
+        let key = match salt {
+            Some(salt) => Self::derive(passphrase, salt),
+            None => Some(Self::new(passphrase)?),
+        };
+        match key.map(|key| key.0) {
+            Some(Secret::Argon2id(key, salt)) => Ok(((*key).into(), salt)),
+            _ => Err(Error::Database(StoreError::Undecodable)),
+        }
     }
 
     /// For a scratch copy that nobody can open once this process has ended.

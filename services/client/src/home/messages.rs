@@ -52,18 +52,29 @@ impl Home {
         self.read(|account| account.search(query, within, limit))
     }
 
-    /// A number that changes when a message is edited, deleted or reacted to, so that what a
-    /// program shows is out of date.
+    /// A number that changes when a message is edited, deleted or reacted to, or a gap before one
+    /// opens or closes. What a program shows is then out of date.
     pub fn amendments(&self) -> Result<i64, Error> {
         self.read(|account| account.amendments())
     }
 
-    /// A whole conversation, oldest first.
+    /// A whole conversation, in the order in which it is shown.
     pub fn history(&self, name: &str) -> Result<Vec<Message>, Error> {
-        self.history_after(name, 0, usize::MAX)
+        self.history_from(name, None, usize::MAX)
     }
 
-    /// The first `limit` messages that follow the one with the id `after`, oldest first.
+    /// The first `limit` of those, or the first that follow the one with the id `after`.
+    pub fn history_from(
+        &self,
+        name: &str,
+        after: Option<MessageId>,
+        limit: usize,
+    ) -> Result<Vec<Message>, Error> {
+        self.read(|account| account.history_from(name, after, limit))
+    }
+
+    /// The first `limit` messages that came after the one with the id `after`, in the order of their
+    /// coming. In a group, or with several devices, a late one is shown above others that came earlier.
     pub fn history_after(
         &self,
         name: &str,
@@ -73,7 +84,7 @@ impl Home {
         self.read(|account| account.history_after(name, after, limit))
     }
 
-    /// The last `limit` messages, or the last that precede the id `before`, oldest first.
+    /// The last `limit` messages, or the last that precede the id `before`, as they are shown.
     pub fn history_before(
         &self,
         name: &str,
@@ -96,6 +107,11 @@ impl Home {
     /// One message as it stands now.
     pub fn message(&self, id: MessageId) -> Result<Option<Message>, Error> {
         self.read(|account| account.message(id))
+    }
+
+    /// The friend who has yet to get one of our posts, and is to pass it on to other members.
+    pub fn awaited_relayer(&self, message: &Message) -> Result<Option<String>, Error> {
+        self.read(|account| account.awaited_relayer(message))
     }
 
     /// What a queued message is waiting for. `None` for a message in any other state.

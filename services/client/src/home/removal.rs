@@ -20,6 +20,7 @@ impl Home {
             let bulk = self.dry_run(|account| account.remove(name))?;
             self.database.clear_in_steps(&bulk.file_parts)?;
             self.database.clear_in_steps(&bulk.messages)?;
+            self.database.clear_in_steps(&bulk.seen)?;
         }
         self.change(|account| account.remove(name))?;
         self.erase_leftovers(BUSY_TIMEOUT)

@@ -16,6 +16,8 @@ pub enum Setting {
     Downloads,
     /// Why this copy must not go online: `moved` or `old copy`.
     Retired,
+    /// Whether this is a backup, which is only ever restored.
+    IsBackup,
 }
 
 impl Setting {
@@ -25,6 +27,7 @@ impl Setting {
             Self::Proxy => "proxy",
             Self::Downloads => "downloads",
             Self::Retired => "retired",
+            Self::IsBackup => "is_backup",
         }
     }
 }

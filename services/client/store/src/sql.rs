@@ -30,6 +30,11 @@ pub trait SqlRow: Row {
     fn key_values(key: Self::Key) -> Vec<Value>;
     #[doc(hidden)]
     fn condition(filter: &Self::Filter) -> Condition;
+    /// The column that has the row's [rank](Row::rank) under this filter.
+    #[doc(hidden)]
+    fn rank_column(_filter: &Self::Filter) -> Option<&'static str> {
+        None
+    }
 }
 
 impl<R: SqlRow> Table<R> for Database {
@@ -44,7 +49,10 @@ impl<R: SqlRow> Table<R> for Database {
             Page::Last(limit) => ("DESC", limit),
         };
         let (condition, mut values) = R::condition(filter);
-        let order = key_columns::<R>(&format!(" {direction}, "));
+        let columns = R::rank_column(filter)
+            .into_iter()
+            .chain(R::COLUMNS[..R::KEY_COLUMNS].iter().copied());
+        let order = Vec::from_iter(columns).join(&format!(" {direction}, "));
         values.push(i64::try_from(limit).unwrap_or(i64::MAX).into());
         let rest = format!("{condition} ORDER BY {order} {direction} LIMIT ?");
         select(&self.0, &rest, values).map_err(store_error)

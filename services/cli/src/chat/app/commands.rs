@@ -1,7 +1,7 @@
 //! What each command does.
 
 use anyhow::{Context, bail};
-use pingpong_client::{MessageId, MessageState, Verification};
+use pingpong_client::{Member, MessageId, MessageState, Verification, names};
 
 use super::{App, Effect, Outcome};
 use crate::{
@@ -72,6 +72,26 @@ impl App {
             }
             Verb::Add => self.add_member(argument)?,
             Verb::Kick => self.home.remove_member(&self.name()?, argument)?,
+            Verb::Admin => {
+                let group = self.name()?;
+                let is_it = |it: &Member| names::same(groups::member_name(it), argument);
+                let is_admin = self
+                    .home
+                    .members(&group)?
+                    .iter()
+                    .any(|it| is_it(it) && it.is_admin);
+                self.home.set_admin(&group, argument, !is_admin)?;
+            }
+            Verb::Nick => self.home.set_nickname(&self.name()?, argument)?,
+            Verb::Befriend => {
+                let member = Some(argument).filter(|it| !it.is_empty());
+                self.state
+                    .inform(groups::offered(self.home.connect(&self.name()?, member)?));
+            }
+            Verb::Devices => self.show_devices()?,
+            Verb::Device => self.link_device(argument)?,
+            Verb::Unlink => self.ask_to_unlink(argument),
+            Verb::Backup => self.ask_for_backup(argument)?,
             Verb::Members => self.show_members()?,
             Verb::Leave => self.ask_to_leave()?,
             Verb::Status => self.show_status()?,
@@ -86,6 +106,7 @@ impl App {
     pub(super) fn confirm(&mut self, question: &Question) -> anyhow::Result<()> {
         match *question {
             Question::Remove(ref name) => self.home.remove(name)?,
+            Question::Unlink(ref name) => self.home.remove_device(name)?,
             Question::Leave(ref name) => self.home.leave_group(name)?,
             Question::Delete { id, for_all: true } => self.home.delete_for_all(id)?,
             Question::Delete { id, .. } => self.home.delete(id)?,
@@ -139,19 +160,27 @@ impl App {
     fn show_invitation(&mut self, name: &str) -> anyhow::Result<()> {
         let link = self.home.invitation(name)?;
         let link = link.context("this conversation has no unanswered invitation")?;
-        let invitation = Invitation {
+        self.show_link(Invitation {
             name: name.into(),
-            code: match self.state.is_ascii {
-                true => "The QR code needs a UTF-8 locale.".into(),
-                false => qr_code(&link)?,
-            },
+            is_for_device: false,
+            code: self.code_of(&link)?,
             link,
-        };
+        });
+        Ok(())
+    }
+
+    pub(super) fn show_link(&mut self, invitation: Invitation) {
         self.state.dialog = Some(Dialog::Invitation {
             invitation,
             code_only: false,
         });
-        Ok(())
+    }
+
+    pub(super) fn code_of(&self, link: &str) -> anyhow::Result<String> {
+        match self.state.is_ascii {
+            true => Ok("The QR code needs a UTF-8 locale.".into()),
+            false => qr_code(link),
+        }
     }
 
     fn accept(&mut self, argument: &str) -> anyhow::Result<()> {

@@ -10,8 +10,7 @@ use crate::{
         input::{Action, KEYS},
         state::{Dialog, Link},
     },
-    groups::member_name,
-    message,
+    groups, message,
     status::{PIR_SERVER, progress, waiting},
     traffic::Traffic,
 };
@@ -107,21 +106,8 @@ impl App {
 
     pub(super) fn show_members(&mut self) -> anyhow::Result<()> {
         let name = self.name()?;
-        let members = self.home.members(&name)?.into_iter().map(|member| {
-            let role = if member.is_owner { "owner" } else { "member" };
-            let name = if member.is_you {
-                "you"
-            } else {
-                member_name(&member)
-            };
-            let who = match member.nickname.as_deref() {
-                Some(nickname) if nickname != name => {
-                    format!("{name}, whom the others see as {nickname}")
-                }
-                _ => name.into(),
-            };
-            (role, who)
-        });
+        let members = self.home.members(&name)?;
+        let members = members.iter().map(|member| ("", groups::describe(member)));
         self.show_page(&name, members);
         Ok(())
     }
@@ -174,7 +160,7 @@ impl App {
         Ok(())
     }
 
-    fn show_page(
+    pub(super) fn show_page(
         &mut self,
         title: &str,
         items: impl IntoIterator<Item = (&'static str, impl Into<String>)>,

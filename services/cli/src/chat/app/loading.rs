@@ -122,8 +122,7 @@ impl App {
                     self.state
                         .inform(format!("{name} is no longer in your list."));
                 }
-                Some(name) if is_amended => self.reload_pane(pane, &name)?,
-                Some(name) => self.load_pane(pane, &name)?,
+                Some(name) => self.load_pane(pane, &name, is_amended)?,
                 None => {}
             }
         }
@@ -147,43 +146,42 @@ impl App {
         Ok(conversation)
     }
 
-    /// Any message may have changed, or be gone.
-    fn reload_pane(&mut self, pane: usize, name: &str) -> anyhow::Result<()> {
-        let Some(first) = self.ids(pane).next() else {
-            return self.load_pane(pane, name);
-        };
-        let messages = self.home.history_after(name, first - 1, usize::MAX)?;
-        let entries = self.entries(name, messages)?;
-        self.state.panes[pane].conversation.replace(entries);
-        Ok(())
-    }
-
-    fn load_pane(&mut self, pane: usize, name: &str) -> anyhow::Result<()> {
+    /// If the history `is_amended`, any message may have changed or be gone.
+    fn load_pane(&mut self, pane: usize, name: &str, is_amended: bool) -> anyhow::Result<()> {
         let conversation = &self.state.panes[pane].conversation;
-        let last = conversation.entries().next_back().map(|entry| entry.id);
+        let Some(newest) = self.ids(pane).max() else {
+            let mut conversation = self.load_conversation(name)?;
+            conversation.mark_unread(0);
+            self.state.panes[pane].conversation = conversation;
+            return Ok(());
+        };
         let may_change = |entry: &&Entry| {
             let is_settled = matches!(
                 entry.state,
                 MessageState::Delivered | MessageState::Received
             );
-            !is_settled || matches!(entry.kind, Kind::File(_)) || Some(entry.id) == last
+            is_amended || !is_settled || matches!(entry.kind, Kind::File(_))
         };
-        let known = conversation.entries().filter(may_change);
-        let known: Option<Vec<_>> = known
-            .map(|entry| self.home.message(entry.id))
-            .collect::<Result<_, _>>()?;
-        match known.zip(last) {
-            Some((mut messages, last)) => {
-                messages.extend(self.home.history_after(name, last, usize::MAX)?);
-                let entries = self.entries(name, messages)?;
-                self.state.panes[pane].conversation.merge(entries);
-            }
-            // It was empty, or has been deleted and begun again.
-            None => {
-                let mut conversation = self.load_conversation(name)?;
-                conversation.mark_unread(0);
-                self.state.panes[pane].conversation = conversation;
-            }
+        let mut messages = Vec::new();
+        for entry in conversation.entries().filter(may_change) {
+            messages.extend(self.home.message(entry.id)?);
+        }
+        // A late one may belong above all that is loaded, and then scrolling finds it.
+        let top = conversation
+            .entries()
+            .next()
+            .filter(|_| conversation.has_older)
+            .map(Entry::place);
+        let newer = self
+            .home
+            .history_after(name, newest, usize::MAX)?
+            .into_iter();
+        messages.extend(newer.filter(|it| Some((it.position, it.id)) > top));
+        let entries = self.entries(name, messages)?;
+        let conversation = &mut self.state.panes[pane].conversation;
+        match is_amended {
+            true => conversation.replace(entries),
+            false => conversation.merge(entries),
         }
         Ok(())
     }
@@ -201,10 +199,21 @@ impl App {
             conversation.merge(older);
         }
         let has_unread = self.state.contact(&name).is_some_and(|c| c.unread > 0);
-        let last = self.ids(pane).next_back();
+        let last = self.ids(pane).max();
         let is_read = has_unread && self.is_in_sight(&name) && !self.copies.are_under_way();
         if let Some(last) = last.filter(|_| is_read) {
-            self.home.mark_read(&name, last)?;
+            // A late post that belongs further up would otherwise stay unread.
+            let later = self.home.history_after(&name, last, PAGE)?;
+            let top = self.state.panes[pane]
+                .conversation
+                .entries()
+                .next()
+                .map(Entry::place);
+            let above = later
+                .iter()
+                .take_while(|it| Some((it.position, it.id)) < top);
+            self.home
+                .mark_read(&name, above.last().map_or(last, |it| it.id))?;
             let contacts = self.state.contacts.iter_mut();
             contacts
                 .filter(|c| c.name == name)
@@ -289,6 +298,8 @@ impl App {
         };
         Ok(Entry {
             id: message.id,
+            position: message.position,
+            follows_gap: message.follows_gap,
             direction: message.direction,
             state: message.state,
             time: self.local_time(message.written),

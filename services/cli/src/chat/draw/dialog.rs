@@ -13,6 +13,7 @@ use crate::chat::{
     state::{Dialog, Invitation},
     text::{columns, paragraph, shown},
 };
+use crate::{backup::FIRST_BACKUP, devices::LINK_WARNING};
 
 const MAX_COLUMNS: u16 = 88;
 const BORDER: Margin = Margin::new(2, 1);
@@ -43,6 +44,16 @@ pub(super) fn draw(frame: &mut Frame<'_>, body: Rect, dialog: &Dialog) {
                 text,
                 "y yes · any other key no",
             );
+        }
+        Dialog::Passphrase(asked) => {
+            let advice = match (asked.is_new, &asked.first) {
+                (true, None) => FIRST_BACKUP,
+                (true, Some(_)) => "Type it again.",
+                (false, _) => "Type the passphrase of your backups.",
+            };
+            let text = format!("{advice}\n\n{}", "*".repeat(asked.typed.chars().count()));
+            let text = wrapped(&text, inner_columns(body), PLAIN);
+            draw_box(frame, body, "Backup", text, "Enter goes on · Esc cancels");
         }
         Dialog::Invitation {
             invitation,
@@ -110,11 +121,19 @@ fn draw_box(frame: &mut Frame<'_>, body: Rect, title: &str, text: Vec<Line<'_>>,
 
 /// It has no border, and nothing stands beside the link, so that a mouse selects only that.
 fn draw_invitation(frame: &mut Frame<'_>, body: Rect, invitation: &Invitation) {
-    let Invitation { name, link, code } = invitation;
-    let advice = format!(
-        "Give this link to {name} over a channel that you trust. Whoever accepts it first becomes \
-         that friend."
-    );
+    let Invitation {
+        name,
+        link,
+        code,
+        is_for_device,
+    } = invitation;
+    let advice = match is_for_device {
+        true => format!("On {name}, run: pingpong init --profile FILE --link LINK. {LINK_WARNING}"),
+        false => format!(
+            "Give this link to {name} over a channel that you trust. Whoever accepts it first \
+             becomes that friend."
+        ),
+    };
     let gap = || vec![Line::default()];
     let link = wrapped(link, body.width, ACCENT);
     let keys = wrapped(

@@ -47,6 +47,9 @@ fn row<'a>(bubble: &'a Bubble, part: Part, name: &str, width: usize) -> Line<'a>
             let day = entry.time.strftime("%a %-d %b %Y").to_string();
             return Line::styled(day, FAINT).centered();
         }
+        (Part::Missing, _) => {
+            return Line::styled(clipped(crate::message::GAP, width), CAUTION).centered();
+        }
         (Part::Unread, _) => {
             return Line::styled(format!("{:─^width$}", " new "), UNREAD.not_bold());
         }

@@ -20,6 +20,8 @@ use crate::chat::{
 fn entry(id: i64, state: MessageState, text: &str) -> Entry {
     let is_in = matches!(state, MessageState::Received | MessageState::Receiving);
     Entry {
+        position: 0,
+        follows_gap: false,
         quote: None,
         marks: String::new(),
         id,
@@ -108,7 +110,7 @@ fn a_conversation_shows_sides_times_ticks_unread_counts_and_progress() {
 #[test]
 fn what_holds_messages_up_is_said_once_under_the_last_of_them() {
     let held = |id, text| Entry {
-        obstacle: Some("no more can wait for this friend"),
+        obstacle: Some("no more can wait for this friend".into()),
         ..entry(id, MessageState::Queued, text)
     };
     let mut state = talking(vec![held(1, "first"), held(2, "second")]);

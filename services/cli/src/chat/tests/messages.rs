@@ -63,3 +63,26 @@ fn the_title_shows_the_settings_and_search_lists_what_it_finds() {
     seat.assert_shows("1 found");
     seat.assert_shows("Café at nine");
 }
+
+#[test]
+fn a_device_is_linked_listed_and_unlinked() {
+    let mut seat = seat();
+    seat.write("/device phone\n");
+    seat.assert_shows("On phone, run: pingpong init");
+    seat.key(KeyCode::Esc);
+    seat.write("/devices\n");
+    seat.assert_shows("phone: has not taken its link yet");
+    seat.key(KeyCode::Esc);
+    seat.write("/unlink Phone\ny");
+    assert_eq!(seat.app.home().devices().unwrap().len(), 1);
+}
+
+#[test]
+fn a_backups_passphrase_never_shows_and_must_be_the_same_twice() {
+    let mut seat = seat();
+    seat.write("/backup file\nsesame");
+    seat.assert_shows("******");
+    assert!(!seat.screen().contains("sesame") && seat.draft().is_empty());
+    seat.write("\nsesami\n");
+    seat.assert_shows("the two passphrases differ");
+}

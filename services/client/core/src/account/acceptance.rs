@@ -7,7 +7,7 @@ use super::Transaction;
 use crate::{
     error::{Error, FileAction, FileError},
     payload::Payload,
-    records::{ContactId, MessageId, MessageState, Tag},
+    records::{ContactId, MessageId, MessageState},
     storage::{FileRow, MessageRow, Messages, Row, StoreError, UnaskedRow},
 };
 
@@ -28,7 +28,7 @@ impl FileRow {
 impl Transaction<'_> {
     /// Takes a file that is [`Offered`](MessageState::Offered).
     pub fn accept_file(&mut self, id: MessageId) -> Result<(), Error> {
-        let (file, MessageRow { contact, state, .. }) = self.file_with_message(id)?;
+        let (file, MessageRow { state, .. }) = self.file_with_message(id)?;
         if state != MessageState::Offered {
             let action = FileAction::Accepted;
             return Err(FileError::WrongState { id, action, state }.into());
@@ -37,10 +37,11 @@ impl Transaction<'_> {
             return Err(FileError::NoRoom { missing_bytes }.into());
         }
         if file.size == 0 {
-            return Ok(self.set_state(id, MessageState::Received)?);
+            return Ok(self.file_is_whole(id)?);
         }
         self.set_state(id, MessageState::Receiving)?;
-        Ok(self.tell_friend(contact, file.tag, &Payload::Accepted)?)
+        let link = file.link.ok_or(StoreError::Missing)?;
+        Ok(self.tell_link(link, file.tag, &Payload::Accepted)?)
     }
 
     /// Whether a new file is taken without asking. If so it counts against the friend's day.
@@ -68,35 +69,8 @@ impl Transaction<'_> {
         Ok(is_admitted)
     }
 
-    /// The friend will not take our file yet, so its cells are given up.
-    pub(super) fn file_postponed(&mut self, friend: ContactId, tag: Tag) -> Result<(), StoreError> {
-        let Some(id) = self.outgoing_file(friend, tag, |file| file.outbox_id.is_some())? else {
-            return Ok(());
-        };
-        self.hold_back(friend, id)?;
-        self.raise_revision()?;
-        self.settle(id)
-    }
-
-    /// The friend has accepted a file that we held back.
-    pub(super) fn file_accepted(&mut self, friend: ContactId, tag: Tag) -> Result<(), StoreError> {
-        match self.outgoing_file(friend, tag, FileRow::is_postponed)? {
-            Some(id) => self.offer_file(friend, id),
-            None => Ok(()),
-        }
-    }
-
-    /// Keeps an outgoing file's bytes in the store. An outbox entry that the engine is never given
-    /// stands for them, so the file stays `queued` when its offer has been delivered.
-    pub(super) fn hold_back(&mut self, friend: ContactId, id: MessageId) -> Result<(), StoreError> {
-        self.queue_contents(friend, id)?;
-        self.update(id, |file: &mut FileRow| {
-            (file.key, file.outbox_id, file.transferred) = (None, None, 0);
-        })
-    }
-
     /// How many bytes the disk lacks for a file of this size, beside those that are on their way.
-    fn missing_room(&self, size: u32) -> Result<u64, StoreError> {
+    pub(super) fn missing_room(&self, size: u32) -> Result<u64, StoreError> {
         if self.room_for_files == u64::MAX {
             return Ok(0);
         }
@@ -109,18 +83,6 @@ impl Transaction<'_> {
         }
         // A file takes a quarter more in the database, and its size again in the download folder.
         Ok((to_come * 5 / 4 + whole).saturating_sub(self.room_for_files))
-    }
-
-    fn outgoing_file(
-        &self,
-        friend: ContactId,
-        tag: Tag,
-        wanted: fn(&FileRow) -> bool,
-    ) -> Result<Option<MessageId>, StoreError> {
-        let found = self.find_file(friend, tag, |file, message| {
-            message.state.is_undelivered() && wanted(file)
-        })?;
-        Ok(found.map(|(file, _)| file.message))
     }
 }
 
@@ -137,6 +99,7 @@ mod tests {
         let (store, [bob, eve]) = (MemoryStore::default(), [1, 2]);
         let admit = |friend, mebibytes: u32, minute: u64| {
             let inputs = Inputs {
+                cluster: pingpong_protocol::Parameters::new("test"),
                 now_ms: 60_000 * minute,
                 room_for_files: 1 << 30,
                 seed: [0; 32],

@@ -1,101 +1,107 @@
-//! Sorts what a friend has sent into history, files and groups.
+//! Sorts what has come by a link into history, files, people and groups.
 
-use super::{Transaction, files::Offered, posts::Speaker};
+use super::{Transaction, holding::Waiting};
 use crate::{
     content::Content,
-    limits::MAX_TEXT_BYTES,
     payload::Payload,
-    post::Post,
-    records::{ContactId, Message, MessageId, MessageState, Standing},
-    storage::StoreError,
+    records::{ContactId, MessageState, Tag},
+    storage::{LinkRole, LinkRow, OURSELVES, StoreError},
+    wire::{self, PersonMessage, Speaker, Written},
 };
-
-/// Something to tell the user, with the contact's name.
-pub(crate) enum Arrival {
-    Added(String, Box<Message>),
-    Changed(String, Box<Message>),
-    Standing(String, Standing),
-}
-
-/// What has become of a history.
-#[derive(Clone, Copy)]
-pub(super) enum Effect {
-    /// A text has come, or a file is whole or waits for the user.
-    Added(MessageId),
-    /// A message has been edited, deleted or reacted to.
-    Changed(MessageId),
-}
-
-impl Effect {
-    pub(super) fn message(self) -> MessageId {
-        let (Self::Added(id) | Self::Changed(id)) = self;
-        id
-    }
-
-    /// The message that the outbox entries of `post` stand for. A reaction is no part of its message.
-    pub(super) fn carried_by(effect: Option<Self>, post: Post<'_>) -> Option<MessageId> {
-        (effect.map(Self::message)).filter(|_| !matches!(post, Post::React(..)))
-    }
-}
 
 impl Transaction<'_> {
     /// Nothing in `content` can cause an error.
-    pub(super) fn receive(
-        &mut self,
-        friend: ContactId,
-        content: &Content,
-    ) -> Result<Option<Effect>, StoreError> {
-        use MessageState::{Delivered, Queued, Receiving, Sent};
-        let written = content.written;
-        let unreadable = Content::unreadable().written_at(written);
-        if content.kind == Content::POST {
-            return match Post::decode(&content.body, MAX_TEXT_BYTES) {
-                Ok(post) => self.apply_post(friend, &Speaker::default(), post, written),
-                Err(_) => self.keep(friend, unreadable),
-            };
+    pub(super) fn receive(&mut self, link: ContactId, content: &Content) -> Result<(), StoreError> {
+        let Some(link) = self
+            .get::<LinkRow>(link)?
+            .filter(|it| it.role == LinkRole::Device)
+        else {
+            return Ok(());
+        };
+        let (is_own, body) = (link.person == OURSELVES, &content.body[..]);
+        if content.kind == Content::SYNC
+            && let Some(news) = wire::decode(body).filter(|_| is_own)
+        {
+            return self.take_sync(link, news);
         }
-        let (tag, payload) = match Payload::decode(content) {
-            Ok(Some(decoded)) => decoded,
-            Ok(None) => return self.keep(friend, content.clone()),
-            Err(_) => return self.keep(friend, unreadable),
+        // It has taken a link of ours, and is not one of our devices.
+        if is_own && link.device.is_none() {
+            return Ok(());
+        }
+        let is_done = match (content.kind, content.written) {
+            (Content::POST, Some(time)) if !is_own => {
+                let written = Written {
+                    time,
+                    bytes: body.into(),
+                };
+                self.take_post(&link, link.person, &Speaker::default(), &written)?;
+                Some(true)
+            }
+            (Content::GROUP, time) => match wire::decode(body) {
+                Some((tag, message)) => Some(self.take_group_message(&link, tag, message, time)?),
+                None => None,
+            },
+            (Content::PERSON, _) => match wire::decode(body) {
+                Some(PersonMessage::Introduction(it)) => Some(self.take_introduction(&link, &it)?),
+                Some(PersonMessage::Card(card)) if !is_own => return self.take_card(link, card),
+                _ => None,
+            },
+            (Content::POST | Content::SYNC, _) => None,
+            _ => match Payload::decode(content) {
+                Ok(Some((tag, payload))) => {
+                    return self.take_payload(&link, tag, payload, content.written);
+                }
+                Ok(None) => return self.keep(&link, content.clone()),
+                Err(_) => None,
+            },
         };
-        let offered = |size, name, stream, lifetime| Offered {
-            tag,
-            size,
-            name,
-            stream,
-            written,
-            lifetime,
-        };
-        let added = match payload {
-            Payload::FromOwner(news) => return self.heard_from_owner(friend, tag, news, written),
-            Payload::ToOwner(said) => return self.heard_from_member(friend, tag, said, written),
-            Payload::Offer(it) => {
-                let stream = Some((it.number, it.key));
-                self.file_offered(friend, offered(it.size, it.name, stream, it.lifetime))
-            }
-            Payload::InlineOffer { size, name } => {
-                self.file_offered(friend, offered(size, name, None, None))
-            }
-            Payload::Part { position, bytes } => {
-                self.file_part_arrived(friend, tag, position, bytes)
-            }
-            Payload::Withdrawn => {
-                (self.file_cancelled(friend, tag, &[MessageState::Offered, Receiving]))
-                    .map(|()| None)
-            }
-            // The acknowledgement of the last part may have come first.
-            Payload::Declined => {
-                (self.file_cancelled(friend, tag, &[Queued, Sent, Delivered])).map(|()| None)
-            }
-            Payload::Postponed => self.file_postponed(friend, tag).map(|()| None),
-            Payload::Accepted => self.file_accepted(friend, tag).map(|()| None),
-        };
-        Ok(added?.map(Effect::Added))
+        match is_done {
+            Some(true) => Ok(()),
+            Some(false) => self.hold(link.contact, None, &Waiting::Message(content.clone())),
+            None => self.keep(&link, Content::unreadable().written_at(content.written)),
+        }
     }
 
-    fn keep(&mut self, friend: ContactId, content: Content) -> Result<Option<Effect>, StoreError> {
-        let id = self.record(friend, MessageState::Received, content, None)?;
-        Ok(Some(Effect::Added(id)))
+    fn take_payload(
+        &mut self,
+        link: &LinkRow,
+        tag: Tag,
+        payload: Payload<'_>,
+        written: Option<u32>,
+    ) -> Result<(), StoreError> {
+        match payload {
+            Payload::Offer(offer) => {
+                let stream = Some((offer.number, offer.key));
+                self.file_offered(
+                    link,
+                    (tag, offer.size),
+                    offer.name,
+                    stream,
+                    (written, offer.lifetime),
+                )
+            }
+            Payload::InlineOffer { size, name } => {
+                self.file_offered(link, (tag, size), name, None, (written, None))
+            }
+            Payload::Part { position, bytes } => {
+                self.file_part_arrived(link.contact, tag, position, bytes)
+            }
+            Payload::Withdrawn => self.file_withdrawn(link.contact, tag),
+            Payload::Declined => self.file_declined(link, tag),
+            Payload::Postponed => self.file_postponed(link.contact, tag),
+            Payload::Accepted => self.file_accepted(link.contact, tag),
+            Payload::FromOwner(_) | Payload::ToOwner(_) if link.person == OURSELVES => Ok(()),
+            Payload::FromOwner(news) => self.heard_from_owner(link.person, tag, news, written),
+            Payload::ToOwner(said) => self.heard_from_member(link.person, tag, said, written),
+        }
+    }
+
+    /// Puts it into the friend's history as it is.
+    fn keep(&mut self, link: &LinkRow, content: Content) -> Result<(), StoreError> {
+        if link.person == OURSELVES {
+            return Ok(());
+        }
+        let id = self.record(link.person, MessageState::Received, content, None)?;
+        self.announce_arrival(id)
     }
 }

@@ -1,5 +1,7 @@
 //! What friends and groups have in common: a name, and a count of unread messages.
 
+use rand::RngExt;
+
 use super::{Transaction, View};
 use crate::{
     error::{ContactError, Error},
@@ -8,9 +10,11 @@ use crate::{
         Contact, ContactId, MessageId, MessageState, Standing, Verification, duration, system_time,
     },
     storage::{
-        ContactRow, Contacts, DownloadRow, Downloads, FileRow, Files, GroupRow, MemberRow,
-        MessageRow, Messages, Page, Search, SearchRow, StoreError, UnaskedRow,
+        AmendmentRow, ContactRow, Contacts, DownloadRow, Downloads, FileRow, Files, GroupRow,
+        MemberRow, MessageRow, Messages, OURSELVES, Outbox, OutboxRow, Page, PersonRow, Search,
+        SearchRow, Seen, SeenRow, StoreError, UnaskedRow,
     },
+    wire::SyncMessage,
 };
 
 impl View<'_> {
@@ -61,7 +65,7 @@ impl View<'_> {
     }
 
     /// A friend, or one to be, for whom something can be queued.
-    pub fn find_friend(&self, name: &str) -> Result<ContactId, Error> {
+    pub(super) fn find_friend(&self, name: &str) -> Result<ContactId, Error> {
         let contact = self.find(name)?;
         let error = match contact.standing {
             Standing::Invited | Standing::Accepted | Standing::Friend => return Ok(contact.id),
@@ -131,20 +135,29 @@ impl View<'_> {
 impl Transaction<'_> {
     /// Notes that the user has seen a conversation as far as this message.
     pub fn mark_read(&mut self, name: &str, up_to: MessageId) -> Result<(), Error> {
-        if let Some(contact) = self.newly_read(name, up_to)? {
-            self.put(contact);
+        let before = self.find(name)?.read_up_to;
+        let Some(contact) = self.newly_read(name, up_to)? else {
+            return Ok(());
+        };
+        let read = Messages::Of(contact.id, before + 1..contact.read_up_to + 1);
+        let latest = self.page::<MessageRow>(read, Page::Last(16))?;
+        if let Some(tag) = latest
+            .iter()
+            .find_map(|it| it.tag.filter(|_| it.is_incoming))
+        {
+            self.tell_own(&SyncMessage::Read(contact.uid, tag))?;
         }
+        self.put(contact);
         Ok(())
     }
 
-    /// Turns a conversation's notifications off, or on again. Nobody else learns it.
+    /// Turns a conversation's notifications off, or on again. No friend learns it.
     pub fn set_muted(&mut self, name: &str, is_muted: bool) -> Result<(), Error> {
         let contact = self.find(name)?;
-        self.put(ContactRow {
+        Ok(self.put_settings(ContactRow {
             is_muted,
             ..contact
-        });
-        Ok(())
+        })?)
     }
 
     /// Changes what a friend or a group is called here.
@@ -157,15 +170,83 @@ impl Transaction<'_> {
         if (self.namesakes(&name)?.iter()).any(|other| other.id != contact.id) {
             return Err(ContactError::NameTaken(name).into());
         }
-        self.put(ContactRow { name, ..contact });
-        Ok(())
+        Ok(self.put_settings(ContactRow { name, ..contact })?)
     }
 
     /// Ends a friendship or an invitation, or leaves a group, and keeps the history.
     pub fn disconnect(&mut self, name: &str) -> Result<(), Error> {
         let contact = self.find(name)?;
+        self.disconnect_contact(&contact)?;
+        Ok(self.sync_contact(contact.id)?)
+    }
+
+    /// As [`Self::disconnect`], and deletes the name and its history.
+    pub fn remove(&mut self, name: &str) -> Result<(), Error> {
+        let contact = self.find(name)?;
+        self.delete_contact(&contact)?;
+        Ok(self.tell_own(&SyncMessage::Forget(contact.uid, None))?)
+    }
+
+    pub(super) fn delete_contact(&mut self, contact: &ContactRow) -> Result<(), StoreError> {
+        let id = contact.id;
+        self.disconnect_contact(contact)?;
+        for (file, _) in self.files_of(id)? {
+            self.withdraw_uploads(file)?;
+            self.delete_contents(file);
+            self.delete::<FileRow>(file);
+            self.delete_all::<DownloadRow>(Downloads::Of(file));
+        }
+        self.delete_all::<SearchRow>(Search::Of(id));
+        self.delete_all::<SeenRow>(Seen::Of(id));
+        self.delete_all::<MessageRow>(Messages::Of(id, 0..MessageId::MAX));
+        // A group's last posts are still sent. Copies for our own devices are not.
+        for entry in self.all::<OutboxRow>(Outbox::After(0))? {
+            if entry
+                .message
+                .map(|it| self.get::<MessageRow>(it))
+                .transpose()?
+                .is_some_and(|it| it.is_none())
+            {
+                match (entry.person, &entry.body) {
+                    (None, Some(_)) => self.delete::<OutboxRow>(entry.id),
+                    _ => self.put(OutboxRow {
+                        message: None,
+                        person: None,
+                        ..entry
+                    }),
+                }
+            }
+        }
+        self.delete_all::<MemberRow>(id);
+        self.delete_all::<AmendmentRow>(id);
+        self.delete::<GroupRow>(id);
+        self.delete_all::<UnaskedRow>(id);
+        self.delete::<PersonRow>(id);
+        self.delete::<ContactRow>(id);
+        // So that nothing which was still on its way brings it back.
+        self.note_seen(OURSELVES, contact.uid);
+        self.raise_revision()?;
+        self.note_deletion()
+    }
+
+    /// A new contact under a name that somebody else has chosen, with a number if it looks like another.
+    pub(super) fn add_numbered(
+        &mut self,
+        name: &str,
+        standing: Standing,
+    ) -> Result<ContactId, StoreError> {
+        let contacts = self.all::<ContactRow>(Contacts::All)?;
+        let taken = Vec::from_iter(contacts.iter().map(|contact| names::look(&contact.name)));
+        let mut candidates = names::numbered(name);
+        let name = candidates.find(|name| !taken.contains(&names::look(name)));
+        let name = name.expect("there is always another number");
+        // It may be longer than a name that we could choose.
+        self.insert_contact(names::normalize(&name).unwrap_or(name), standing)
+    }
+
+    fn disconnect_contact(&mut self, contact: &ContactRow) -> Result<(), StoreError> {
         match contact.standing {
-            Standing::Member => self.leave_group(name),
+            Standing::Member => self.leave(&self.row(contact.id)?),
             Standing::Left => Ok(()),
             // On a full disk, an earlier call may have been cut short.
             Standing::Removed => {
@@ -176,26 +257,8 @@ impl Transaction<'_> {
                 }
                 Ok(())
             }
-            _ => Ok(self.end_friendship(contact.id)?),
+            _ => self.end_friendship(contact.id),
         }
-    }
-
-    /// As [`Self::disconnect`], and deletes the name and its history.
-    pub fn remove(&mut self, name: &str) -> Result<(), Error> {
-        let id = self.find(name)?.id;
-        self.disconnect(name)?;
-        for (file, _) in self.files_of(id)? {
-            self.delete_contents(file);
-            self.delete::<FileRow>(file);
-            self.delete_all::<DownloadRow>(Downloads::Of(file));
-        }
-        self.delete_all::<SearchRow>(Search::Of(id));
-        self.delete_all::<MessageRow>(Messages::Of(id, 0..MessageId::MAX));
-        self.delete_all::<MemberRow>(id);
-        self.delete::<GroupRow>(id);
-        self.delete_all::<UnaskedRow>(id);
-        self.delete::<ContactRow>(id);
-        Ok(self.note_deletion()?)
     }
 
     /// A new contact under a name that the user has chosen.
@@ -217,6 +280,7 @@ impl Transaction<'_> {
         standing: Standing,
     ) -> Result<ContactId, StoreError> {
         let id = self.next_id(|ids| &mut ids.contact)?;
+        let (uid, settings_ms) = (self.rng.random(), self.time_ms());
         self.put(ContactRow {
             id,
             name,
@@ -227,6 +291,10 @@ impl Transaction<'_> {
             verification: Verification::Unverified,
             lifetime: None,
             timer_version: 0,
+            is_hidden: false,
+            uid,
+            settings_ms,
+            clock: 0,
         });
         Ok(id)
     }

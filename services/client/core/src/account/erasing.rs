@@ -12,9 +12,10 @@ use crate::{
     error::{Error, MessageError},
     records::{MessageId, MessageState},
     storage::{
-        AccountRow, DownloadRow, Downloads, FileRow, MessageRow, Messages, Outbox, OutboxRow, Page,
-        Row, SearchRow, StoreError,
+        AccountRow, ContactRow, DownloadRow, Downloads, FileRow, MessageRow, Messages, Outbox,
+        OutboxRow, Page, Row, SearchRow, StoreError,
     },
+    wire::SyncMessage,
 };
 
 /// So that a long absence does not make one transaction of a whole history.
@@ -65,25 +66,18 @@ impl Transaction<'_> {
     /// Deletes a message here only. What has not left of one of ours is never sent.
     pub fn delete_message(&mut self, id: MessageId) -> Result<(), Error> {
         let message: MessageRow = self.get(id)?.ok_or(MessageError::Unknown(id))?;
-        if self.get::<FileRow>(id)?.is_some() && message.state.is_open() {
-            self.cancel_file(id)?;
+        if let Some(tag) = message.tag {
+            let uid = self.row::<ContactRow>(message.contact)?.uid;
+            self.tell_own(&SyncMessage::Forget(uid, Some(tag)))?;
         }
-        // A post that we relay is not ours to keep from the other members.
-        if !message.is_incoming {
-            self.drop_unsent(&message)?;
-        }
-        self.erase_parts(id)?;
-        self.delete::<MessageRow>(id);
-        Ok(())
+        Ok(self.erase_for_us(&message)?)
     }
 
     /// Deletes some of the messages whose time is up. Repeat it while [`View::has_expired`].
     pub fn expire(&mut self) -> Result<(), StoreError> {
         let due = self.page::<MessageRow>(expired(self.now_ms), Page::First(EXPIRED_AT_ONCE))?;
         for message in due {
-            self.drop_unsent(&message)?;
-            self.erase_parts(message.id)?;
-            self.delete::<MessageRow>(message.id);
+            self.erase(&message)?;
         }
         Ok(())
     }
@@ -130,23 +124,46 @@ impl Transaction<'_> {
         Ok(())
     }
 
+    pub(super) fn erase(&mut self, message: &MessageRow) -> Result<(), StoreError> {
+        self.drop_unsent(message, |_| true)?;
+        self.erase_parts(message.id)?;
+        self.delete::<MessageRow>(message.id);
+        Ok(())
+    }
+
+    pub(super) fn erase_for_us(&mut self, message: &MessageRow) -> Result<(), StoreError> {
+        if self.is_file(message.id)? && message.state.is_open() {
+            self.give_up_file(message.id)?;
+        }
+        // A post that we relay is not ours to keep from the other members.
+        self.drop_unsent(message, |entry| {
+            !message.is_incoming || entry.kind == Content::SYNC
+        })?;
+        self.erase_parts(message.id)?;
+        self.delete::<MessageRow>(message.id);
+        Ok(())
+    }
+
     /// Its author has deleted it for everybody.
     pub(super) fn leave_tombstone(&mut self, message: MessageRow) -> Result<(), StoreError> {
         let id = message.id;
         if self.get::<FileRow>(id)?.is_some() && message.state.is_open() {
             self.stop_file(id)?;
         }
-        self.drop_unsent(&message)?;
+        self.drop_unsent(&message, |_| true)?;
         self.erase_parts(id)?;
         self.put(MessageRow {
             kind: Some(Content::DELETED),
-            state: match message.is_incoming {
-                true => MessageState::Received,
-                false => message.state,
+            state: match (message.is_incoming, message.state.is_undelivered()) {
+                (true, _) => MessageState::Received,
+                (false, true) => message.state,
+                (false, false) => MessageState::Delivered,
             },
             body: Vec::new(),
             reply_to: None,
-            is_edited: false,
+            reply_tag: None,
+            edited: None,
+            unsent: None,
             reactions: None,
             ..message
         });
@@ -160,13 +177,17 @@ impl Transaction<'_> {
     }
 
     /// Drops the outbox entries that still hold a message in the clear.
-    fn drop_unsent(&mut self, message: &MessageRow) -> Result<(), StoreError> {
+    fn drop_unsent(
+        &mut self,
+        message: &MessageRow,
+        may_go: impl Fn(&OutboxRow) -> bool,
+    ) -> Result<(), StoreError> {
         // What waits for a tombstone is the deletion itself.
         if message.kind == Some(Content::DELETED) {
             return Ok(());
         }
         for entry in self.all::<OutboxRow>(Outbox::For(message.id))? {
-            if entry.body.is_some() {
+            if entry.body.is_some() && may_go(&entry) {
                 self.delete::<OutboxRow>(entry.id);
                 self.raise_revision()?;
             }
@@ -176,6 +197,7 @@ impl Transaction<'_> {
 
     fn erase_parts(&mut self, id: MessageId) -> Result<(), StoreError> {
         if self.get::<FileRow>(id)?.is_some() {
+            self.withdraw_uploads(id)?;
             self.delete_contents(id);
             self.delete::<FileRow>(id);
             for download in self.all::<DownloadRow>(Downloads::Of(id))? {

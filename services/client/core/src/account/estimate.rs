@@ -8,7 +8,9 @@ use crate::{
     payload::FILE_PART,
     records::{Message, MessageState, QueueReason, Standing},
     status::Session,
-    storage::{ContactRow, FileRow, Files, MessageRow, Outbox, OutboxRow, StoreError},
+    storage::{
+        ContactRow, FileRow, Files, MessageRow, Outbox, OutboxRow, StoreError, UploadRow, Uploads,
+    },
 };
 
 impl View<'_> {
@@ -21,6 +23,12 @@ impl View<'_> {
         if message.state != MessageState::Queued {
             return Ok(None);
         }
+        if self
+            .first::<OutboxRow>(Outbox::AwaitedFor(message.id))?
+            .is_none()
+        {
+            return Ok(Some(QueueReason::OtherDevice));
+        }
         if !is_online {
             return Ok(Some(QueueReason::Offline));
         }
@@ -32,7 +40,11 @@ impl View<'_> {
         for (is_contents, friend) in waits {
             let obstacles = self.friend(friend)?.map(|it| it.obstacles());
             let reason = match (self.row::<ContactRow>(friend)?.standing, is_contents) {
-                (Standing::Friend, true) if self.row::<FileRow>(message.id)?.is_postponed() => {
+                (Standing::Friend, true)
+                    if self
+                        .get::<UploadRow>((message.id, friend))?
+                        .is_some_and(|it| it.key.is_none()) =>
+                {
                     Some(QueueReason::NotAccepted)
                 }
                 (Standing::Friend, true) => obstacles.and_then(|it| it.files),
@@ -54,8 +66,9 @@ impl View<'_> {
             MessageState::Queued | MessageState::Receiving
         );
         let file = is_under_way.then(|| self.get::<FileRow>(message.id));
-        let file = file.transpose()?.flatten().filter(|it| !it.is_postponed());
-        let Some(session) = self.saved_status()?.session.filter(|_| file.is_some()) else {
+        let file = file.transpose()?.flatten();
+        let is_moving = file.map(|file| self.is_moving(&file)).transpose()? == Some(true);
+        let Some(session) = self.saved_status()?.session.filter(|_| is_moving) else {
             return Ok(None);
         };
         let friend = self.row::<MessageRow>(message.id)?.contact;
@@ -64,17 +77,37 @@ impl View<'_> {
         let (mut by_friend, mut up_to_this) = (BTreeMap::new(), 0);
         for file in self.all::<FileRow>(Files::Unfinished)? {
             let other = self.row::<MessageRow>(file.message)?;
-            if other.state == message.state && !file.is_postponed() {
+            if other.state == message.state && self.is_moving(&file)? {
                 let left = u64::from(file.size - file.transferred);
                 *by_friend.entry(other.contact).or_insert(0) += left;
                 up_to_this += left * u64::from(other.contact == friend && other.id <= message.id);
             }
         }
-        let bytes = by_friend.values().map(|&all| up_to_this.min(all)).sum();
+        let bytes: u64 = by_friend.values().map(|&all| up_to_this.min(all)).sum();
 
         // Most accounts have the lane, so a friend who has not said is taken to have it.
         let lacks_lane = self.friend(friend)?.is_some_and(|it| it.lacks_file_lane());
-        Ok(Some(time_for(bytes, lacks_lane, &session)))
+        // Each device that a file of ours goes to gets its own copy.
+        let copies = self.count::<UploadRow>(Uploads::Of(message.id))?.max(1) as u64;
+        Ok(Some(time_for(bytes * copies, lacks_lane, &session)))
+    }
+
+    /// The friend who has yet to get one of our posts, and whom other members wait for.
+    pub fn awaited_relayer(&self, message: &Message) -> Result<Option<String>, StoreError> {
+        if !message.state.is_undelivered() {
+            return Ok(None);
+        }
+        let entries = self.all::<OutboxRow>(Outbox::AwaitedFor(message.id))?;
+        let relayer = entries
+            .iter()
+            .find_map(|entry| entry.person.filter(|_| entry.is_relayed));
+        relayer.map(|friend| self.name_of(friend)).transpose()
+    }
+
+    fn is_moving(&self, file: &FileRow) -> Result<bool, StoreError> {
+        let uploads = self.all::<UploadRow>(Uploads::Of(file.message))?;
+        let is_held_back = !uploads.is_empty() && uploads.iter().all(|it| it.key.is_none());
+        Ok(!file.is_postponed() && !is_held_back)
     }
 }
 

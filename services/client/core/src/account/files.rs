@@ -1,48 +1,37 @@
-//! Files on their way. One is an offer and its contents, which are rows of the store at both ends.
+//! Files in a history, and how one arrives: an offer, and then its bytes as rows of the store.
 
-use std::{ops::Range, os::unix::ffi::OsStrExt, path::Path};
+use std::{os::unix::ffi::OsStrExt, path::Path};
 
-use rand::RngExt;
-
-use super::{MAX_UNASKED_FILE_BYTES, Transaction, View, outbox::Rank};
+use super::{Transaction, View, outbox::Rank};
 use crate::{
     content::Content,
     error::{Error, FileAction, FileError},
     keys::FileKey,
-    limits::{MAX_FILE_BYTES, MAX_OPEN_FILES},
     names,
-    payload::{FILE_PART, INLINE_OFFER, Offer, Payload},
-    records::{ContactId, Message, MessageId, MessageState, OutboxId, Tag},
+    payload::{INLINE_OFFER, Payload},
+    records::{Author, ContactId, Message, MessageId, MessageState, Tag},
     storage::{
-        ContactRow, FilePartRow, FileParts, FileRow, Files, MessageRow, Outbox, OutboxRow, Page,
-        StoreError,
+        FilePartRow, FileParts, FileRow, Files, LinkRow, MessageRow, OURSELVES, Outbox, OutboxRow,
+        Page, StoreError,
     },
 };
 
-const MAX_NAME_BYTES: usize = 4096;
-
-/// A file that is being queued. It is filled part by part, so that it is never whole in memory.
-#[must_use = "it is not queued until it is finished"]
-pub struct NewFile {
-    friend: ContactId,
-    id: MessageId,
-    size: usize,
-}
-
-impl NewFile {
-    /// The size of every part but the last.
-    pub const PART_BYTES: usize = 32 * 1024;
-}
-
-/// A friend's offer.
-pub(super) struct Offered<'a> {
-    pub(super) tag: Tag,
-    pub(super) size: u32,
-    pub(super) name: &'a str,
-    /// The number and the key of its chunks. `None` if its parts come as messages.
-    pub(super) stream: Option<(u32, FileKey)>,
-    pub(super) written: Option<u32>,
-    pub(super) lifetime: Option<u32>,
+impl FileRow {
+    pub(super) fn new(message: MessageId, tag: Tag, size: u32) -> Self {
+        Self {
+            message,
+            tag,
+            size,
+            transferred: 0,
+            path: None,
+            link: None,
+            number: None,
+            key: None,
+            digest: None,
+            relay: None,
+            keeps_bytes: false,
+        }
+    }
 }
 
 impl View<'_> {
@@ -81,21 +70,8 @@ impl View<'_> {
         Ok(bytes)
     }
 
-    /// Some bytes of the outgoing file that an entry stands for, if they are still there.
-    pub(crate) fn outgoing_bytes(
-        &self,
-        entry: OutboxId,
-        range: Range<u32>,
-    ) -> Result<Option<Vec<u8>>, StoreError> {
-        let Some(file) = self.first::<FileRow>(Files::SentAs(entry))? else {
-            return Ok(None);
-        };
-        let skipped = range.start % NewFile::PART_BYTES as u32;
-        let filter = FileParts(file.message, range.start - skipped..range.end);
-        let parts = self.all::<FilePartRow>(filter)?.into_iter();
-        let bytes = Vec::from_iter(parts.map(|part| part.bytes)).concat();
-        let wanted = skipped as usize..skipped as usize + range.len();
-        Ok(bytes.get(wanted).map(Vec::from))
+    pub(super) fn is_file(&self, id: MessageId) -> Result<bool, StoreError> {
+        Ok(self.get::<FileRow>(id)?.is_some())
     }
 
     pub(super) fn file_with_message(&self, id: MessageId) -> Result<(FileRow, MessageRow), Error> {
@@ -103,99 +79,36 @@ impl View<'_> {
         Ok((file, self.row(id)?))
     }
 
-    /// The first file with this tag in a friend's history that is `wanted`.
-    pub(super) fn find_file(
+    fn incoming_file(
         &self,
-        friend: ContactId,
+        link: ContactId,
         tag: Tag,
-        wanted: impl Fn(&FileRow, &MessageRow) -> bool,
     ) -> Result<Option<(FileRow, MessageState)>, StoreError> {
-        for file in self.all::<FileRow>(Files::Tagged(tag))? {
-            let message = self.row::<MessageRow>(file.message)?;
-            if message.contact == friend && wanted(&file, &message) {
-                return Ok(Some((file, message.state)));
-            }
+        let mut files = self.all::<FileRow>(Files::Tagged(tag))?.into_iter();
+        let Some(file) = files.find(|file| file.link == Some(link)) else {
+            return Ok(None);
+        };
+        let state = self.row::<MessageRow>(file.message)?.state;
+        Ok(Some((file, state)))
+    }
+
+    fn digest_of(&self, id: MessageId) -> Result<[u8; 32], StoreError> {
+        let mut hasher = blake3::Hasher::new();
+        while let bytes @ [_, ..] = &self.read_file(id, hasher.count() as u32)?[..] {
+            hasher.update(bytes);
         }
-        Ok(None)
+        Ok(hasher.finalize().into())
     }
 }
 
 impl Transaction<'_> {
-    /// Begins a file for a friend. `expected_size` only lets a large one be refused early.
-    pub fn begin_file(
-        &mut self,
-        name: &str,
-        file_name: &str,
-        expected_size: u64,
-    ) -> Result<NewFile, Error> {
-        if expected_size > MAX_FILE_BYTES as u64 {
-            return Err(FileError::TooLarge.into());
-        }
-        if file_name.len() > MAX_NAME_BYTES {
-            return Err(FileError::NameTooLong.into());
-        }
-        let friend = self.find_friend(name)?;
-        if self.count::<OutboxRow>(Outbox::ImmediateOfKind(friend, FILE_PART))? >= MAX_OPEN_FILES {
-            return Err(FileError::TooMany(name.into()).into());
-        }
-        let empty = Offered {
-            tag: self.rng.random(),
-            size: 0,
-            name: file_name,
-            stream: None,
-            written: None,
-            lifetime: self.row::<ContactRow>(friend)?.lifetime,
-        };
-        let id = self.insert_file(friend, MessageState::Queued, empty)?;
-        Ok(NewFile {
-            friend,
-            id,
-            size: 0,
-        })
-    }
-
-    /// Adds the next part. Save [the changes](Self::take_changes) after each, to keep memory small.
-    pub fn append_to_file(&mut self, file: &mut NewFile, bytes: Vec<u8>) -> Result<(), FileError> {
-        assert!(
-            file.size.is_multiple_of(NewFile::PART_BYTES) && bytes.len() <= NewFile::PART_BYTES,
-            "only the last part may be short"
-        );
-        let position = file.size as u32;
-        file.size += bytes.len();
-        if file.size > MAX_FILE_BYTES {
-            return Err(FileError::TooLarge);
-        }
-        self.put(FilePartRow {
-            message: file.id,
-            position,
-            bytes,
-        });
-        Ok(())
-    }
-
-    /// Queues a file that has all its parts.
-    pub fn finish_file(&mut self, file: NewFile) -> Result<MessageId, StoreError> {
-        self.update(file.id, |row: &mut FileRow| row.size = file.size as u32)?;
-        self.offer_file(file.friend, file.id)?;
-        if file.size > MAX_UNASKED_FILE_BYTES {
-            self.hold_back(file.friend, file.id)?;
-        }
-        Ok(file.id)
-    }
-
-    /// Stops a file that is on its way or offered, in either direction, and tells the friend.
+    /// Stops a file that is on its way or offered, in either direction, and tells the other side.
     pub fn cancel_file(&mut self, id: MessageId) -> Result<(), Error> {
-        let (file, message) = self.file_with_message(id)?;
-        let payload = match message.state {
-            MessageState::Queued | MessageState::Sent => Payload::Withdrawn,
-            MessageState::Offered | MessageState::Receiving => Payload::Declined,
-            state => {
-                let action = FileAction::Cancelled;
-                return Err(FileError::WrongState { id, action, state }.into());
-            }
-        };
-        self.stop_file(id)?;
-        Ok(self.tell_friend(message.contact, file.tag, &payload)?)
+        let (action, state) = (FileAction::Cancelled, self.file_with_message(id)?.1.state);
+        match state.is_open() {
+            true => Ok(self.give_up_file(id)?),
+            false => Err(FileError::WrongState { id, action, state }.into()),
+        }
     }
 
     /// Notes where a received file has been written, and drops the store's copy unless it is kept.
@@ -205,92 +118,114 @@ impl Transaction<'_> {
         id: MessageId,
         path: &Path,
         digest: Option<[u8; 32]>,
-        keeps_copy: bool,
+        keeps_bytes: bool,
     ) -> Result<(), Error> {
         // It may have been deleted while it was written.
         let (file, _) = self.file_with_message(id)?;
         self.note_copy(&file, path, digest)?;
-        if !keeps_copy {
-            self.delete_contents(id);
-        }
         let path = Some(path.as_os_str().as_bytes().into());
-        self.put(FileRow { path, ..file });
-        Ok(())
+        self.put(FileRow {
+            path,
+            keeps_bytes,
+            ..file
+        });
+        Ok(self.release_bytes(id)?)
     }
 
-    /// Queues the offer of a file whose bytes are stored, under a new number and key, and the bytes.
-    pub(super) fn offer_file(
-        &mut self,
-        friend: ContactId,
-        id: MessageId,
-    ) -> Result<(), StoreError> {
-        let (mut file, mut contact) = (self.row::<FileRow>(id)?, self.row::<ContactRow>(friend)?);
-        let (number, key) = (
-            contact.files_sent,
-            FileKey::from(self.rng.random::<[u8; 32]>()),
-        );
-        contact.files_sent += 1;
-        self.put(contact);
-        let message = self.row::<MessageRow>(id)?;
-        let offer = Payload::Offer(Offer {
-            size: file.size,
-            number,
-            key: key.clone(),
-            lifetime: message.lifetime,
-            name: &String::from_utf8_lossy(&message.body),
-        })
-        .encode(file.tag);
-        self.queue(Rank::Text, friend, Some(id), offer)?;
-        let contents = (file.size > 0).then(|| self.queue_contents(friend, id));
-        (file.number, file.key, file.outbox_id) = (Some(number), Some(key), contents.transpose()?);
-        self.put(file);
-        Ok(())
-    }
-
-    /// Takes an offer. Returns the file's message if that is all of it, or if it waits for the user.
+    /// `stream` is the number and the key of its chunks, or `None` if its parts come as messages.
     pub(super) fn file_offered(
         &mut self,
-        friend: ContactId,
-        offer: Offered<'_>,
-    ) -> Result<Option<MessageId>, StoreError> {
-        let (tag, size, has_stream) = (offer.tag, offer.size, offer.stream.is_some());
-        if let Some((file, state)) = self.find_file(friend, tag, |_, it| it.is_incoming)? {
-            return self.offered_again(file, state, offer).map(|()| None);
+        link: &LinkRow,
+        (tag, size): (Tag, u32),
+        name: &str,
+        stream: Option<(u32, FileKey)>,
+        (written, lifetime): (Option<u32>, Option<u32>),
+    ) -> Result<(), StoreError> {
+        if let Some((file, state)) = self.incoming_file(link.contact, tag)? {
+            return self.offered_again(file, state, size, stream);
         }
+        // It answers a request for a file that has been deleted since. The engine must drop it.
+        if link.person == OURSELVES || (name.is_empty() && stream.is_some()) {
+            return self.raise_revision();
+        }
+        let (friend, has_stream) = (link.person, stream.is_some());
         let is_admitted = self.admit_file(friend, size)?;
-        let name = &names::file_name(offer.name);
-        let id = self.insert_file(friend, MessageState::Receiving, Offered { name, ..offer })?;
+        let is_new = !self.has_seen(friend, tag)?;
+        let id = self.insert_incoming(link, friend, (tag, size), name, written, None)?;
+        self.update(id, |file: &mut FileRow| {
+            (file.number, file.key) = stream.unzip()
+        })?;
+        self.update(id, |row: &mut MessageRow| {
+            (row.tag, row.lifetime) = (is_new.then_some(tag), lifetime)
+        })?;
         match (is_admitted, size, has_stream) {
-            (true, 1.., _) => return Ok(None),
-            (true, 0, _) => self.set_state(id, MessageState::Received)?,
-            (false, 0, _) => self.set_state(id, MessageState::Offered)?,
+            (true, 1.., _) => {}
+            (true, 0, _) => self.file_is_whole(id)?,
+            (false, 0, _) => self.leave_to_user(id)?,
             (false, _, true) => {
-                self.set_state(id, MessageState::Offered)?;
+                self.leave_to_user(id)?;
                 self.raise_revision()?;
-                self.tell_friend(friend, tag, &Payload::Postponed)?;
+                self.tell_link(link.contact, tag, &Payload::Postponed)?;
             }
             // Its parts are messages that the sender cannot hold back.
-            (false, _, false) => return self.decline(friend, tag, id).map(|()| None),
+            (false, _, false) => self.give_up_file(id)?,
         }
-        self.forget_file_key(id).map(|()| Some(id))
+        if is_new {
+            self.note_seen(friend, tag);
+            self.release(tag)?;
+        }
+        Ok(())
     }
 
-    /// Takes the next bytes of a file. Returns its message if they were the last.
+    /// A file's post has come. Its bytes come from the same device, once we ask.
+    pub(super) fn ask_for_file(&mut self, id: MessageId) -> Result<(), StoreError> {
+        let file = self.row::<FileRow>(id)?;
+        let link = self.row::<LinkRow>(file.link.ok_or(StoreError::Missing)?)?;
+        let is_admitted = match link.person {
+            OURSELVES => self.missing_room(0)? == 0,
+            friend => self.admit_file(friend, file.size)?,
+        };
+        match (is_admitted, file.size) {
+            (false, _) => self.leave_to_user(id),
+            (true, 0) => self.file_is_whole(id),
+            (true, _) => self.tell_link(link.contact, file.tag, &Payload::Accepted),
+        }
+    }
+
+    pub(super) fn insert_incoming(
+        &mut self,
+        link: &LinkRow,
+        contact: ContactId,
+        (tag, size): (Tag, u32),
+        name: &str,
+        written: Option<u32>,
+        author: Option<Author>,
+    ) -> Result<MessageId, StoreError> {
+        let content = Content::new(INLINE_OFFER, names::file_name(name).into()).written_at(written);
+        let id = self.record(contact, MessageState::Receiving, content, author)?;
+        self.put(FileRow {
+            link: Some(link.contact),
+            keeps_bytes: true,
+            ..FileRow::new(id, tag, size)
+        });
+        Ok(id)
+    }
+
+    /// Takes the next bytes of a file.
     pub(super) fn file_part_arrived(
         &mut self,
-        friend: ContactId,
+        link: ContactId,
         tag: Tag,
         position: u32,
         bytes: &[u8],
-    ) -> Result<Option<MessageId>, StoreError> {
-        let is_open = |_: &FileRow, it: &MessageRow| it.state == MessageState::Receiving;
-        let Some((mut file, _)) = self.find_file(friend, tag, is_open)? else {
-            return Ok(None);
+    ) -> Result<(), StoreError> {
+        let Some((mut file, MessageState::Receiving)) = self.incoming_file(link, tag)? else {
+            return Ok(());
         };
         // Parts come in order and once each, so anything else is a file that cannot be made whole.
         let (id, missing) = (file.message, (file.size - file.transferred) as usize);
         if position != file.transferred || !(1..=missing).contains(&bytes.len()) {
-            return self.decline(friend, tag, id).map(|()| None);
+            return self.give_up_file(id);
         }
         self.put(FilePartRow {
             message: id,
@@ -299,53 +234,72 @@ impl Transaction<'_> {
         });
         file.transferred += bytes.len() as u32;
         self.put(file);
-        if bytes.len() < missing {
-            return Ok(None);
+        match bytes.len() < missing {
+            true => Ok(()),
+            false => self.file_is_whole(id),
         }
-        self.set_state(id, MessageState::Received)?;
-        self.forget_file_key(id).map(|()| Some(id))
     }
 
-    /// The friend has cancelled a file, which has one of `states` here.
-    pub(super) fn file_cancelled(
-        &mut self,
-        friend: ContactId,
-        tag: Tag,
-        states: &[MessageState],
-    ) -> Result<(), StoreError> {
-        while let Some((file, _)) =
-            self.find_file(friend, tag, |_, it| states.contains(&it.state))?
+    /// A relayer may have changed the bytes, and then they are dropped.
+    pub(super) fn file_is_whole(&mut self, id: MessageId) -> Result<(), StoreError> {
+        if let Some(digest) = self.row::<FileRow>(id)?.digest
+            && self.digest_of(id)? != digest
         {
-            self.stop_file(file.message)?;
+            return self.stop_file(id);
         }
-        Ok(())
+        self.forget_file_key(id)?;
+        self.pass_file_on(id)?;
+        self.set_state(id, MessageState::Received)?;
+        self.announce_arrival(id)
+    }
+
+    pub(super) fn file_withdrawn(&mut self, link: ContactId, tag: Tag) -> Result<(), StoreError> {
+        match self.incoming_file(link, tag)? {
+            Some((file, state)) if state.is_open() => self.stop_file(file.message),
+            _ => Ok(()),
+        }
+    }
+
+    /// As [`Self::stop_file`], and tells the other side.
+    pub(super) fn give_up_file(&mut self, id: MessageId) -> Result<(), StoreError> {
+        let file = self.row::<FileRow>(id)?;
+        match file.link {
+            Some(link) => self.tell_link(link, file.tag, &Payload::Declined)?,
+            // An empty file, and one of schema 1, has no upload.
+            None if !self.withdraw_uploads(id)? => {
+                for link in self.links(self.row::<MessageRow>(id)?.contact)? {
+                    self.tell_link(link.contact, file.tag, &Payload::Withdrawn)?;
+                }
+            }
+            None => {}
+        }
+        self.stop_file(id)
     }
 
     pub(super) fn stop_file(&mut self, id: MessageId) -> Result<(), StoreError> {
+        self.withdraw_uploads(id)?;
         self.delete_all::<OutboxRow>(Outbox::For(id));
-        self.discard_file(id)?;
+        self.delete_contents(id);
+        self.forget_file_key(id)?;
         self.raise_revision()?;
         self.set_state(id, MessageState::Cancelled)
-    }
-
-    /// Drops the contents and the key of a file.
-    pub(super) fn discard_file(&mut self, id: MessageId) -> Result<(), StoreError> {
-        self.delete_contents(id);
-        self.forget_file_key(id)
     }
 
     pub(super) fn delete_contents(&mut self, id: MessageId) {
         self.delete_all::<FilePartRow>(FileParts(id, 0..u32::MAX));
     }
 
-    /// Queues a message that no history shows.
-    pub(super) fn tell_friend(
+    /// Queues a word about a file, unless the link has ended.
+    pub(super) fn tell_link(
         &mut self,
-        friend: ContactId,
+        link: ContactId,
         tag: Tag,
         payload: &Payload<'_>,
     ) -> Result<(), StoreError> {
-        self.queue(Rank::Text, friend, None, payload.encode(tag))
+        match self.get::<LinkRow>(link)? {
+            Some(_) => self.queue(Rank::Text, link, None, payload.encode(tag)),
+            None => Ok(()),
+        }
     }
 
     /// Only a file that the user has accepted goes on, and only at the size that they saw.
@@ -353,54 +307,28 @@ impl Transaction<'_> {
         &mut self,
         mut file: FileRow,
         state: MessageState,
-        offer: Offered<'_>,
+        size: u32,
+        stream: Option<(u32, FileKey)>,
     ) -> Result<(), StoreError> {
-        if offer.stream.is_none() {
+        if stream.is_none() {
             return Ok(());
         }
-        if state != MessageState::Receiving || file.size != offer.size || !file.is_postponed() {
+        if state != MessageState::Receiving || file.size != size || !file.is_postponed() {
             return self.raise_revision();
         }
-        (file.number, file.key) = offer.stream.unzip();
+        (file.number, file.key) = stream.unzip();
         self.put(file);
         Ok(())
     }
 
-    fn decline(&mut self, friend: ContactId, tag: Tag, id: MessageId) -> Result<(), StoreError> {
-        self.stop_file(id)?;
-        self.tell_friend(friend, tag, &Payload::Declined)
+    fn leave_to_user(&mut self, id: MessageId) -> Result<(), StoreError> {
+        self.set_state(id, MessageState::Offered)?;
+        self.forget_file_key(id)?;
+        self.announce_arrival(id)
     }
 
     /// With its key, a stolen home would open the chunks of a file that is long gone from it.
     fn forget_file_key(&mut self, id: MessageId) -> Result<(), StoreError> {
-        self.update(id, |file: &mut FileRow| {
-            (file.key, file.outbox_id) = (None, None);
-        })
-    }
-
-    fn insert_file(
-        &mut self,
-        friend: ContactId,
-        state: MessageState,
-        offer: Offered<'_>,
-    ) -> Result<MessageId, StoreError> {
-        let content = Content::new(INLINE_OFFER, offer.name.into()).written_at(offer.written);
-        let tag = self.free_tag(friend, Some(offer.tag))?;
-        let message = self.record(friend, state, content, None)?;
-        self.update(message, |row: &mut MessageRow| {
-            (row.tag, row.lifetime) = (tag, offer.lifetime);
-        })?;
-        let (number, key) = offer.stream.unzip();
-        self.put(FileRow {
-            message,
-            tag: offer.tag,
-            size: offer.size,
-            transferred: 0,
-            path: None,
-            number,
-            key,
-            outbox_id: None,
-        });
-        Ok(message)
+        self.update(id, |file: &mut FileRow| file.key = None)
     }
 }

@@ -10,10 +10,8 @@ use crate::{
     invitation::{Invitation, InvitationError},
     keys::PairKey,
     records::{ContactId, Notice, Standing, Verification},
-    storage::{
-        AcceptedInvitationRow, ContactRow, Fragments, FriendRow, Friends, IncomingChunkRow,
-        IncomingFragmentRow, OutgoingFragmentRow, StoreError,
-    },
+    storage::{AcceptedInvitationRow, ContactRow, LinkRow, Links, PersonRow, StoreError},
+    wire::{self, Person},
 };
 
 impl View<'_> {
@@ -29,49 +27,44 @@ impl View<'_> {
     }
 
     /// Sixty digits that the friend also has, unless somebody swapped the link or took it first.
+    /// They are the same on all devices of both.
     pub fn safety_number(&self, name: &str) -> Result<String, Error> {
-        let friend = self.friend(self.find_friend(name)?)?;
-        let session = friend.as_ref().and_then(Friend::session_id);
-        let session = session.ok_or_else(|| ContactError::NotYetFriend(name.into()))?;
-        let mut stream = blake3::Hasher::new_derive_key("pingpong v1 safety number")
-            .update(session.as_bytes())
-            .finalize_xof();
-        let groups = [[0; 8]; 12].map(|mut bytes| {
-            stream.fill(&mut bytes);
-            format!("{:05}", u64::from_le_bytes(bytes) % 100_000)
-        });
-        Ok(groups.join(" "))
-    }
-
-    pub(super) fn friend(&self, contact: ContactId) -> Result<Option<Friend>, StoreError> {
-        let row = self.first::<FriendRow>(Friends::Of(contact))?;
-        Ok(row
-            .map(|row| serde_json::from_str(&row.record))
-            .transpose()?)
+        let friend = self.find_friend(name)?;
+        let stored = self
+            .get::<PersonRow>(friend)?
+            .and_then(|row| row.safety_number);
+        let number = stored.or(self.session_id(friend)?.as_deref().map(safety_number));
+        Ok(number.ok_or_else(|| ContactError::NotYetFriend(name.into()))?)
     }
 }
 
 impl Transaction<'_> {
     /// Makes a one-time link for the friend who will be called `name`.
-    pub fn invite(&mut self, cluster: &Parameters, name: &str) -> Result<String, Error> {
+    pub fn invite(&mut self, name: &str) -> Result<String, Error> {
         let contact = self.contact_for_new_friend(name)?;
-        self.make_link(cluster, contact)
+        let link = self.make_link(contact, &self.cluster.cluster.clone())?;
+        self.restate_timer(name).map(|()| link)
     }
 
     /// As [`Self::invite`], but an unanswered invitation of that name is revoked and replaced.
-    pub fn invite_again(&mut self, cluster: &Parameters, name: &str) -> Result<String, Error> {
+    pub fn invite_again(&mut self, name: &str) -> Result<String, Error> {
         let unanswered = (self.lookup(name)?).filter(|it| it.standing == Standing::Invited);
         let Some(contact) = unanswered else {
-            return self.invite(cluster, name);
+            return self.invite(name);
         };
         self.revoke(contact.id)?;
-        self.make_link(cluster, contact.id)
+        self.make_link(contact.id, &self.cluster.cluster.clone())
     }
 
     /// Accepts the link that `text` holds, and calls the friend `name`.
-    pub fn accept(&mut self, cluster: &Parameters, name: &str, text: &str) -> Result<(), Error> {
-        let issuer = self.token_issuer()?;
-        let invitation = Invitation::find(text, &cluster.cluster, issuer.mailbox)?;
+    pub fn accept(&mut self, name: &str, text: &str) -> Result<(), Error> {
+        let (cluster, own) = (&self.cluster.cluster, self.token_issuer()?.mailbox);
+        let is_for_device =
+            || Invitation::find(text, &Invitation::device_scope(cluster), own).is_ok();
+        let invitation = match Invitation::find(text, cluster, own) {
+            Err(InvitationError::Foreign) if is_for_device() => Err(InvitationError::ForDevice),
+            found => found,
+        }?;
         let fingerprint = invitation.fingerprint();
         if let Some(earlier) = self.get::<AcceptedInvitationRow>(fingerprint)? {
             let contact = earlier.contact.map(|id| self.get::<ContactRow>(id));
@@ -79,14 +72,12 @@ impl Transaction<'_> {
             return Err(InvitationError::Used(name).into());
         }
         let contact = self.contact_for_new_friend(name)?;
-        let token = issuer.token(self.take_place(cluster.friends)?);
-        let pair_key = PairKey::from(self.rng.random::<[u8; 32]>());
-        self.insert_friend(contact, &Friend::accepted(&invitation, token, &pair_key)?)?;
+        self.accept_as(contact, &invitation)?;
         self.put(AcceptedInvitationRow {
             fingerprint,
             contact: Some(contact),
         });
-        Ok(())
+        self.restate_timer(name)
     }
 
     /// Notes that the user has compared safety numbers with a friend, or takes that back.
@@ -96,42 +87,58 @@ impl Transaction<'_> {
             false => Verification::Unverified,
         };
         let contact = self.find(name)?;
-        self.put(ContactRow {
+        Ok(self.put_settings(ContactRow {
             verification,
             ..contact
-        });
-        Ok(())
+        })?)
     }
 
     /// Deletes a friend's keys, revokes their places, and ends all that goes through them.
     pub(super) fn end_friendship(&mut self, friend: ContactId) -> Result<(), StoreError> {
-        self.revoke(friend)?;
+        // The safety number stays, to tell our other devices which friendship has ended.
+        self.update(friend, |row: &mut PersonRow| {
+            (row.identity, row.record) = (None, wire::encode(&Person::default()));
+        })?;
+        for link in self.all::<LinkRow>(Links::Of(friend))? {
+            self.drop_link(&link)?;
+        }
         self.drop_from_groups(friend)?;
-        self.abandon(friend)?;
         self.update(friend, |contact: &mut ContactRow| {
+            (contact.standing, contact.timer_version) = (Standing::Removed, 0);
             if contact.verification == Verification::Verified {
                 contact.verification = Verification::Changed;
             }
-        })?;
-        self.set_standing(friend, Standing::Removed)
+        })
     }
 
-    fn make_link(&mut self, cluster: &Parameters, contact: ContactId) -> Result<String, Error> {
-        let places = [
-            self.take_place(cluster.friends)?,
-            self.take_place(cluster.friends)?,
-        ];
-        let (friend, invitation) = Friend::invited(&self.token_issuer()?, &cluster.cluster, places);
-        self.insert_friend(contact, &friend)?;
+    /// `scope` is the cluster's name, or what stands for it in a device's link.
+    pub(super) fn make_link(&mut self, link: ContactId, scope: &str) -> Result<String, Error> {
+        let places = [self.take_place()?, self.take_place()?];
+        let (keys, invitation) = Friend::invited(&self.token_issuer()?, scope, places);
+        self.insert_keys(link, &keys)?;
+        self.make_room_for_friends()?;
         Ok(invitation.to_link())
+    }
+
+    pub(super) fn accept_as(
+        &mut self,
+        link: ContactId,
+        invitation: &Invitation,
+    ) -> Result<(), Error> {
+        let token = self.token_issuer()?.token(self.take_place()?);
+        let pair_key = PairKey::from(self.rng.random::<[u8; 32]>());
+        self.insert_keys(link, &Friend::accepted(invitation, token, &pair_key)?)?;
+        Ok(self.make_room_for_friends()?)
     }
 
     /// A new friend inherits the name and history of a refused or removed one.
     fn contact_for_new_friend(&mut self, name: &str) -> Result<ContactId, Error> {
+        self.check_is_linked()?;
         match self.lookup(name)? {
             Some(old) if matches!(old.standing, Standing::Refused | Standing::Removed) => {
-                self.delete_keys(old.id)?;
-                self.restate_timer(old.id)?;
+                self.revoke(old.id)?;
+                self.delete::<PersonRow>(old.id);
+                self.put_settings(old.clone())?;
                 if old.verification == Verification::Changed {
                     self.notice(old.id, Notice::KeyChanged { name: old.name })?;
                 }
@@ -140,33 +147,15 @@ impl Transaction<'_> {
             _ => self.add_contact(name, Standing::Removed),
         }
     }
+}
 
-    fn insert_friend(&mut self, contact: ContactId, friend: &Friend) -> Result<(), StoreError> {
-        let id = self.next_id(|ids| &mut ids.friend)?;
-        self.put(FriendRow {
-            id,
-            contact,
-            record: serde_json::to_string(friend)?.into(),
-        });
-        self.set_standing(contact, friend.standing())
-    }
-
-    /// Revokes a friend's places and deletes their keys.
-    fn revoke(&mut self, contact: ContactId) -> Result<(), StoreError> {
-        for place in self.friend(contact)?.iter().flat_map(Friend::places) {
-            self.revoke_place(place)?;
-        }
-        self.delete_keys(contact)?;
-        self.raise_revision()
-    }
-
-    fn delete_keys(&mut self, contact: ContactId) -> Result<(), StoreError> {
-        if let Some(FriendRow { id, .. }) = self.first(Friends::Of(contact))? {
-            self.delete_all::<OutgoingFragmentRow>(Fragments::of(id));
-            self.delete_all::<IncomingFragmentRow>(Fragments::of(id));
-            self.delete_all::<IncomingChunkRow>(id);
-            self.delete::<FriendRow>(id);
-        }
-        Ok(())
-    }
+pub(super) fn safety_number(session: &str) -> String {
+    let mut stream = blake3::Hasher::new_derive_key("pingpong v1 safety number")
+        .update(session.as_bytes())
+        .finalize_xof();
+    let groups = [[0; 8]; 12].map(|mut bytes| {
+        stream.fill(&mut bytes);
+        format!("{:05}", u64::from_le_bytes(bytes) % 100_000)
+    });
+    groups.join(" ")
 }

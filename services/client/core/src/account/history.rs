@@ -11,11 +11,11 @@ use crate::{
         Attachment, Author, ContactId, Direction, Message, MessageId, MessageKind, MessageState,
         Notice, duration, system_time,
     },
-    storage::{FileRow, MessageRow, Messages, Page, StoreError},
+    storage::{ContactRow, FileRow, MessageRow, Messages, Page, StoreError},
 };
 
 impl View<'_> {
-    /// The first `limit` messages that follow the one with the id `after`, oldest first.
+    /// The first `limit` messages that came after the one with the id `after`, in the order of their coming.
     pub fn history_after(
         &self,
         name: &str,
@@ -27,15 +27,36 @@ impl View<'_> {
         rows.into_iter().map(|row| Ok(self.show(row)?)).collect()
     }
 
-    /// The last `limit` messages, or the last that precede the id `before`, oldest first.
+    /// The first `limit` messages of a conversation as it is shown, or the first that follow the id `after`.
+    pub fn history_from(
+        &self,
+        name: &str,
+        after: Option<MessageId>,
+        limit: usize,
+    ) -> Result<Vec<Message>, Error> {
+        let contact = self.find(name)?.id;
+        let start = after.map(|id| self.place_of(contact, id)).transpose()?;
+        let start = start.map_or((i64::MIN, 0), |(position, id)| (position, id + 1));
+        let rows = self.page(
+            Messages::Placed(contact, start..(i64::MAX, 0)),
+            Page::First(limit),
+        )?;
+        rows.into_iter().map(|row| Ok(self.show(row)?)).collect()
+    }
+
+    /// The last `limit` messages as they are shown, or the last that precede the id `before`.
     pub fn history_before(
         &self,
         name: &str,
         before: Option<MessageId>,
         limit: usize,
     ) -> Result<Vec<Message>, Error> {
-        let ids = 0..before.unwrap_or(MessageId::MAX);
-        let rows = self.page(Messages::Of(self.find(name)?.id, ids), Page::Last(limit))?;
+        let contact = self.find(name)?.id;
+        let end = before.map_or(Ok((i64::MAX, 0)), |id| self.place_of(contact, id))?;
+        let rows = self.page(
+            Messages::Placed(contact, (i64::MIN, 0)..end),
+            Page::Last(limit),
+        )?;
         (rows.into_iter().rev().map(|row| Ok(self.show(row)?))).collect()
     }
 
@@ -56,6 +77,13 @@ impl View<'_> {
 
     pub(super) fn show_named(&self, row: MessageRow) -> Result<(String, Message), StoreError> {
         Ok((self.name_of(row.contact)?, self.show(row)?))
+    }
+
+    /// A message that has gone since is taken to have been just after the one that came before it.
+    fn place_of(&self, contact: ContactId, id: MessageId) -> Result<(i64, MessageId), StoreError> {
+        let up_to = Messages::Of(contact, 0..id.saturating_add(1));
+        let nearest = self.page::<MessageRow>(up_to, Page::Last(1))?;
+        Ok((nearest.first().map_or(0, |row| row.position), id))
     }
 
     fn show(&self, row: MessageRow) -> Result<Message, StoreError> {
@@ -80,6 +108,10 @@ impl View<'_> {
             transferred: file.transferred.into(),
             path: file.path.map(|bytes| OsString::from_vec(bytes).into()),
         });
+        let reply_to = match (row.reply_to, row.reply_tag) {
+            (None, Some(tag)) => self.tagged(row.contact, tag)?.map(|answered| answered.id),
+            (known, _) => known,
+        };
         let written_ms = row.written.map_or(row.time_ms, |it| i64::from(it) * 1000);
         Ok(Message {
             id: row.id,
@@ -91,18 +123,26 @@ impl View<'_> {
             state: row.state,
             time: system_time(row.time_ms),
             written: system_time(written_ms.min(row.time_ms)),
-            author: match (row.author, row.relayed_by) {
-                (nickname, Some(owner)) => Some(Author::Relayed { nickname, owner }),
-                (friend, None) => friend.map(Author::Friend),
-            },
+            author: row.author(),
+            follows_gap: self.follows_gap(&row)?,
+            position: row.position,
             kind,
             text,
             file,
-            reply_to: row.reply_to,
-            is_edited: row.is_edited,
+            reply_to,
+            is_edited: row.edited.is_some(),
             lifetime: row.lifetime.map(duration),
             expires: row.expires_ms.map(system_time),
         })
+    }
+}
+
+impl MessageRow {
+    pub(super) fn author(&self) -> Option<Author> {
+        match (self.author.clone(), self.relayed_by.clone()) {
+            (nickname, Some(owner)) => Some(Author::Relayed { nickname, owner }),
+            (friend, None) => friend.map(Author::Friend),
+        }
     }
 }
 
@@ -163,13 +203,16 @@ impl Transaction<'_> {
             kind: None,
             author: None,
             relayed_by: None,
-            time_ms: i64::try_from(self.now_ms).unwrap_or(i64::MAX),
+            time_ms: self.time_ms(),
             written: None,
             body,
             tag: None,
             member: None,
             reply_to: None,
-            is_edited: false,
+            reply_tag: None,
+            edited: None,
+            position: self.row::<ContactRow>(contact)?.last_position(),
+            unsent: None,
             reactions: None,
             lifetime: None,
             expires_ms: None,

@@ -1,18 +1,16 @@
 //! Turns what the engine has done into changes to rows.
 
-use std::collections::BTreeMap;
+use std::mem;
 
 use pingpong_protocol::Place;
 
-use super::{
-    Transaction,
-    arrivals::{Arrival, Effect},
-};
+use super::Transaction;
 use crate::{
     engine::{Change, Engine},
+    event::Event,
     records::{ContactId, FriendId},
     storage::{
-        AccountRow, FileRow, Files, Fragments, FriendRow, IncomingChunkRow, IncomingFragmentRow,
+        AccountRow, Fragments, FriendRow, IncomingChunkRow, IncomingFragmentRow, LinkRow,
         OutgoingFragmentRow, StoreError,
     },
 };
@@ -24,7 +22,7 @@ impl Transaction<'_> {
         engine: &Engine,
         counter: u32,
         freed: &[Place],
-    ) -> Result<Vec<Arrival>, StoreError> {
+    ) -> Result<Vec<Event>, StoreError> {
         let journal = engine.journal();
         self.update((), |account: &mut AccountRow| account.counter = counter)?;
         freed.iter().try_for_each(|&place| self.free_place(place))?;
@@ -35,21 +33,23 @@ impl Transaction<'_> {
             self.apply_read(*lane, change)?;
         }
         // Without those that have just been removed. Their keys are gone, so no slot is used again.
-        let mut present = BTreeMap::new();
         for &id in &journal.touched {
             if let Some((friend, row)) = engine.friends().get(&id).zip(self.get::<FriendRow>(id)?) {
-                present.insert(id, row.contact);
                 let record = serde_json::to_string(friend)?.into();
                 self.put(FriendRow { record, ..row });
             }
         }
-        let mut arrivals = Vec::new();
         for &(friend, ref change) in &journal.changes {
-            if let Some(&contact) = present.get(&friend) {
-                arrivals.extend(self.apply(friend, contact, change)?);
+            // An earlier change may have ended the link.
+            if let Some(FriendRow { contact, .. }) = self.get(friend)? {
+                self.apply(friend, contact, change)?;
+                self.release_after_news()?;
             }
         }
-        Ok(arrivals)
+        for id in mem::take(&mut self.arrived) {
+            self.start_timer(id)?;
+        }
+        Ok(mem::take(&mut self.events))
     }
 
     fn apply(
@@ -57,7 +57,7 @@ impl Transaction<'_> {
         friend: FriendId,
         contact: ContactId,
         change: &Change,
-    ) -> Result<Option<Arrival>, StoreError> {
+    ) -> Result<(), StoreError> {
         match *change {
             Change::Encrypted(id) => self.entry_encrypted(id)?,
             Change::Outgoing(sequence, ref outgoing) => self.put(OutgoingFragmentRow {
@@ -87,41 +87,19 @@ impl Transaction<'_> {
             Change::ChunkDropped(position) => {
                 self.delete::<IncomingChunkRow>((friend, position.cast_signed()));
             }
-            Change::FileProgress(id, transferred) => {
-                if let Some(file) = self.first(Files::SentAs(id))? {
-                    self.put(FileRow {
-                        transferred,
-                        ..file
-                    });
-                }
-            }
+            Change::FileProgress(id, transferred) => self.upload_progressed(id, transferred)?,
             Change::Revoked(place) => self.revoke_place(place)?,
-            Change::State(id, state) => self.set_entry_state(id, state)?,
+            Change::State(id, state) => {
+                self.set_entry_state(id, state)?;
+                self.drop_if_retired(&self.row(contact)?)?;
+            }
             Change::FileData(tag, position, ref bytes) => {
-                let message = self.file_part_arrived(contact, tag, position, bytes)?;
-                return self.arrival(message.map(Effect::Added));
+                self.file_part_arrived(contact, tag, position, bytes)?
             }
-            Change::Received(ref content) => {
-                let effect = self.receive(contact, content)?;
-                return self.arrival(effect);
-            }
-            Change::Standing(standing) => {
-                self.set_standing(contact, standing)?;
-                return Ok(Some(Arrival::Standing(self.name_of(contact)?, standing)));
-            }
+            Change::Received(ref content) => self.receive(contact, content)?,
+            Change::Called(ref call) => self.take_call(&self.row::<LinkRow>(contact)?, call)?,
+            Change::Standing(standing) => self.link_answered(&self.row(contact)?, standing)?,
         }
-        Ok(None)
-    }
-
-    fn arrival(&mut self, effect: Option<Effect>) -> Result<Option<Arrival>, StoreError> {
-        let Some(effect) = effect else {
-            return Ok(None);
-        };
-        self.start_timer(effect.message())?;
-        let (name, message) = self.show_named(self.row(effect.message())?)?;
-        Ok(Some(match effect {
-            Effect::Added(_) => Arrival::Added(name, message.into()),
-            Effect::Changed(_) => Arrival::Changed(name, message.into()),
-        }))
+        Ok(())
     }
 }

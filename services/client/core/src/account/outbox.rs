@@ -1,56 +1,88 @@
-//! What is on its way to a friend. A message takes one outbox entry, or several for a file or a group.
+//! What is on its way to a device. A message takes an entry for each, or two if it is a file.
 
-use super::Transaction;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Transaction, View};
 use crate::{
     content::Content,
-    payload::FILE_PART,
     records::{ContactId, MessageId, MessageState, OutboxId},
-    storage::{FileRow, Files, MemberRow, MessageRow, Messages, Outbox, OutboxRow, StoreError},
+    storage::{
+        ContactRow, FileRow, Files, MemberRow, MessageRow, Outbox, OutboxRow, StoreError,
+        UploadRow, Uploads,
+    },
+    wire::{self, SyncMessage, Written},
 };
 
-/// The order in which entries for one friend leave. All but the first take only spare writes.
+/// The order in which entries for one link leave.
 #[derive(Clone, Copy)]
 pub(super) enum Rank {
     Text = 0,
-    /// From the owner of a group. Its members decide how much of that there is.
-    Group = 1,
+    /// For groups and devices. Others decide how much of that there is, so it takes only spare writes.
+    Spare = 1,
 }
 
 /// Rank 2 holds the parts of a file from schema 1.
-pub(crate) const DEFERRED_RANKS: [u8; 2] = [Rank::Group as u8, 2];
+pub(crate) const DEFERRED_RANKS: [u8; 2] = [Rank::Spare as u8, 2];
+
+impl View<'_> {
+    /// That of the slowest person, each by their fastest device.
+    fn state_of(&self, id: MessageId) -> Result<MessageState, StoreError> {
+        let Some(unstored) = self.first::<OutboxRow>(Outbox::UnstoredFor(id))? else {
+            let awaited = self.first::<OutboxRow>(Outbox::AwaitedFor(id))?;
+            return Ok(awaited.map_or(MessageState::Delivered, |_| MessageState::Sent));
+        };
+        // A file of schema 1 has thousands of entries, and one device.
+        if self.links(unstored.person.unwrap_or_default())?.len() == 1 {
+            return Ok(MessageState::Queued);
+        }
+        let mut people = BTreeMap::<_, BTreeMap<_, bool>>::new();
+        for entry in self.all::<OutboxRow>(Outbox::AwaitedFor(id))? {
+            let links = people.entry(entry.person).or_default();
+            *links.entry(entry.recipient).or_insert(true) &= entry.is_stored;
+        }
+        Ok(
+            match people.values().all(|links| links.values().any(|&it| it)) {
+                true => MessageState::Sent,
+                false => MessageState::Queued,
+            },
+        )
+    }
+}
 
 impl Transaction<'_> {
-    /// If it stands for a message, it carries that message's time.
+    /// No message's state waits for it.
     pub(super) fn queue(
+        &mut self,
+        rank: Rank,
+        link: ContactId,
+        message: Option<MessageId>,
+        content: Content,
+    ) -> Result<(), StoreError> {
+        let entry = self.new_entry(rank, link, message, content)?;
+        self.put(entry);
+        Ok(())
+    }
+
+    pub(super) fn new_entry(
         &mut self,
         rank: Rank,
         recipient: ContactId,
         message: Option<MessageId>,
         content: Content,
-    ) -> Result<(), StoreError> {
-        let own = message.map(|id| self.row::<MessageRow>(id)).transpose()?;
-        let own_time = own.map(|message| (message.time_ms / 1000) as u32);
-        let row = OutboxRow {
+    ) -> Result<OutboxRow, StoreError> {
+        Ok(OutboxRow {
+            id: self.next_id(|ids| &mut ids.outbox)?,
+            recipient,
+            message,
+            is_stored: false,
             rank: rank as u8,
+            file_bytes: 0,
+            kind: content.kind,
             body: Some(content.body),
-            written: content.written.or(own_time),
-            ..self.new_entry(recipient, message, content.kind)?
-        };
-        self.put(row);
-        Ok(())
-    }
-
-    /// Replaces the entry that stands for the bytes of a file. The engine fetches those as it needs them.
-    pub(super) fn queue_contents(
-        &mut self,
-        recipient: ContactId,
-        file: MessageId,
-    ) -> Result<OutboxId, StoreError> {
-        self.delete_all::<OutboxRow>(Outbox::OfKindFor(file, FILE_PART));
-        let row = self.new_entry(recipient, Some(file), FILE_PART)?;
-        let id = row.id;
-        self.put(row);
-        Ok(id)
+            written: content.written,
+            person: None,
+            is_relayed: false,
+        })
     }
 
     /// An entry has passed the ratchet, so its plaintext can go.
@@ -76,7 +108,7 @@ impl Transaction<'_> {
             return Ok(());
         };
         let is_stored = state != MessageState::Queued;
-        let message = entry.message;
+        let (message, person, link) = (entry.message, entry.person, entry.recipient);
         let gained = (i32::from(is_stored) - i32::from(entry.is_stored)) * entry.file_bytes as i32;
         match state {
             MessageState::Delivered => self.delete::<OutboxRow>(id),
@@ -90,73 +122,106 @@ impl Transaction<'_> {
                 file.transferred = file.transferred.saturating_add_signed(gained);
             })?;
         }
-        if state == MessageState::Delivered && self.first::<FileRow>(Files::SentAs(id))?.is_some() {
-            self.discard_file(message)?;
+        if state == MessageState::Delivered {
+            self.upload_delivered(id)?;
+        }
+        let Some(person) = person else {
+            return Ok(());
+        };
+        // One device has all of it, so the person's others hold nobody up.
+        if state == MessageState::Delivered
+            && self.links(person)?.len() > 1
+            && self
+                .first::<OutboxRow>(Outbox::ForLink(message, link))?
+                .is_none()
+        {
+            for other in self.all::<OutboxRow>(Outbox::AwaitedFor(message))? {
+                if other.person == Some(person) {
+                    self.put(OutboxRow {
+                        person: None,
+                        ..other
+                    });
+                }
+            }
         }
         self.settle(message)
     }
 
-    /// Gives a message that is on its way the state of its slowest entry.
+    /// Brings the state of a message that is on its way up to date with its entries.
     pub(super) fn settle(&mut self, id: MessageId) -> Result<(), StoreError> {
-        let has = |filter| Ok::<_, StoreError>(self.first::<OutboxRow>(filter)?.is_some());
-        let state = if has(Outbox::UnstoredFor(id))? {
-            MessageState::Queued
-        } else if has(Outbox::For(id))? {
-            MessageState::Sent
-        } else {
-            MessageState::Delivered
-        };
-        let is_due = |it: &MessageRow| it.state.is_undelivered() && it.state != state;
-        if let Some(message) = self.get(id)?.filter(is_due) {
-            self.put(MessageRow { state, ..message });
+        if let Some(message) = self
+            .get::<MessageRow>(id)?
+            .filter(|it| it.state.is_undelivered())
+        {
+            self.report_state(message, self.state_of(id)?)?;
         }
         self.start_timer(id)
     }
 
-    /// Gives up on all that is under way to or from a friend.
-    pub(super) fn abandon(&mut self, friend: ContactId) -> Result<(), StoreError> {
-        let entries = self.all::<OutboxRow>(Outbox::To(friend))?.into_iter();
-        let mut undelivered: Vec<_> = entries.filter_map(|entry| entry.message).collect();
-        undelivered.dedup();
-        self.delete_all::<OutboxRow>(Outbox::To(friend));
-        for id in undelivered {
-            let Some(message) = self.get::<MessageRow>(id)? else {
-                continue;
-            };
-            if self.get::<FileRow>(id)?.is_some() {
-                self.discard_file(id)?;
-            }
-            // A post in our own group lives on while another member may still get it.
-            let members = self.all::<MemberRow>(message.contact)?;
-            match message.is_incoming || members.iter().any(|member| member.friend.is_some()) {
-                true => self.settle(id)?,
-                false => self.set_state(id, MessageState::Cancelled)?,
+    /// Gives up on all that is under way on a link.
+    pub(super) fn abandon(&mut self, link: ContactId) -> Result<(), StoreError> {
+        let entries = self.all::<OutboxRow>(Outbox::To(link))?.into_iter();
+        let awaited = BTreeSet::from_iter(entries.filter_map(|it| it.message.zip(it.person)));
+        self.delete_all::<OutboxRow>(Outbox::To(link));
+        for upload in self.all::<UploadRow>(Uploads::To(link))? {
+            self.drop_upload(&upload)?;
+        }
+        for (id, person) in awaited {
+            if let Some(message) = self.get(id)? {
+                self.do_without(message, person)?;
             }
         }
-        for filter in [Messages::ReceivingFrom(friend), Messages::OfferedBy(friend)] {
-            for message in self.all::<MessageRow>(filter)? {
-                self.stop_file(message.id)?;
+        for file in self.all::<FileRow>(Files::ComingBy(link))? {
+            if self.row::<MessageRow>(file.message)?.state.is_open() {
+                self.stop_file(file.message)?;
             }
         }
         Ok(())
     }
 
-    fn new_entry(
+    /// A message has lost its entries for one of a person's devices.
+    fn do_without(&mut self, message: MessageRow, person: ContactId) -> Result<(), StoreError> {
+        let id = message.id;
+        let members = self.all::<MemberRow>(message.contact)?;
+        let has_other_member = members
+            .iter()
+            .any(|it| !it.is_gone && it.friend.is_some_and(|it| it != person));
+        if !message.state.is_undelivered()
+            || has_other_member
+            || self.first::<OutboxRow>(Outbox::AwaitedFor(id))?.is_some()
+        {
+            return self.settle(id);
+        }
+        // The friend's other devices came later than the text. It is the same post, so none shows it twice.
+        if let Some(post) = message.unsent.as_deref().and_then(wire::decode::<Written>)
+            && !self
+                .queue_for(Rank::Text, person, (Some(id), false), &post.to_content())?
+                .is_empty()
+        {
+            return self.settle(id);
+        }
+        if self.is_file(id)? {
+            return self.stop_file(id);
+        }
+        self.report_state(message, MessageState::Cancelled)?;
+        self.start_timer(id)
+    }
+
+    /// Our other devices show the state too.
+    fn report_state(
         &mut self,
-        recipient: ContactId,
-        message: Option<MessageId>,
-        kind: u8,
-    ) -> Result<OutboxRow, StoreError> {
-        Ok(OutboxRow {
-            id: self.next_id(|ids| &mut ids.outbox)?,
-            recipient,
-            message,
-            is_stored: false,
-            rank: Rank::Text as u8,
-            file_bytes: 0,
-            kind,
-            body: None,
-            written: None,
-        })
+        mut message: MessageRow,
+        state: MessageState,
+    ) -> Result<(), StoreError> {
+        if message.state == state {
+            return Ok(());
+        }
+        if let Some(tag) = message.tag {
+            let uid = self.row::<ContactRow>(message.contact)?.uid;
+            self.tell_own(&SyncMessage::State(uid, tag, state))?;
+        }
+        message.unsent.take_if(|_| !state.is_undelivered());
+        self.put(MessageRow { state, ..message });
+        Ok(())
     }
 }

@@ -24,7 +24,8 @@ impl View<'_> {
 
 impl Transaction<'_> {
     /// A place that was revoked and is free again, or else the first that was never used.
-    pub(super) fn take_place(&mut self, places: u32) -> Result<Place, Error> {
+    pub(super) fn take_place(&mut self) -> Result<Place, Error> {
+        let places = self.cluster.friends;
         let used = self.all::<PlaceRow>(All)?;
         let in_state = |state| used.iter().filter(move |row| row.state == state);
         let unused = (used.len() < places as usize).then_some(Place {
@@ -41,6 +42,34 @@ impl Transaction<'_> {
             state: PlaceState::Taken,
         });
         Ok(place)
+    }
+
+    /// Places for what no command has asked for. It leaves a few, so that a friend who keeps
+    /// changing devices cannot stop the user from inviting anybody.
+    pub(super) fn spare_places<const N: usize>(
+        &mut self,
+    ) -> Result<Option<[Place; N]>, StoreError> {
+        let in_use = self.count_places(|state| state != PlaceState::Free)?;
+        if in_use + N as u32 + self.reserved_places() > self.cluster.friends {
+            return Ok(None);
+        }
+        let mut places = Vec::new();
+        while places.len() < N {
+            match self.take_place() {
+                Err(Error::Store(error)) => return Err(error),
+                taken => places.push(taken.expect("they were counted")),
+            }
+        }
+        Ok(places.try_into().ok())
+    }
+
+    pub(super) fn reserved_places(&self) -> u32 {
+        self.cluster.friends / 16
+    }
+
+    pub(super) fn count_places(&self, wanted: fn(PlaceState) -> bool) -> Result<u32, StoreError> {
+        let places = self.all::<PlaceRow>(All)?;
+        Ok(places.iter().filter(|row| wanted(row.state)).count() as u32)
     }
 
     pub(super) fn revoke_place(&mut self, place: Place) -> Result<(), StoreError> {

@@ -1,16 +1,13 @@
 //! The user's own posts: texts, replies, edits, deletions for everybody, and reactions.
 
-use rand::RngExt;
-
-use super::{Transaction, View, arrivals::Effect, outbox::Rank, posts::Speaker, reactions};
+use super::{Transaction, View, outbox::Rank, reactions};
 use crate::{
     content::Content,
-    error::{Error, GroupError, MessageError},
-    limits::{MAX_GROUP_TEXT_BYTES, MAX_TEXT_BYTES},
-    payload::{FromOwner, OWNER, Payload, ToOwner},
-    post::{Post, Text},
+    error::{ContactError, Error, MessageError},
+    limits::MAX_TEXT_BYTES,
     records::{MessageId, MessageState, Tag},
     storage::{ContactRow, GroupRow, MessageRow},
+    wire::{self, Body, Speaker, SyncMessage},
 };
 
 /// A conversation that the user can still write to.
@@ -21,18 +18,27 @@ pub(super) struct Audience {
 
 impl Audience {
     fn own_number(&self) -> Option<u32> {
-        (self.group.as_ref()).map(|group| if group.is_ours { OWNER } else { group.number })
+        self.group.as_ref().map(|group| group.number)
     }
 }
 
 impl View<'_> {
     pub(super) fn audience(&self, name: &str) -> Result<Audience, Error> {
+        self.check_is_linked()?;
         let contact = self.find(name)?;
         let group = match contact.standing.is_group() {
             true => Some(self.find_group(name)?),
             false => self.find_friend(name).map(|_| None)?,
         };
+        if group.is_none() && self.links(contact.id)?.is_empty() {
+            return Err(ContactError::NoDevice(contact.name).into());
+        }
         Ok(Audience { contact, group })
+    }
+
+    /// Fails as sending to that friend or group would.
+    pub fn check_can_send(&self, name: &str) -> Result<(), Error> {
+        self.audience(name).map(drop)
     }
 
     /// A message that a post can be about, with its tag.
@@ -84,61 +90,66 @@ impl Transaction<'_> {
         if message.kind != Some(Content::TEXT) {
             return Err(MessageError::NotAText(id).into());
         }
-        self.publish(&audience, Post::Edit(tag, text)).map(drop)
+        self.publish(&audience, Body::Edit(tag, text.into()), None)
+            .map(drop)
     }
 
     /// Deletes a text or a file of ours for everybody. A mark stays in its place.
     pub fn delete_for_all(&mut self, id: MessageId) -> Result<(), Error> {
         let (_, tag, audience) = self.own_target(id)?;
-        self.publish(&audience, Post::Delete(tag)).map(drop)
+        self.publish(&audience, Body::Delete(tag), None).map(drop)
     }
 
     /// Puts an emoji on a message in place of our earlier one, or with `None` takes that back.
     pub fn react(&mut self, id: MessageId, emoji: Option<&str>) -> Result<(), Error> {
         let emoji = emoji.map(reactions::parse).transpose()?;
         let (_, tag, audience) = self.target(id)?;
-        let post = Post::React(tag, emoji.unwrap_or_default());
-        self.publish(&audience, post).map(drop)
+        let body = Body::React(tag, emoji.unwrap_or_default().into());
+        self.publish(&audience, body, None).map(drop)
     }
 
-    /// Applies a post here, and queues it. Returns the message whose state now follows it.
+    /// Applies a post here, and queues it for everybody. Returns the message whose state now follows it.
     pub(super) fn publish(
         &mut self,
         audience: &Audience,
-        post: Post<'_>,
+        body: Body,
+        file: Option<MessageId>,
     ) -> Result<Option<MessageId>, Error> {
-        if post.text_bytes() > MAX_TEXT_BYTES {
+        let is_text = matches!(body, Body::Text { .. });
+        if let Body::Text { text, .. } | Body::Edit(_, text) = &body
+            && text.len() > MAX_TEXT_BYTES
+        {
             return Err(Error::TooLong);
-        }
-        if audience.group.is_some() && post.text_bytes() > MAX_GROUP_TEXT_BYTES {
-            return Err(GroupError::TooLong.into());
         }
         let us = Speaker {
             is_us: true,
             member: audience.own_number(),
             author: None,
         };
-        let effect = self.apply_post(audience.contact.id, &us, post, Some(self.now_seconds()))?;
-        let message = Effect::carried_by(effect, post);
-        match &audience.group {
-            None => self.queue(Rank::Text, audience.contact.id, message, post.to_content())?,
-            Some(GroupRow {
-                owner: Some(owner),
-                tag,
-                ..
-            }) => {
-                let content = Payload::ToOwner(ToOwner::Post(post)).encode(*tag);
-                self.queue(Rank::Text, *owner, message, content)?;
-            }
-            Some(ours) => {
-                let author = OWNER;
-                let content = Payload::FromOwner(FromOwner::Relay { author, post });
-                self.queue_for_members(ours, &[], message, &content.encode(ours.tag))?;
+        let contact = &audience.contact;
+        let (post, written) = self.compose(contact.id, body)?;
+        let message = self.apply_post(None, contact.id, &us, (post, &written), file)?;
+        match (&audience.group, file) {
+            (Some(group), _) => self.post_to_group(group.contact, &written, message)?,
+            (None, Some(file)) => self.offer_to_friend(contact.id, file)?,
+            (None, None) => {
+                self.queue_for(
+                    Rank::Text,
+                    contact.id,
+                    (message, false),
+                    &written.to_content(),
+                )?;
             }
         }
+        let unsent = (is_text && audience.group.is_none()).then(|| wire::encode(&written));
+        let copy = SyncMessage::Post(contact.uid, us, written).to_content();
+        let own = self.sync(None, message, &copy)?;
         if let Some(id) = message {
+            self.expect_requests(id, &own)?;
             // Also after an edit: `delivered` is said only of what the friend has.
-            self.set_state(id, MessageState::Queued)?;
+            self.update(id, |row: &mut MessageRow| {
+                (row.state, row.unsent) = (MessageState::Queued, unsent)
+            })?;
             self.settle(id)?;
         }
         Ok(message)
@@ -150,21 +161,13 @@ impl Transaction<'_> {
         text: &str,
         reply_to: Option<Tag>,
     ) -> Result<MessageId, Error> {
-        let mut text = Text {
-            nonce: 0,
+        let body = Body::Text {
             reply_to,
             lifetime: audience.contact.lifetime,
-            text,
+            text: text.into(),
         };
-        let written = Some(self.now_seconds());
-        while (self.free_tag(audience.contact.id, text.tag(written))?).is_none() {
-            text.nonce = self.rng.random();
-        }
-        let message = self.publish(audience, Post::Text(text))?;
-        Ok(message.expect("a text adds a message"))
-    }
-
-    fn now_seconds(&self) -> u32 {
-        (self.now_ms / 1000) as u32
+        Ok(self
+            .publish(audience, body, None)?
+            .expect("a text adds a message"))
     }
 }

@@ -2,20 +2,23 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Transaction, posts::Speaker};
+use super::Transaction;
 use crate::{
     error::MessageError,
     limits::MAX_MEMBERS,
     records::{Author, Direction, Reaction},
     storage::{MessageRow, StoreError},
+    wire::Speaker,
 };
 
-/// Members come and go, and a group's owner could make up any number of them.
+/// Members come and go, and an admin could make up any number of them.
 const MAX_REACTIONS: usize = 2 * MAX_MEMBERS;
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
+    /// Empty once it has been taken back, so that an earlier one that comes later stays out.
     emoji: String,
+    position: i64,
     is_ours: bool,
     member: Option<u32>,
     author: Option<Author>,
@@ -39,7 +42,11 @@ pub(super) fn show(message: &MessageRow) -> Result<Vec<Reaction>, StoreError> {
         },
         author: it.author,
     };
-    Ok(stored(message)?.into_iter().map(reaction).collect())
+    Ok(stored(message)?
+        .into_iter()
+        .filter(|it| !it.emoji.is_empty())
+        .map(reaction)
+        .collect())
 }
 
 fn stored(message: &MessageRow) -> serde_json::Result<Vec<Stored>> {
@@ -51,19 +58,22 @@ impl Transaction<'_> {
         &mut self,
         mut message: MessageRow,
         speaker: &Speaker,
-        emoji: &str,
+        (position, emoji): (i64, String),
     ) -> Result<(), StoreError> {
         let mut all = stored(&message)?;
-        all.retain(|it| (it.is_ours, it.member) != (speaker.is_us, speaker.member));
-        if !emoji.is_empty() && (speaker.is_us || all.len() < MAX_REACTIONS) {
+        let is_theirs = |it: &Stored| (it.is_ours, it.member) == (speaker.is_us, speaker.member);
+        all.retain(|it| !is_theirs(it) || it.position > position);
+        if !all.iter().any(is_theirs) && (speaker.is_us || all.len() < MAX_REACTIONS) {
             all.push(Stored {
-                emoji: emoji.into(),
+                emoji,
+                position,
                 is_ours: speaker.is_us,
                 member: speaker.member,
                 author: speaker.author.clone(),
             });
         }
-        message.reactions = ((!all.is_empty()).then(|| serde_json::to_string(&all))).transpose()?;
+        all.sort_by_key(|it| it.position);
+        message.reactions = Some(serde_json::to_string(&all)?);
         self.put(message);
         self.note_amendment()
     }

@@ -6,8 +6,11 @@ use rand::RngExt;
 use super::{Transaction, View};
 use crate::{
     keys::{AccountSecret, TokenIssuer},
+    records::DeviceState,
     status::Status,
-    storage::{AccountRow, All, FriendRow, Friends, PlaceRow, StatusRow, StoreError},
+    storage::{
+        AccountRow, All, LinkRow, Links, OURSELVES, PersonRow, PlaceRow, StatusRow, StoreError,
+    },
 };
 
 impl View<'_> {
@@ -53,19 +56,33 @@ impl Transaction<'_> {
             wants_file_lane: true,
             amendments: 0,
             unerased: None,
+            identity: None,
+            device_state: DeviceState::Linked,
         });
     }
 
     /// Becomes a new account with the same names and history. Every friendship ends.
     pub fn replace_keys(&mut self) -> Result<(), StoreError> {
-        for friend in self.all::<FriendRow>(Friends::After(0))? {
-            self.end_friendship(friend.contact)?;
+        // First, so that nothing is queued for them.
+        for link in self.all::<LinkRow>(Links::Of(OURSELVES))? {
+            self.drop_link(&link)?;
         }
+        for friend in self.friends()? {
+            self.end_friendship(friend)?;
+        }
+        self.delete::<PersonRow>(OURSELVES);
+        self.become_new_device()
+    }
+
+    /// Keeps the person's identity, and nothing of the mailbox. No link may be left.
+    pub(super) fn become_new_device(&mut self) -> Result<(), StoreError> {
+        let identity = self.identity_secret()?;
         let [secret, mailbox_key]: [[u8; 32]; 2] = self.rng.random();
         self.update((), |account: &mut AccountRow| {
             account.secret = secret.into();
             account.mailbox_key = MailboxKey(mailbox_key);
             account.counter = 0;
+            (account.identity, account.device_state) = (Some(identity), DeviceState::Linked);
         })?;
         self.forget_runs();
         self.delete_all::<PlaceRow>(All);

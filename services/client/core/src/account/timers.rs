@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use super::{Transaction, View, outbox::Rank, posts::Speaker};
+use super::{Transaction, View};
 use crate::{
-    error::{Error, GroupError, MessageError},
+    error::{Error, MessageError},
     limits::MAX_LIFETIME,
-    payload::{FILE_PART, OWNER},
-    post::{Post, Timer},
-    records::{Author, ContactId, MessageId, MessageState, Notice},
+    payload::FILE_PART,
+    records::{ContactId, MessageId, MessageState, Notice, duration},
     storage::{ContactRow, MessageRow, Outbox, OutboxRow, StoreError},
+    wire::{Body, Change, Speaker, Timer},
 };
 
 impl ContactRow {
@@ -29,7 +29,11 @@ impl View<'_> {
             message.state,
             MessageState::Offered | MessageState::Receiving
         );
-        Ok(is_arriving || self.all(Outbox::For(message.id))?.iter().any(is_waiting))
+        Ok(is_arriving
+            || self
+                .all(Outbox::AwaitedFor(message.id))?
+                .iter()
+                .any(is_waiting))
     }
 }
 
@@ -40,17 +44,17 @@ impl Transaction<'_> {
             return Err(MessageError::BadLifetime.into());
         }
         let audience = self.audience(name)?;
-        if let Some(owner) = audience.group.as_ref().and_then(|group| group.owner) {
-            let (group, owner) = (name.into(), self.name_of(owner)?);
-            return Err(GroupError::NotOwnersTimer { group, owner }.into());
+        let lifetime = lifetime.map(|it| it.as_secs() as u32);
+        if audience.group.is_some() {
+            let group = self.administered_group(name)?;
+            return self.amend(&group, vec![Change::Lifetime(lifetime)]);
         }
-        let timer = Timer {
-            version: audience.contact.timer_version.saturating_add(1),
-            lifetime: lifetime.map(|it| it.as_secs() as u32),
-        };
-        self.publish(&audience, Post::Timer(timer)).map(drop)
+        let version = audience.contact.timer_version.saturating_add(1);
+        self.publish(&audience, Body::Timer(Timer { version, lifetime }), None)
+            .map(drop)
     }
 
+    /// Between friends, either of whom can set it.
     pub(super) fn apply_timer(
         &mut self,
         contact: ContactId,
@@ -58,16 +62,13 @@ impl Transaction<'_> {
         timer: Timer,
     ) -> Result<(), StoreError> {
         let mut row = self.row::<ContactRow>(contact)?;
-        let may_set = speaker.member.is_none_or(|number| number == OWNER);
-        if !(speaker.is_us || may_set && timer.supersedes(row.timer())) {
+        // A friend who has used the versions up must not keep us from changing our own messages.
+        let is_forced = speaker.is_us && timer.version == u32::MAX;
+        if speaker.member.is_some() || !(is_forced || timer.supersedes(row.timer())) {
             return Ok(());
         }
         if row.lifetime != timer.lifetime {
-            let name = match &speaker.author {
-                Some(Author::Friend(owner)) => Some(owner.clone()),
-                _ => (!speaker.is_us).then(|| row.name.clone()),
-            };
-            let seconds = timer.lifetime;
+            let (name, seconds) = ((!speaker.is_us).then(|| row.name.clone()), timer.lifetime);
             self.notice(contact, Notice::Timer { name, seconds })?;
         }
         (row.timer_version, row.lifetime) = (timer.version, timer.lifetime);
@@ -75,20 +76,16 @@ impl Transaction<'_> {
         Ok(())
     }
 
-    /// A new friend under an old name knows nothing of the setting, and counts its changes from zero.
-    pub(super) fn restate_timer(&mut self, friend: ContactId) -> Result<(), StoreError> {
-        let mut row = self.row::<ContactRow>(friend)?;
-        row.timer_version = row.lifetime.is_some().into();
-        if row.lifetime.is_some() {
-            self.queue(
-                Rank::Text,
-                friend,
-                None,
-                Post::Timer(row.timer()).to_content(),
-            )?;
+    /// A new friend under an old name knows nothing of the setting.
+    pub(super) fn restate_timer(&mut self, name: &str) -> Result<(), Error> {
+        match self.find(name)? {
+            row @ ContactRow {
+                timer_version: 0,
+                lifetime: Some(_),
+                ..
+            } => self.set_lifetime(name, row.lifetime.map(duration)),
+            _ => Ok(()),
         }
-        self.put(row);
-        Ok(())
     }
 
     /// Starts the time of a disappearing message, unless it runs already or something of it still waits.
@@ -97,8 +94,7 @@ impl Transaction<'_> {
             && let (Some(seconds), None) = (message.lifetime, message.expires_ms)
             && !self.is_under_way(&message)?
         {
-            let now_ms = i64::try_from(self.now_ms).unwrap_or(i64::MAX);
-            message.expires_ms = Some(now_ms.saturating_add(i64::from(seconds) * 1000));
+            message.expires_ms = Some(self.time_ms().saturating_add(i64::from(seconds) * 1000));
             self.put(message);
         }
         Ok(())

@@ -11,7 +11,7 @@ use crate::{
     records::{ContactId, FriendId, OutboxId},
     storage::{
         FileRow, Files, Fragments, FriendRow, Friends, IncomingChunkRow, IncomingFragmentRow,
-        MessageRow, Messages, Outbox, OutboxRow, OutgoingFragmentRow, StoreError,
+        Outbox, OutboxRow, OutgoingFragmentRow, StoreError, UploadRow, Uploads,
     },
 };
 
@@ -83,15 +83,15 @@ fn enqueue(
         }
         (Some(_), _) => engine.expect_deferred(friend),
         (None, _) if entry.kind == FILE_PART => {
-            if let Some(file) = account.first::<FileRow>(Files::SentAs(entry.id))?
-                && let Some((number, key)) = file.number.zip(file.key)
+            if let Some(upload) = account.first::<UploadRow>(Uploads::SentAs(entry.id))?
+                && let Some((number, key)) = upload.number.zip(upload.key)
             {
                 let file = OutgoingFile {
                     outbox_id: entry.id,
                     number,
                     key,
-                    size: file.size,
-                    transferred: file.transferred,
+                    size: account.row::<FileRow>(upload.message)?.size,
+                    transferred: upload.transferred,
                 };
                 engine.enqueue_file(friend, file);
             }
@@ -123,8 +123,7 @@ fn drop_what_is_gone(account: &View<'_>, engine: &mut Engine) -> Result<(), Stor
 
 fn incoming_files(account: &View<'_>, friend: ContactId) -> Result<Vec<IncomingFile>, StoreError> {
     let mut files = Vec::new();
-    for message in account.all::<MessageRow>(Messages::ReceivingFrom(friend))? {
-        let file = account.row::<FileRow>(message.id)?;
+    for file in account.all::<FileRow>(Files::ComingBy(friend))? {
         files.extend(file.number.zip(file.key).map(|(number, key)| IncomingFile {
             tag: file.tag,
             number,

@@ -4,7 +4,7 @@ mod receiving;
 mod sending;
 mod upkeep;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use pingpong_protocol::{Lane, MailboxId, Place, Token};
 use serde::{Deserialize, Serialize};
@@ -50,6 +50,9 @@ pub(super) struct Conversation {
     /// The sequence number after our newest refusal of a file, for good or for now.
     #[serde(default)]
     declined_below: u32,
+    /// The fragments of our first card. They are no message of the user's, so they take none of the share.
+    #[serde(default)]
+    greeting: Range<u32>,
     #[serde(default)]
     obstacles: Obstacles,
     /// An acknowledgement of files, with the text slots read, that waits for such a refusal.
@@ -108,6 +111,7 @@ impl Conversation {
             outgoing_files: OutgoingFiles::default(),
             incoming_files: IncomingFiles::default(),
             declined_below: 0,
+            greeting: 0..0,
             obstacles: Obstacles::default(),
             early_file_ack: None,
         }
@@ -168,7 +172,11 @@ impl Conversation {
         let Some(ciphertext) = self.ratchet.encrypt(&content.encode()) else {
             return false;
         };
+        let first = self.window.next_sequence();
         self.window.push(id, &ciphertext, context);
+        if content.kind == Content::PERSON && self.greeting.is_empty() {
+            self.greeting = first..self.window.next_sequence();
+        }
         self.peer.is_resting = false;
         if matches!(content.kind, FILE_DECLINED | FILE_POSTPONED) {
             self.declined_below = self.window.next_sequence();

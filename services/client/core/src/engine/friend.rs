@@ -10,7 +10,7 @@ use super::{
     PinnedCell, Placement, ReadTicket, Restored, RingState, Rings, Source, StagedWrite,
     TokenIssuer, WriteKind, WriteTicket,
     conversation::{Conversation, Heard},
-    introduction::{OutgoingHandshake, PendingInvitation},
+    introduction::{Listener, OutgoingHandshake, PendingInvitation},
     slots::ReadSlots,
 };
 use crate::{InvitationError, Standing, invitation::Invitation};
@@ -22,6 +22,9 @@ pub(crate) struct Friend {
     #[serde(rename = "greeting")]
     handshake: Option<OutgoingHandshake>,
     pub(super) conversation: Option<Conversation>,
+    /// A record that has this has nothing else.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    listener: Option<Listener>,
     /// Messages that are not encrypted yet. They are rows of their own on disk.
     #[serde(skip)]
     pub(super) waiting: VecDeque<(OutboxId, Content)>,
@@ -62,10 +65,22 @@ impl Friend {
         })
     }
 
+    pub(crate) fn listening(secret: &[u8; 32], place: Place) -> Self {
+        Self {
+            listener: Some(Listener::new(secret, place)),
+            ..Self::default()
+        }
+    }
+
+    /// Has an invited friend's standing place called, until their hello comes.
+    pub(crate) fn call(&mut self, secret: &[u8; 32], token: Token, used: u32, call: &[u8]) {
+        self.handshake = Some(OutgoingHandshake::call(secret, token, used, call));
+    }
+
     /// Completes a friend that was read from disk.
     pub(crate) fn restore(&mut self, rows: Restored) {
-        if let Some(pending) = &mut self.pending {
-            pending.reading.recover();
+        if let Some(reading) = self.hellos() {
+            reading.recover();
         }
         if let Some(conversation) = &mut self.conversation {
             conversation.restore(rows);
@@ -136,7 +151,14 @@ impl Friend {
 
     pub(super) fn readings(&self) -> impl Iterator<Item = &ReadSlots> {
         let pending = self.pending.iter().map(|pending| &pending.reading);
-        pending.chain(self.conversation.iter().map(|it| &it.reading))
+        let listener = self.listener.iter().map(|listener| &listener.reading);
+        (pending.chain(listener)).chain(self.conversation.iter().map(|it| &it.reading))
+    }
+
+    /// The slots at which hellos or calls come.
+    fn hellos(&mut self) -> Option<&mut ReadSlots> {
+        let pending = self.pending.as_mut().map(|pending| &mut pending.reading);
+        pending.or(self.listener.as_mut().map(|listener| &mut listener.reading))
     }
 
     pub(super) fn pins(&self, id: FriendId) -> impl Iterator<Item = (Lane, u32, Pin)> {
@@ -200,7 +222,7 @@ impl Friend {
         during: bool,
         context: &mut Context<'_>,
     ) {
-        if (self.pending.as_mut()).is_some_and(|pending| pending.reading.hear(mailboxes)) {
+        if (self.hellos()).is_some_and(|reading| reading.hear(mailboxes)) {
             context.touch();
         }
         if let Some(conversation) = &mut self.conversation {
@@ -234,8 +256,11 @@ impl Friend {
         lane: Lane,
         context: &Context<'_>,
     ) -> Option<(ReadTicket, Read)> {
-        let pending = self.pending.as_mut().filter(|_| lane == Lane::Text)?;
-        let (slot, key) = pending.reading.issue(lane)?;
+        let (slot, key) = match (&mut self.pending, &mut self.listener) {
+            _ if lane != Lane::Text => None,
+            (Some(pending), _) => pending.reading.issue(lane),
+            (None, listener) => listener.as_mut()?.reading.issue_newest(lane),
+        }?;
         let ticket = ReadTicket {
             lane,
             friend: context.friend,
@@ -248,7 +273,7 @@ impl Friend {
     /// The slots that a read was made from, if they are still there.
     pub(super) fn slots_of(&mut self, ticket: ReadTicket) -> Option<&mut ReadSlots> {
         match ticket.source {
-            Source::Invitation => Some(&mut self.pending.as_mut()?.reading),
+            Source::Invitation => self.hellos(),
             Source::Conversation => Some(&mut self.conversation.as_mut()?.reading),
         }
     }
@@ -257,7 +282,12 @@ impl Friend {
         let (before, slot) = (self.standing(), ticket.slot);
         match (ticket.source, &mut self.pending, &mut self.conversation) {
             (Source::Invitation, Some(pending), conversation) => {
-                pending.read(slot, cell, conversation, context)
+                pending.read(slot, cell, conversation, context);
+                // The hello answers our call, if there was one.
+                self.handshake.take_if(|_| conversation.is_some());
+            }
+            (Source::Invitation, None, _) => {
+                (self.listener.iter_mut()).for_each(|it| it.read(slot, cell, context));
             }
             (Source::Conversation, _, Some(conversation)) => {
                 let heard = conversation.read(ticket.lane, slot, cell, context);
@@ -279,14 +309,17 @@ impl Friend {
 
     /// A hello, a fragment, an acknowledgement or a refusal.
     pub(super) fn next_text(&mut self, context: &mut Context<'_>) -> Option<StagedWrite> {
-        let (conversation, id) = (self.conversation.as_mut()?, context.friend);
+        let id = context.friend;
         let stage = |kind, sealed| StagedWrite::new(id, Lane::Text, kind, sealed, true);
         if let Some(handshake) = &mut self.handshake {
             // The answer may be among the slots that we have not read yet.
-            let is_drained = conversation.reading.unread(Lane::Text) == 0;
+            let answers = (self.conversation.as_ref().map(|it| &it.reading))
+                .or(self.pending.as_ref().map(|it| &it.reading));
+            let is_drained = answers?.unread(Lane::Text) == 0;
             let hello = is_drained.then(|| handshake.next_write(context))??;
             return Some(stage(WriteKind::Hello, hello));
         }
+        let conversation = self.conversation.as_mut()?;
         let refusal = || {
             Some(stage(
                 WriteKind::Refusal,

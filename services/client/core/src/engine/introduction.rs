@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
 use super::{
-    Clock, Context, PairKey, Placement, TokenIssuer,
+    Change, Clock, Context, PairKey, Placement, TokenIssuer,
     backoff::Backoff,
     cell::{Cell, put_sized, sized},
     conversation::Conversation,
@@ -120,6 +120,27 @@ impl PendingInvitation {
     }
 }
 
+/// A standing place. A call's slot comes from a clock, so only the highest is read.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Listener {
+    pub(super) reading: ReadSlots,
+}
+
+impl Listener {
+    pub(super) fn new(secret: &[u8; 32], place: Place) -> Self {
+        let reading = ReadSlots::new(KeySchedule::calls(secret), place);
+        Self { reading }
+    }
+
+    pub(super) fn read(&mut self, slot: u32, cell: &[u8], context: &mut Context<'_>) {
+        if let Some(content) = self.reading.settle(Lane::Text, slot, cell)
+            && let Ok(call) = sized(&mut Reader::new(&content))
+        {
+            context.record(Change::Called(call.into()));
+        }
+    }
+}
+
 /// What an invitee has said.
 pub(super) struct Hello {
     pub(super) ratchet: Ratchet,
@@ -173,6 +194,20 @@ impl OutgoingHandshake {
             handshake,
             Conversation::as_invitee(ratchet, pair_key, token.place),
         ))
+    }
+
+    /// A call is written, kept and repeated as a hello is. Its first slot follows `used`.
+    pub(super) fn call(secret: &[u8; 32], token: Token, used: u32, call: &[u8]) -> Self {
+        let mut hello = Vec::new();
+        put_sized(call, &mut hello);
+        Self {
+            slots: WriteSlots::new(KeySchedule::calls(secret), token, used),
+            hello,
+            backoff: Backoff::default(),
+            is_stored: false,
+            pin: None,
+            in_flight: false,
+        }
     }
 
     pub(super) fn inviter(&self) -> MailboxId {

@@ -22,11 +22,16 @@ impl Journal {
         self.touched.is_empty() && self.reads.is_empty() && self.generation.is_none()
     }
 
-    /// Whether anything has come from a friend.
+    /// Whether saving this may queue something, or add or remove a link.
     pub(crate) fn has_arrivals(&self) -> bool {
-        let is_arrival =
-            |change: &Change| matches!(change, Change::Received(_) | Change::FileData(..));
-        self.changes.iter().any(|(_, change)| is_arrival(change))
+        use Change::{Called, FileData, Received, Standing, State};
+        let mut changes = self.changes.iter().map(|(_, change)| change);
+        changes.any(|it| {
+            matches!(
+                it,
+                Received(_) | FileData(..) | Called(_) | Standing(_) | State(..)
+            )
+        })
     }
 
     /// Whether a friend has offered a file.
@@ -57,6 +62,8 @@ pub(crate) enum Change {
     /// A chunk has come before its offer, or before the bytes that precede it.
     ChunkHeld(FilePosition, Vec<u8>),
     ChunkDropped(FilePosition),
+    /// A cell has come to a standing place.
+    Called(Vec<u8>),
     Standing(Standing),
     Revoked(Place),
 }

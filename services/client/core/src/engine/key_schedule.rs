@@ -25,6 +25,11 @@ impl KeySchedule {
         ))
     }
 
+    /// Carries the calls of a restored backup to a standing place.
+    pub(super) fn calls(secret: &[u8; 32]) -> Self {
+        Self(blake3::derive_key("pingpong v3 lane of calls", secret))
+    }
+
     pub(super) fn from_inviter(pair_key: &PairKey) -> Self {
         Self(blake3::derive_key(
             "pingpong v1 lane from the inviter",

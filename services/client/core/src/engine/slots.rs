@@ -90,6 +90,13 @@ impl ReadSlots {
         Some((slot, self.keys.of_lane(lane).key(slot)))
     }
 
+    /// As [`Self::issue`], and passes over every slot but the highest.
+    pub(super) fn issue_newest(&mut self, lane: Lane) -> Option<(u32, CellKey)> {
+        let counts = self.counts_mut(lane);
+        counts.issued = counts.issued.max(counts.announced.saturating_sub(1));
+        self.issue(lane)
+    }
+
     /// Waits again for a read that the last run left unanswered.
     pub(super) fn resume(&mut self, lane: Lane, slot: u32) {
         let counts = self.counts_mut(lane);

@@ -35,7 +35,14 @@ pub struct MessageRow {
     /// In a group, its author's number.
     pub member: Option<u32>,
     pub reply_to: Option<MessageId>,
-    pub is_edited: bool,
+    /// That message's tag, since it may come later.
+    pub reply_tag: Option<Tag>,
+    /// The position of its latest edit.
+    pub edited: Option<i64>,
+    /// See [`Message::position`](crate::Message::position).
+    pub position: i64,
+    /// A text of ours as it was posted, until it is delivered. A friend's new device may need it.
+    pub unsent: Option<Vec<u8>>,
     /// JSON.
     pub reactions: Option<String>,
     /// In seconds.
@@ -46,29 +53,37 @@ pub struct MessageRow {
 row!(MessageRow, |it| it.id => MessageId, |filter| match *filter {
     Messages::After(id) => it.id > id,
     Messages::Of(contact, ref ids) => it.contact == contact && ids.contains(&it.id),
+    Messages::Placed(contact, ref places) => {
+        it.contact == contact && places.contains(&(it.position, it.id))
+    }
     Messages::Unread(contact, after) => {
         let has_come = matches!(it.state, MessageState::Receiving | MessageState::Received);
         let is_said = it.kind.is_some_and(|kind| kind != Content::DELETED);
-        it.contact == contact && it.id > after && has_come && is_said
+        it.contact == contact && it.id > after && it.is_incoming && has_come && is_said
     }
     Messages::Tagged(contact, tag) => it.contact == contact && it.tag == Some(tag),
     Messages::Expired(now_ms) => it.expires_ms.is_some_and(|at| at <= now_ms),
+    Messages::Disappearing => it.lifetime.is_some(),
+    Messages::Undelivered => it.state.is_undelivered(),
     Messages::Receiving => it.state == MessageState::Receiving,
-    Messages::ReceivingFrom(contact) => it.contact == contact && it.state == MessageState::Receiving,
-    Messages::OfferedBy(contact) => it.contact == contact && it.state == MessageState::Offered,
-} => Messages);
+} => Messages, ranked by |it, filter| match filter {
+    Messages::Placed(..) => it.position,
+    _ => 0,
+});
 
 pub enum Messages {
     After(MessageId),
     Of(ContactId, Range<MessageId>),
+    /// By position and id, and in that order.
+    Placed(ContactId, Range<(i64, MessageId)>),
     /// What a contact has sent since this message.
     Unread(ContactId, MessageId),
     Tagged(ContactId, Tag),
     /// By this Unix time, in milliseconds.
     Expired(i64),
+    Disappearing,
+    Undelivered,
     Receiving,
-    ReceivingFrom(ContactId),
-    OfferedBy(ContactId),
 }
 
 /// What a message has besides, if it is a file.
@@ -80,17 +95,23 @@ pub struct FileRow {
     pub transferred: u32,
     /// Where it was saved.
     pub path: Option<Vec<u8>>,
-    /// `None` for a file of schema 1, whose parts are outbox entries of their own.
+    /// Of one that we receive: the link that it comes by, and its number there. That is `None` for a
+    /// file of schema 1, whose parts are messages of their own.
+    pub link: Option<ContactId>,
     pub number: Option<u32>,
     /// While its chunks are on their way.
     pub key: Option<FileKey>,
-    /// The entry, with no body, that stands for the bytes of an outgoing file.
-    pub outbox_id: Option<OutboxId>,
+    /// What its author says that its bytes hash to, if they may come through somebody else.
+    pub digest: Option<[u8; 32]>,
+    /// Its post, encoded, which we are to pass on once we have the bytes.
+    pub relay: Option<Vec<u8>>,
+    /// Whether its bytes stay in the store when no upload needs them.
+    pub keeps_bytes: bool,
 }
 row!(FileRow, |it| it.message => MessageId, |filter| match *filter {
     Files::All => true,
     Files::Tagged(tag) => it.tag == tag,
-    Files::SentAs(id) => it.outbox_id == Some(id),
+    Files::ComingBy(link) => it.link == Some(link) && it.transferred < it.size,
     Files::Unfinished => it.transferred < it.size,
     Files::Unsaved => it.path.is_none() && it.transferred == it.size,
 } => Files);
@@ -98,10 +119,68 @@ row!(FileRow, |it| it.message => MessageId, |filter| match *filter {
 pub enum Files {
     All,
     Tagged(Tag),
-    SentAs(OutboxId),
+    ComingBy(ContactId),
     Unfinished,
     /// Whole, and with no path.
     Unsaved,
+}
+
+/// A file on its way to one device.
+#[derive(Clone)]
+pub struct UploadRow {
+    pub message: MessageId,
+    pub link: ContactId,
+    /// As in an [`OutboxRow`](super::OutboxRow).
+    pub person: Option<ContactId>,
+    pub transferred: u32,
+    /// These three are `None` until the device has accepted it. The entry has no body, and stands for the bytes.
+    pub number: Option<u32>,
+    pub key: Option<FileKey>,
+    pub outbox_id: Option<OutboxId>,
+}
+row!(UploadRow, |it| (it.message, it.link) => (MessageId, ContactId), |filter| match *filter {
+    Uploads::Of(message) => it.message == message,
+    Uploads::To(link) => it.link == link,
+    Uploads::SentAs(id) => it.outbox_id == Some(id),
+} => Uploads);
+
+pub enum Uploads {
+    Of(MessageId),
+    To(ContactId),
+    SentAs(OutboxId),
+}
+
+/// A post that has come, or that a later one says is missing. It outlasts the post's message.
+#[derive(Clone)]
+pub struct SeenRow {
+    pub contact: ContactId,
+    pub tag: Tag,
+    pub state: SeenState,
+    /// These three are as in the post, or zero if it was never here itself.
+    pub hash: [u8; 16],
+    pub clock: i64,
+    pub additions: u32,
+}
+row!(SeenRow, |it| (it.contact, it.tag) => (ContactId, Tag), |filter| match *filter {
+    Seen::Of(contact) => it.contact == contact,
+    Seen::In(contact, state, ref clocks) => {
+        it.contact == contact && it.state == state && clocks.contains(&it.clock)
+    }
+} => Seen);
+
+pub enum Seen {
+    Of(ContactId),
+    /// Not [`SeenState::Settled`], with a clock in a range.
+    In(ContactId, SeenState, Range<i64>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum SeenState {
+    Missing,
+    /// It has come to a group, and no post names it as a parent yet.
+    Head,
+    Settled,
 }
 
 /// Bytes of a file that we send, or of one that is not in the download folder.
@@ -159,4 +238,11 @@ pub enum Downloads {
     Of(MessageId),
     At(Vec<u8>),
     Due,
+}
+
+impl Messages {
+    /// A whole conversation, as it is shown.
+    pub(crate) fn in_order(contact: ContactId) -> Self {
+        Self::Placed(contact, (i64::MIN, 0)..(i64::MAX, 0))
+    }
 }

@@ -14,6 +14,16 @@ pub struct MemoryStore {
     last_ids: Cell<LastIds>,
 }
 
+impl Clone for MemoryStore {
+    fn clone(&self) -> Self {
+        let copy = Self::default();
+        copy.save(&self.tables.borrow())
+            .expect("memory does not fail");
+        copy.last_ids.set(self.last_ids.get());
+        copy
+    }
+}
+
 impl<R: Stored> Table<R> for MemoryStore {
     fn get(&self, key: R::Key) -> Result<Option<R>, StoreError> {
         let tables = self.tables.borrow();
@@ -23,7 +33,9 @@ impl<R: Stored> Table<R> for MemoryStore {
     fn select(&self, filter: &R::Filter, page: Page) -> Result<Vec<R>, StoreError> {
         let tables = self.tables.borrow();
         let rows = R::changes(&tables).rows.values().flatten();
-        Ok(page.of(rows.filter(|row| row.matches(filter)).cloned()))
+        let mut found = Vec::from_iter(rows.filter(|row| row.matches(filter)));
+        found.sort_by_key(|row| row.rank(filter));
+        Ok(page.of(found.into_iter().cloned()))
     }
 
     fn count(&self, filter: &R::Filter) -> Result<usize, StoreError> {

@@ -12,8 +12,8 @@ use zeroize::Zeroizing;
 
 use super::{Row, table::row};
 use crate::{
-    keys::{AccountSecret, ReadSeed},
-    records::{ContactId, FriendId, MessageId, OutboxId, Standing, Tag, Verification},
+    keys::{AccountSecret, IdentitySecret, ReadSeed},
+    records::{ContactId, DeviceState, FriendId, MessageId, OutboxId, Standing, Tag, Verification},
 };
 
 /// The filter of a table that is only ever read whole.
@@ -36,6 +36,9 @@ pub struct AccountRow {
     pub amendments: i64,
     /// What that was at the last deletion, until the store's log and the downloads are rid of it.
     pub unerased: Option<i64>,
+    /// `None` on a person's first device, where it follows from `secret`.
+    pub identity: Option<IdentitySecret>,
+    pub device_state: DeviceState,
 }
 row!(AccountRow, |it| () => (), |_| true => All);
 
@@ -64,7 +67,7 @@ pub enum PlaceState {
     Free,
 }
 
-/// A name and its history: a friend's, a group's, or a removed friend's.
+/// A name and its history: a friend's, a group's, or a removed friend's. Or else a hidden link.
 #[derive(Clone)]
 pub struct ContactRow {
     pub id: ContactId,
@@ -78,16 +81,25 @@ pub struct ContactRow {
     /// How many seconds new messages last, and how often that has been set.
     pub lifetime: Option<u32>,
     pub timer_version: u32,
+    pub is_hidden: bool,
+    /// What all of the user's devices call it. A group's is its tag.
+    pub uid: Tag,
+    /// When the name, the muting or the verification last changed.
+    pub settings_ms: i64,
+    /// The highest Lamport clock of its posts.
+    pub clock: i64,
 }
 row!(ContactRow, |it| it.id => ContactId, |filter| match filter {
-    Contacts::All => true,
-    Contacts::Named(name) => it.name == *name,
+    Contacts::All => !it.is_hidden,
+    Contacts::Named(name) => !it.is_hidden && it.name == *name,
+    Contacts::WithUid(uid) => !it.is_hidden && it.uid == *uid,
 } => Contacts);
 
 pub enum Contacts {
     All,
     /// Spelled exactly so.
     Named(String),
+    WithUid(Tag),
 }
 
 /// The keys of one friendship. A contact who is invited again gets a new one.
@@ -117,39 +129,6 @@ pub struct AcceptedInvitationRow {
 }
 row!(AcceptedInvitationRow, |it| it.fingerprint => [u8; 32], |_| true => All);
 
-#[derive(Clone)]
-pub struct GroupRow {
-    pub contact: ContactId,
-    pub tag: Tag,
-    pub is_ours: bool,
-    /// `None` if it is ours, and once that friend is removed.
-    pub owner: Option<ContactId>,
-    /// In our own group the highest member number given out, and in another's our own.
-    pub number: u32,
-    /// What the members of our own group are told that it is called. A rename leaves it.
-    pub shared_name: Option<String>,
-}
-row!(GroupRow, |it| it.contact => ContactId, |filter| match *filter {
-    Groups::Ours => it.is_ours,
-    Groups::OwnedBy(friend) => it.owner == Some(friend),
-} => Groups);
-
-pub enum Groups {
-    Ours,
-    OwnedBy(ContactId),
-}
-
-/// Anybody in a group but its owner. Found by the group.
-#[derive(Clone)]
-pub struct MemberRow {
-    pub group: ContactId,
-    pub number: u32,
-    pub nickname: String,
-    /// Only the owner knows.
-    pub friend: Option<ContactId>,
-}
-row!(MemberRow, |it| (it.group, it.number) => (ContactId, u32), |group| it.group == *group => ContactId);
-
 /// One ratchet message, or the bytes of one file, that its recipient has not acknowledged.
 #[derive(Clone)]
 pub struct OutboxRow {
@@ -167,6 +146,10 @@ pub struct OutboxRow {
     /// `None` once it has passed the ratchet.
     pub body: Option<Vec<u8>>,
     pub written: Option<u32>,
+    /// The person whom the message's state waits for, until one of their devices has all of it.
+    pub person: Option<ContactId>,
+    /// Its recipient is to pass it on to others.
+    pub is_relayed: bool,
 }
 row!(OutboxRow, |it| it.id => OutboxId, |filter| match *filter {
     Outbox::After(id) => it.id > id,
@@ -179,8 +162,11 @@ row!(OutboxRow, |it| it.id => OutboxId, |filter| match *filter {
         it.recipient == recipient && it.rank == rank && it.body.is_some() && ids.contains(&it.id)
     }
     Outbox::For(message) => it.message == Some(message),
-    Outbox::UnstoredFor(message) => it.message == Some(message) && !it.is_stored,
-    Outbox::OfKindFor(message, kind) => it.message == Some(message) && it.kind == kind,
+    Outbox::AwaitedFor(message) => it.message == Some(message) && it.person.is_some(),
+    Outbox::UnstoredFor(message) => {
+        it.message == Some(message) && it.person.is_some() && !it.is_stored
+    }
+    Outbox::ForLink(message, recipient) => it.message == Some(message) && it.recipient == recipient,
     Outbox::Starting(kind, ref start) => {
         it.kind == kind && it.body.as_ref().is_some_and(|body| body.starts_with(start))
     }
@@ -195,8 +181,11 @@ pub enum Outbox {
     /// Of this rank above zero, and not past the ratchet.
     Deferred(ContactId, u8, Range<OutboxId>),
     For(MessageId),
+    /// Those of a message that its state waits for.
+    AwaitedFor(MessageId),
+    /// Those of them that do not wait in the cluster.
     UnstoredFor(MessageId),
-    OfKindFor(MessageId, u8),
+    ForLink(MessageId, ContactId),
     /// Of this kind, with a body that starts so.
     Starting(u8, Vec<u8>),
 }

@@ -16,11 +16,17 @@ pub trait Row: Clone + 'static {
 
     /// What a filter means. A store may use an index, but must find the same rows.
     fn matches(&self, filter: &Self::Filter) -> bool;
+
+    /// Under some filters, rows are ordered by this first and only then by their keys.
+    fn rank(&self, _filter: &Self::Filter) -> i64 {
+        0
+    }
 }
 
 /// Implements [`Row`] from a key and a predicate.
 macro_rules! row {
-    ($row:ty, |$this:ident| $key:expr => $key_type:ty, |$filter:pat_param| $matches:expr => $filter_type:ty) => {
+    ($row:ty, |$this:ident| $key:expr => $key_type:ty, |$filter:pat_param| $matches:expr => $filter_type:ty
+     $(, ranked by |$ranked:ident, $by:ident| $rank:expr)?) => {
         impl Row for $row {
             type Key = $key_type;
             type Filter = $filter_type;
@@ -36,6 +42,11 @@ macro_rules! row {
                 let $this = self;
                 $matches
             }
+
+            $(fn rank(&self, $by: &Self::Filter) -> i64 {
+                let $ranked = self;
+                $rank
+            })?
         }
     };
 }
@@ -125,7 +136,7 @@ impl<R: Row> TableChanges<R> {
         let mut found: Vec<R> = (saved.into_iter().filter(is_current))
             .chain(written.filter(|row| row.matches(filter)).cloned())
             .collect();
-        found.sort_by_key(Row::key);
+        found.sort_by_key(|row| (row.rank(filter), row.key()));
         Ok(page.of(found.into_iter()))
     }
 

@@ -1,7 +1,9 @@
 //! The core's types as SQLite's values.
 
 use pingpong_client_core::{
-    AccountSecret, FileKey, MessageState, ReadSeed, Standing, Verification, storage::PlaceState,
+    AccountSecret, DeviceState, FileKey, IdentitySecret, MessageState, ReadSeed, Standing,
+    Verification,
+    storage::{LinkRole, PlaceState, SeenState},
 };
 use pingpong_protocol::MailboxKey;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, Value, ValueRef};
@@ -32,10 +34,10 @@ columns! {
     String, Vec<u8>: |it| it.clone(), |value| Self::column_result(value);
     [u8; 8], [u8; 16], [u8; 32]: |it| it.to_vec(), |value| Self::column_result(value);
     Zeroizing<String>: |it| it.to_string(), |value| String::column_result(value).map(Self::new);
-    AccountSecret, FileKey, ReadSeed:
+    AccountSecret, FileKey, IdentitySecret, ReadSeed:
         |it| it.expose().to_vec(), |value| <[u8; 32]>::column_result(value).map(Self::from);
     MailboxKey: |it| it.0.to_vec(), |value| FromSql::column_result(value).map(Self);
-    MessageState, PlaceState, Standing, Verification:
+    DeviceState, LinkRole, MessageState, PlaceState, SeenState, Standing, Verification:
         |it| <&str>::from(*it).to_owned(), |value| value.as_str()?.parse().map_err(FromSqlError::other);
 }
 

@@ -210,7 +210,9 @@ impl Conversation {
             return rings.has_file_lane() && !rings.is_full(lane);
         }
         let pins = self.data_pins().filter(|&(lane, _)| lane == Lane::Text);
-        pins.count() + self.window.unpinned_before(sequence) < rings.share()
+        let greeting =
+            self.greeting.start.max(self.window.oldest())..self.greeting.end.min(sequence);
+        pins.count() + self.window.unpinned_before(sequence) < rings.share() + greeting.len()
     }
 
     fn due_fragments(&self) -> Option<Range<u32>> {
