@@ -96,8 +96,8 @@ fn a_group_of_six_friends_sustains_over_800_posts_an_hour() -> Result<()> {
 }
 
 #[test]
-#[ignore = "a measurement of some minutes, for docs/design/groups.md"]
-fn forty_people_need_39_invitations_and_9_posts_can_wait_for_them() -> Result<()> {
-    assert_eq!(measure(40, 200)?.2, 9);
+#[ignore = "a measurement of a minute, for docs/design/groups.md"]
+fn forty_people_need_39_invitations_and_7_posts_can_wait_for_them() -> Result<()> {
+    assert_eq!(measure(40, 200)?.2, 7);
     Ok(())
 }

@@ -15,8 +15,9 @@ pub(super) struct Group {
 
 impl Group {
     pub(super) fn with_ring(people: u32, ring_cells: u32) -> Self {
-        // Posts take half of a friend's eighth, and three positions in four can be pinned.
-        let waiting_posts = (ring_cells / 16).min(ring_cells / 4 * 3 / (people - 1));
+        // Posts take half of a friend's eighth. Three positions in four can be pinned, and the
+        // last friend gets about four fifths of an even part of those.
+        let waiting_posts = (ring_cells / 16).min(ring_cells / 5 * 3 / (people - 1));
         Self {
             people,
             waiting_posts,
@@ -39,5 +40,18 @@ impl fmt::Display for Group {
             "group      of {} friends: with a ring of {}, {} short posts by each can wait while the others are away",
             self.people, self.ring_cells, self.waiting_posts
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Group;
+
+    #[test]
+    fn the_ring_is_sized_by_what_the_simulator_measures() {
+        let waiting = [10, 40].map(|people| Group::with_ring(people, 512).waiting_posts);
+        assert_eq!(waiting, [32, 7]);
+        let rings = [7, 8, 20].map(|posts| Group::ring_for(40, posts, 512));
+        assert_eq!(rings, [512, 1024, 2048]);
     }
 }
