@@ -258,6 +258,10 @@ impl Entry {
             self.stats.rounds_served += u64::from(!self.clients.split.has_more());
             self.clients.answer(round, &copies);
         } else {
+            let is_another = |watermark: &Watermark| watermark.entry != self.id;
+            if self.known.tell(self.tick).iter().any(is_another) {
+                round.turn_away_early_writes();
+            }
             round.start_notifying(&mut self.rng);
             self.stats.routing_overflows += u64::from(round.has_overflowed());
             self.ask(round, copies);

@@ -87,15 +87,20 @@ impl Round {
         self.fanouts.iter().any(|(_, fanout)| fanout.has_overflowed)
     }
 
-    /// Leaks: the numbers of requests, whose accounts move, and whether the notifications overflow.
-    pub(super) fn start_notifying(&mut self, rng: &mut impl CryptoRng) {
-        // An entry with an older layout would hear of a cell at a new home, and look for it at the old.
+    /// Turns away what another entry would hear of and, by an older layout, look for at the former home.
+    ///
+    /// Leaks: whose accounts move.
+    pub(super) fn turn_away_early_writes(&mut self) {
         if self.is_ahead && self.layout.is_moving() {
             let former = self.layout.former_homes();
             for (&id, home) in &mut self.homes {
                 home.turn_away_writes(|mailbox| former.of(mailbox) != id);
             }
         }
+    }
+
+    /// Leaks: the numbers of requests, and whether their notifications overflow.
+    pub(super) fn start_notifying(&mut self, rng: &mut impl CryptoRng) {
         for (lane, fanout) in self.fanouts.iter_mut() {
             self.cells[lane] = fanout.take_replies();
             let mut all = Vec::new();
