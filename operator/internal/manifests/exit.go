@@ -12,7 +12,7 @@ import (
 	"pingpong.dev/operator/internal/names"
 )
 
-// These repeat the relay's own rule, which judges first.
+// These repeat the relay's own rule, which judges first. A test holds the two together.
 var (
 	allIPv4, globalIPv6 = netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("2000::/3")
 

@@ -2,6 +2,8 @@ package manifests
 
 import (
 	"net/netip"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -59,6 +61,16 @@ func TestARelaysPolicyOpensThePublicInternetAndItsGuardsAndNothingOfTheCluster(t
 		"guards' ranges, one port": {"guardRanges: [10.6.0.0/16]", "10.6.0.1:7202", "10.6.0.1:80"},
 	} {
 		t.Run(name, func(t *testing.T) { assertReach(t, relaySet(t, c.spec).NetworkPolicy(), c.open, c.closed) })
+	}
+}
+
+func TestThePolicyKnowsTheSameSpecialRangesAsTheRelaysOwnRule(t *testing.T) {
+	source, err := os.ReadFile("../../../services/relay/core/src/exit_rule.rs")
+	require.NoError(t, err)
+	for name, ours := range map[string][]netip.Prefix{"UNICAST": {allIPv4, globalIPv6}, "SPECIAL": notPublic} {
+		theirs := regexp.MustCompile(`static ` + name + `:[^"]*"([^"]*)"`).FindSubmatch(source)
+		require.NotNil(t, theirs, "the relay's rule no longer has %s", name)
+		assert.ElementsMatch(t, strings.Fields(strings.ReplaceAll(string(theirs[1]), `\`, "")), texts(ours), name)
 	}
 }
 
