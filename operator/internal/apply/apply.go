@@ -1,4 +1,4 @@
-// Package apply writes the objects that a resource owns, and the resource's status.
+// Package apply is what the reconcilers of all kinds share: it writes the objects that a resource owns, and its status.
 package apply
 
 import (

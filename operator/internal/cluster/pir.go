@@ -2,11 +2,9 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
+	"pingpong.dev/operator/internal/apply"
 	"pingpong.dev/operator/internal/scaling"
 	"pingpong.dev/operator/internal/serverkey"
 )
@@ -29,9 +27,6 @@ func (p *pass) settleServerKey(ctx context.Context) error {
 	if status.ServerKey != "" || len(reported) > 0 || p.Cluster.Spec.PIR.ServerKeySecret != "" {
 		return nil
 	}
-	secret := p.desired.ServerKeySecret(serverkey.New())
-	if err := p.Client.Create(ctx, secret); client.IgnoreAlreadyExists(err) != nil {
-		return fmt.Errorf("making the Secret %s: %w", secret.Name, err)
-	}
-	return nil
+	_, err := apply.Secret(ctx, p.Client, p.desired.ServerKeySecret(serverkey.New()))
+	return err
 }

@@ -14,10 +14,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/events"
-	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"pingpong.dev/operator/api/v1alpha1"
@@ -79,19 +77,10 @@ func (r *Reconciler) Register(manager ctrl.Manager) error {
 		}
 		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: object.GetNamespace(), Name: name}}}
 	})
-	builder := ctrl.NewControllerManagedBy(manager).Named("cluster").
-		For(&v1alpha1.PingPongCluster{}).
+	return apply.Controller(manager, "cluster", &v1alpha1.PingPongCluster{}, Owned()).
 		Watches(&corev1.Pod{}, byLabel).
 		Watches(&cmapi.CertificateRequest{}, byLabel).
-		WithOptions(controller.Options{
-			MaxConcurrentReconciles: 4,
-			// The trust bundle must stay current even while another object keeps failing.
-			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](50*time.Millisecond, resync),
-		})
-	for _, kind := range Owned() {
-		builder = builder.Owns(kind)
-	}
-	return builder.Complete(r)
+		Complete(r)
 }
 
 // Reconcile makes one pass over a cluster. There is no finalizer: everything has an owner.
@@ -114,7 +103,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key ctrl.Request) (ctrl.Resu
 		Labels: map[string]string{names.LabelCluster: cluster.Name}, Memory: p.memory.applied,
 	}
 
-	steps := []func(context.Context) error{p.observe, p.publishTrust, p.askNodes}
+	steps := []apply.Step{p.observe, p.publishTrust, p.askNodes}
 	switch {
 	case cluster.Spec.Suspend:
 		cluster.Status.Lull = nil // Nothing would end it if the clients came back.
@@ -125,12 +114,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key ctrl.Request) (ctrl.Resu
 		steps = append(steps, p.decideSignUp, p.removeVersion1Backends, p.sizeBackends, p.applyCore, p.makeFirstToken,
 			p.applyGateway, p.publishProfile, p.prune, p.startOrphans, p.replaceOutdated, p.advanceLayout)
 	}
-	var err error
-	for _, step := range steps {
-		if err = step(ctx); err != nil {
-			break
-		}
-	}
+	err := apply.Steps(ctx, steps...)
 
 	if err := errors.Join(err, p.writeStatus(ctx, before, err)); err != nil {
 		return ctrl.Result{}, err

@@ -6,10 +6,10 @@ import (
 	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"pingpong.dev/operator/internal/apply"
 	"pingpong.dev/operator/internal/manifests"
 	"pingpong.dev/operator/internal/names"
 )
@@ -37,13 +37,10 @@ func (p *pass) makeFirstToken(ctx context.Context) error {
 		return nil
 	}
 	secret := p.desired.SignUpSecret(rand.Text())
-	err := p.Client.Create(ctx, secret)
+	made, err := apply.Secret(ctx, p.Client, secret)
 	// One that exists may be a deleted cluster's, and about to go. It has not if an entry has started with it.
-	if err == nil || apierrors.IsAlreadyExists(err) && status.ReadyEntries > 0 {
+	if made || err == nil && status.ReadyEntries > 0 {
 		status.SignUpSecret = secret.Name
 	}
-	if client.IgnoreAlreadyExists(err) != nil {
-		return fmt.Errorf("making the Secret %s: %w", secret.Name, err)
-	}
-	return nil
+	return err
 }

@@ -38,30 +38,46 @@ func (o Observed) reportScaling(status *v1alpha1.ClusterStatus, conditions condi
 	if rule := o.Cluster.Spec.Backend.Autoscaling; rule == nil {
 		conditions.remove(v1alpha1.ConditionAutoscaling)
 	} else {
-		active, reason, message := o.autoscaling(*rule, status.Lull)
-		conditions.set(v1alpha1.ConditionAutoscaling, active, reason, message)
+		o.reportAutoscaler(o.shardAutoscaler(*rule), conditions)
 	}
 }
 
-func (o Observed) autoscaling(rule v1alpha1.Autoscaling, lull *v1alpha1.Lull) (active metav1.ConditionStatus, reason, message string) {
-	switch {
-	case o.Cluster.Spec.Suspend:
-		return metav1.ConditionFalse, v1alpha1.ReasonSuspended, "spec.suspend is set"
-	case scaling.Needed(rule, o.Count.Clients, o.Load) > rule.MaxShards:
-		return metav1.ConditionFalse, v1alpha1.ReasonAtMaximum, fmt.Sprintf(
-			"the accounts or the clients call for more than %d shards; raise spec.backend.autoscaling.maxShards", rule.MaxShards)
-	case !o.Count.Complete:
-		return metav1.ConditionFalse, v1alpha1.ReasonClientsUnknown,
-			"an entry does not answer, or no gateway or entry is ready; the wanted shards can only rise"
-	case lull != nil:
-		return metav1.ConditionTrue, v1alpha1.ReasonFollowingClients, fmt.Sprintf("the wanted shards fall to %d at %s, unless clients or accounts come",
-			lull.Shards, lull.Since.Add(rule.ScaleDownDelay.Duration).UTC().Format(time.RFC3339))
-	}
-	message = fmt.Sprintf("shards are added when accounts fill one beyond %d%%", scaling.RoomPercent)
+// autoscaler is the state of one that follows shards or workers, and the words for it.
+type autoscaler struct {
+	units, servers, demand, maxField string
+	// rule says when it adds one.
+	rule         string
+	needed, most int32
+	delay        time.Duration
+}
+
+func (o Observed) shardAutoscaler(rule v1alpha1.Autoscaling) autoscaler {
+	words := fmt.Sprintf("shards are added when accounts fill one beyond %d%%", scaling.RoomPercent)
 	if clients := scaling.ClientsPerShard(rule, o.Load); clients > 0 {
-		message += fmt.Sprintf(", and there is one for every %d clients", clients)
+		words += fmt.Sprintf(", and there is one for every %d clients", clients)
 	}
-	return metav1.ConditionTrue, v1alpha1.ReasonFollowingClients, message
+	return autoscaler{
+		units: "shards", servers: "entry", demand: "clients or accounts", maxField: "spec.backend.autoscaling.maxShards",
+		needed: scaling.Needed(rule, o.Count.Clients, o.Load), most: rule.MaxShards, delay: rule.ScaleDownDelay.Duration, rule: words,
+	}
+}
+
+func (o Observed) reportAutoscaler(a autoscaler, conditions conditionList) {
+	var problem *Problem
+	message := a.rule
+	switch lull := o.Cluster.Status.Lull; {
+	case o.Cluster.Spec.Suspend:
+		problem = waiting(v1alpha1.ReasonSuspended, "spec.suspend is set")
+	case a.needed > a.most:
+		problem = waiting(v1alpha1.ReasonAtMaximum, "the %s call for more than %d %s; raise %s", a.demand, a.most, a.units, a.maxField)
+	case !o.Count.Complete:
+		problem = waiting(v1alpha1.ReasonClientsUnknown,
+			"some %s does not answer, or no gateway or %[1]s is ready; the wanted %s can only rise", a.servers, a.units)
+	case lull != nil:
+		message = fmt.Sprintf("the wanted %s fall to %d at %s, unless %s come",
+			a.units, lull.Shards, lull.Since.Add(a.delay).UTC().Format(time.RFC3339), a.demand)
+	}
+	conditions.report(v1alpha1.ConditionAutoscaling, problem, v1alpha1.ReasonFollowingClients, message)
 }
 
 // servingShards counts, among the first few shards, those with a ready copy.

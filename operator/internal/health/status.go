@@ -61,8 +61,7 @@ func (o Observed) Status(failure *Problem) v1alpha1.ClusterStatus {
 	o.reportLoad(&status)
 	if c.Spec.IsPIR() {
 		status.Platform = string(v1alpha1.ModePIR)
-		active, reason, message := o.workerScaling(status.Lull)
-		conditions.set(v1alpha1.ConditionAutoscaling, active, reason, message)
+		o.reportAutoscaler(o.workerAutoscaler(), conditions)
 	} else {
 		status.Platform = string(c.Spec.Platform)
 		o.reportScaling(&status, conditions)

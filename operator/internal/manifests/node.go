@@ -57,15 +57,10 @@ func (s Set) backendNode() node {
 }
 
 func (s Set) nodePod(n node, selector *metav1.LabelSelector) corev1.PodTemplateSpec {
-	main := container(names.ContainerNode, cmp.Or(n.Image, s.SimulatedImage), n.Pods)
+	main := mainContainer(s.SimulatedImage, n.Pods, requests("100m", "256Mi"))
 	main.Env = s.nodeEnv(n)
-	main.Ports = []corev1.ContainerPort{port("control", names.PortControl), port("metrics", names.PortMetrics)}
+	main.Ports = slices.Insert(main.Ports, 0, port("control", names.PortControl))
 	main.VolumeMounts = []corev1.VolumeMount{trustMount, identityMount}
-	main.Resources = *cmp.Or(n.Resources.DeepCopy(), new(requests("100m", "256Mi")))
-	// A large enclave takes minutes to load. A restart wipes it, so liveness is patient too.
-	main.StartupProbe = probe("/healthz", names.PortMetrics, 2, 300)
-	main.LivenessProbe = probe("/healthz", names.PortMetrics, 10, 6)
-	main.ReadinessProbe = probe("/readyz", names.PortMetrics, 2, 5)
 
 	pod := s.pod(n.role, n.Pods, selector)
 	pod.Annotations[pods.AnnotationParameters] = s.parametersDigest()
@@ -82,11 +77,11 @@ func (s Set) nodePod(n node, selector *metav1.LabelSelector) corev1.PodTemplateS
 func (s Set) nodeEnv(n node) []corev1.EnvVar {
 	return slices.Concat([]corev1.EnvVar{
 		env("PINGPONG_ROLE", n.role),
-		env("PINGPONG_LISTEN", fmt.Sprintf("127.0.0.1:%d", names.PortNode)),
-		env("PINGPONG_METRICS_LISTEN", fmt.Sprintf("0.0.0.0:%d", names.PortMetrics)),
-		env("PINGPONG_GATE_LISTEN", fmt.Sprintf("0.0.0.0:%d", names.PortControl)),
+		env("PINGPONG_LISTEN", loopback(names.PortNode)),
+		env("PINGPONG_METRICS_LISTEN", anyAddress(names.PortMetrics)),
+		env("PINGPONG_GATE_LISTEN", anyAddress(names.PortControl)),
 		env("PINGPONG_GATE_OPERATOR", names.OperatorHost(s.Cluster)),
-		env("PINGPONG_EGRESS", fmt.Sprintf("127.0.0.1:%d", names.PortEgress)),
+		env("PINGPONG_EGRESS", loopback(names.PortEgress)),
 		env("PINGPONG_THREADS", n.Threads),
 		env("PINGPONG_ROUND", milliseconds(s.Cluster.Spec.RoundInterval.Duration)),
 		env("PINGPONG_RETENTION", milliseconds(s.Cluster.Spec.Retention.Duration)),

@@ -1,8 +1,6 @@
 package manifests
 
 import (
-	"fmt"
-
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,7 +42,7 @@ func (s Set) workers() *appsv1.Deployment {
 		env("PINGPONG_MAX_CLIENTS", settings.MaxClients),
 		env("PINGPONG_THREADS", settings.Threads),
 		env("PINGPONG_STORE", names.BackendAddress(s.Cluster, names.Store(s.Cluster)+"-0", s.ClusterDomain)),
-		env("PINGPONG_EGRESS", fmt.Sprintf("127.0.0.1:%d", names.PortEgress)),
+		env("PINGPONG_EGRESS", loopback(names.PortEgress)),
 		secretEnv(names.EnvServerKey, names.ServerKey(s.Cluster), names.FileServerKey),
 	}, s.signUpEnv()...)
 	if accounts := spec.PIR.BroadcastAccounts; accounts != nil {
@@ -62,8 +60,8 @@ func (s Set) workers() *appsv1.Deployment {
 func (s Set) pirPod(role names.Role, command string, settings v1alpha1.Pods, usual corev1.ResourceRequirements, variables []corev1.EnvVar) corev1.PodTemplateSpec {
 	spec := s.Cluster.Spec
 	main := program(s.PIRImage, command, settings, usual, append([]corev1.EnvVar{
-		env("PINGPONG_LISTEN", fmt.Sprintf("127.0.0.1:%d", names.PortNode)),
-		env("PINGPONG_METRICS_LISTEN", fmt.Sprintf("0.0.0.0:%d", names.PortMetrics)),
+		env("PINGPONG_LISTEN", loopback(names.PortNode)),
+		env("PINGPONG_METRICS_LISTEN", anyAddress(names.PortMetrics)),
 		env("PINGPONG_RETENTION", milliseconds(spec.Retention.Duration)),
 		env("PINGPONG_CELL_BYTES", spec.Protocol.CellBytes),
 		env("PINGPONG_RING_CELLS", spec.PIR.RingCells),

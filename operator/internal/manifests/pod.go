@@ -145,16 +145,22 @@ func container(name, image string, settings v1alpha1.Pods) corev1.Container {
 	}
 }
 
-// program is the main container of a pod without an enclave. It serves its probes on the metrics port.
-func program(image, command string, settings v1alpha1.Pods, usual corev1.ResourceRequirements, variables []corev1.EnvVar) corev1.Container {
+// mainContainer runs any of the Rust programs, which all serve their probes on the metrics port.
+func mainContainer(image string, settings v1alpha1.Pods, usual corev1.ResourceRequirements) corev1.Container {
 	main := container(names.ContainerNode, cmp.Or(settings.Image, image), settings)
-	main.Args = []string{command}
-	main.Env = withUserEnv(variables, settings.Env)
 	main.Ports = []corev1.ContainerPort{port("metrics", names.PortMetrics)}
 	main.Resources = *cmp.Or(settings.Resources.DeepCopy(), &usual)
+	// A large enclave takes minutes to load. A restart wipes it, so liveness is patient too.
 	main.StartupProbe = probe("/healthz", names.PortMetrics, 2, 300)
 	main.LivenessProbe = probe("/healthz", names.PortMetrics, 10, 6)
 	main.ReadinessProbe = probe("/readyz", names.PortMetrics, 2, 5)
+	return main
+}
+
+// program is the main container of a pod without an enclave.
+func program(image, command string, settings v1alpha1.Pods, usual corev1.ResourceRequirements, variables []corev1.EnvVar) corev1.Container {
+	main := mainContainer(image, settings, usual)
+	main.Args, main.Env = []string{command}, withUserEnv(variables, settings.Env)
 	return main
 }
 
@@ -188,6 +194,10 @@ func secretEnv(name, secret, key string) corev1.EnvVar {
 		SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Key: key},
 	}}
 }
+
+func anyAddress(port int32) string { return fmt.Sprintf("0.0.0.0:%d", port) }
+
+func loopback(port int32) string { return fmt.Sprintf("127.0.0.1:%d", port) }
 
 func port(name string, number int32) corev1.ContainerPort {
 	return corev1.ContainerPort{Name: name, ContainerPort: number, Protocol: corev1.ProtocolTCP}

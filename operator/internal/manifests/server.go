@@ -2,7 +2,6 @@ package manifests
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"strings"
 
@@ -159,8 +158,6 @@ func toServers(kind names.ServerKind) networkingv1.NetworkPolicyEgressRule {
 		PodSelector:       &metav1.LabelSelector{MatchLabels: map[string]string{names.LabelManagedBy: names.Manager, names.LabelRole: string(kind.Role)}},
 	}}}
 }
-
-func anyAddress(port int32) string { return fmt.Sprintf("0.0.0.0:%d", port) }
 
 // listEnv leaves an empty list out, since the programs would read it as one empty item.
 func listEnv(name string, items []string) []corev1.EnvVar {

@@ -14,10 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/events"
-	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"pingpong.dev/operator/api/v1alpha1"
@@ -65,17 +63,7 @@ func (r *Reconciler) Register(manager ctrl.Manager) error {
 		}
 		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: pod.GetNamespace(), Name: pod.GetLabels()[names.LabelServer]}}}
 	})
-	builder := ctrl.NewControllerManagedBy(manager).Named(string(r.Kind.Role)).
-		For(r.Kind.New()).
-		Watches(&corev1.Pod{}, byLabel).
-		WithOptions(controller.Options{
-			MaxConcurrentReconciles: 4,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](50*time.Millisecond, 3*resync),
-		})
-	for _, kind := range Owned() {
-		builder = builder.Owns(kind)
-	}
-	return builder.Complete(r)
+	return apply.Controller(manager, string(r.Kind.Role), r.Kind.New(), Owned()).Watches(&corev1.Pod{}, byLabel).Complete(r)
 }
 
 // Reconcile makes one pass over a server. There is no finalizer: all but its key and its volume has an owner.
@@ -89,16 +77,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, key ctrl.Request) (ctrl.Resu
 	}
 	p := r.begin(key, before)
 
-	steps := []func(context.Context) error{p.observe, p.findOthers, p.askServer}
+	steps := []apply.Step{p.observe, p.findOthers, p.askServer}
 	if spec, _ := before.Common(); !spec.Suspend {
 		steps = append(steps, p.makeKey, p.applyService, p.applyPod)
 	}
-	var failure error
-	for _, step := range steps {
-		if failure = step(ctx); failure != nil {
-			break
-		}
-	}
+	failure := apply.Steps(ctx, steps...)
 
 	p.Report(health.AsProblem(failure))
 	written, err := apply.Status(ctx, r.Client, before, p.Server)

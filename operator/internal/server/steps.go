@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"pingpong.dev/operator/api/v1alpha1"
+	"pingpong.dev/operator/internal/apply"
 	"pingpong.dev/operator/internal/health"
 	"pingpong.dev/operator/internal/names"
 	"pingpong.dev/operator/internal/pods"
@@ -85,11 +85,8 @@ func (p *pass) makeKey(ctx context.Context) error {
 	if spec, status := p.Server.Common(); spec.KeySecret != "" || status.PublicKey != "" {
 		return nil
 	}
-	secret := p.desired.KeySecret(serverkey.NewFor(p.Kind.Role))
-	if err := p.Client.Create(ctx, secret); client.IgnoreAlreadyExists(err) != nil {
-		return fmt.Errorf("making the Secret %s: %w", secret.Name, err)
-	}
-	return nil
+	_, err := apply.Secret(ctx, p.Client, p.desired.KeySecret(serverkey.NewFor(p.Kind.Role)))
+	return err
 }
 
 func (p *pass) applyService(ctx context.Context) error {
