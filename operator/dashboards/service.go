@@ -46,6 +46,7 @@ func service() board {
 			graph("New streams a second", units.Short, "At the gateways. A steady client opens one, so a rise means reconnections.",
 				query{"streams", `sum(rate(envoy_http_downstream_rq_total{CLUSTER, envoy_http_conn_manager_prefix="public"}[RATE]))`}),
 		}}},
+		directory(),
 		{"Pods and network", []line{{
 			graph("Pods not ready", units.Short, "How many fewer are ready than the resource asks for.",
 				query{"{{pingpong_dev_role}}", `max by (pingpong_dev_role) (clamp_min(pingpong_operator_pods_wanted{CLUSTER} - pingpong_operator_pods_ready{CLUSTER}, 0))`}),

@@ -52,6 +52,10 @@ spec:
       name: Capacity
       priority: 1
       type: integer
+    - jsonPath: .status.conditions[?(@.type=="DirectoryReady")].reason
+      name: Directory
+      priority: 1
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
@@ -520,6 +524,287 @@ spec:
                 - message: a label's key is an optional DNS name and a slash, and
                     then up to 63 letters, digits, hyphens, underscores and dots
                   rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+              directory:
+                default: {}
+                description: Directory configures the enclaves in which people find
+                  each other by name. It is off by default.
+                properties:
+                  capacity:
+                    default: 100000
+                    description: |-
+                      Capacity is the most accounts that the directory takes. Every account that connects counts,
+                      with a name or without. It cannot be lowered while the directory is on.
+                    format: int32
+                    maximum: 10000000
+                    minimum: 1
+                    type: integer
+                  copies:
+                    default: 2
+                    description: |-
+                      Copies is the number of pods that each hold the whole directory. With one, a restart or an
+                      eviction empties it; an upgrade borrows a second.
+                    format: int32
+                    maximum: 3
+                    minimum: 1
+                    type: integer
+                  enabled:
+                    default: false
+                    description: |-
+                      Enabled runs the directory. Changing it replaces the entries one by one, and loses no message.
+                      Turning it off drops every name and friend request, which clients publish again once it is back.
+                    type: boolean
+                  enclaveSize:
+                    default: 1Gi
+                    description: EnclaveSize picks the signed SGX image, and is the
+                      EPC that each copy requests.
+                    enum:
+                    - 1Gi
+                    - 4Gi
+                    - 16Gi
+                    type: string
+                  env:
+                    description: |-
+                      Env adds environment variables to the main container. One that the operator sets keeps the
+                      operator's value. An SGX enclave sees only those that its manifest names.
+                    items:
+                      description: EnvVar is an environment variable.
+                      properties:
+                        name:
+                          description: Name is the variable's name.
+                          pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                          type: string
+                        value:
+                          description: Value is the variable's value.
+                          type: string
+                      required:
+                      - name
+                      - value
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  image:
+                    description: |-
+                      Image overrides the operator's image for the role's main container. On SGX it must be the
+                      signed image for the role's enclaveSize.
+                    type: string
+                  imagePullPolicy:
+                    description: ImagePullPolicy applies to every container of the
+                      role's pods.
+                    enum:
+                    - Always
+                    - IfNotPresent
+                    - Never
+                    type: string
+                  imagePullSecrets:
+                    description: ImagePullSecrets names Secrets in this namespace
+                      to pull the role's images with.
+                    items:
+                      description: |-
+                        LocalObjectReference contains enough information to let you locate the
+                        referenced object inside the same namespace.
+                      properties:
+                        name:
+                          default: ""
+                          description: |-
+                            Name of the referent.
+                            This field is effectively required, but due to backwards compatibility is
+                            allowed to be empty. Instances of this type with an empty value here are
+                            almost certainly wrong.
+                            More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                          type: string
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  issuersSecret:
+                    description: |-
+                      IssuersSecret names your own Secret, whose value "keys" holds the stamp keys of up to 16 issuers
+                      of vouchers, separated by white space. When it changes, the copies are replaced one by one.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  lettersPerDay:
+                    default: 10
+                    description: LettersPerDay is the most friend requests that an
+                      account may leave in a day.
+                    format: int32
+                    maximum: 1000000
+                    minimum: 1
+                    type: integer
+                  lookupsPerDay:
+                    default: 1000
+                    description: LookupsPerDay is the most finds, claims and friend
+                      requests that an account may make in a day.
+                    format: int32
+                    maximum: 1000000
+                    minimum: 1
+                    type: integer
+                  memoryMiB:
+                    description: |-
+                      MemoryMiB is each copy's memory for its table of accounts and its cache of the volume's pages.
+                      The default is half of enclaveSize.
+                    format: int32
+                    minimum: 16
+                    type: integer
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: NodeSelector limits the role to machines with these
+                      labels.
+                    type: object
+                  podLabels:
+                    additionalProperties:
+                      description: LabelValue is what Kubernetes allows as the value
+                        of a label.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: PodLabels go on the role's pods, over spec.podLabels.
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: labels under pingpong.dev/ are the operator's own
+                      rule: self.all(key, !key.startsWith('pingpong.dev/'))
+                    - message: a label's key is an optional DNS name and a slash,
+                        and then up to 63 letters, digits, hyphens, underscores and
+                        dots
+                      rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                  priorityClassName:
+                    description: PriorityClassName is the priority class of the role's
+                      pods.
+                    type: string
+                  resources:
+                    description: Resources replaces the main container's requests
+                      and limits. The operator adds those for SGX.
+                    properties:
+                      claims:
+                        description: |-
+                          Claims lists the names of resources, defined in spec.resourceClaims,
+                          that are used by this container.
+
+                          This field depends on the
+                          DynamicResourceAllocation feature gate.
+
+                          This field is immutable. It can only be set for containers.
+                        items:
+                          description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                          properties:
+                            name:
+                              description: |-
+                                Name must match the name of one entry in pod.spec.resourceClaims of
+                                the Pod where this field is used. It makes that resource available
+                                inside a container.
+                              type: string
+                            request:
+                              description: |-
+                                Request is the name chosen for a request in the referenced claim.
+                                If empty, everything from the claim is made available, otherwise
+                                only the result of this request.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      limits:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Limits describes the maximum amount of compute resources allowed.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                      requests:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Requests describes the minimum amount of compute resources required.
+                          If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                          otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                    type: object
+                  tolerations:
+                    description: Tolerations lets the role run on tainted machines.
+                    items:
+                      description: |-
+                        The pod this Toleration is attached to tolerates any taint that matches
+                        the triple <key,value,effect> using the matching operator <operator>.
+                      properties:
+                        effect:
+                          description: |-
+                            Effect indicates the taint effect to match. Empty means match all taint effects.
+                            When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                          type: string
+                        key:
+                          description: |-
+                            Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                            If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                          type: string
+                        operator:
+                          description: |-
+                            Operator represents a key's relationship to the value.
+                            Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
+                            Exists is equivalent to wildcard for value, so that a pod can
+                            tolerate all taints of a particular category.
+                            Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
+                          type: string
+                        tolerationSeconds:
+                          description: |-
+                            TolerationSeconds represents the period of time the toleration (which must be
+                            of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                            it is not set, which means tolerate the taint forever (do not evict). Zero and
+                            negative values will be treated as 0 (evict immediately) by the system.
+                          format: int64
+                          type: integer
+                        value:
+                          description: |-
+                            Value is the taint value the toleration matches to.
+                            If the operator is Exists, the value should be empty, otherwise just a regular string.
+                          type: string
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  volumeMiB:
+                    description: |-
+                      VolumeMiB is the ephemeral storage that each copy requests for its encrypted pages. The default
+                      is the least that capacity needs: 96 KiB for each account, and 64 MiB more.
+                    format: int32
+                    type: integer
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .capacity
+                  message: 'cannot be lowered while the directory is on: its accounts
+                    might not fit'
+                  rule: '!has(self.enabled) || !self.enabled || !oldSelf.enabled ||
+                    self.capacity >= oldSelf.capacity'
+                - fieldPath: .memoryMiB
+                  message: must be at most three quarters of enclaveSize
+                  rule: '!has(self.memoryMiB) || self.memoryMiB <= (self.enclaveSize
+                    == ''1Gi'' ? 768 : self.enclaveSize == ''4Gi'' ? 3072 : 12288)'
+                - fieldPath: .capacity
+                  message: 'needs 1 MiB of memory for every 2048 accounts, and 8 MiB
+                    more: raise memoryMiB or enclaveSize'
+                  rule: '!has(self.capacity) || self.capacity <= 2048 * ((has(self.memoryMiB)
+                    ? self.memoryMiB : self.enclaveSize == ''1Gi'' ? 512 : self.enclaveSize
+                    == ''4Gi'' ? 2048 : 8192) - 8)'
+                - fieldPath: .volumeMiB
+                  message: must hold 96 KiB for each account of capacity, and 64 MiB
+                    more; leave it out to get just that
+                  rule: '!has(self.volumeMiB) || self.volumeMiB * 1024 >= self.capacity
+                    * 96 + 65536'
               entry:
                 default: {}
                 description: Entry configures the enclaves that hold clients' sessions.
@@ -1127,11 +1412,11 @@ spec:
                         >= duration('1m') && duration(self) <= duration('24h')
                   sidecarImage:
                     description: SidecarImage overrides the operator's Envoy image
-                      beside entries and backends.
+                      beside every node.
                     type: string
                   sidecarResources:
                     description: SidecarResources replaces the requests and limits
-                      of the Envoy beside entries and backends.
+                      of the Envoy beside every node.
                     properties:
                       claims:
                         description: |-
@@ -1851,7 +2136,7 @@ spec:
                   deviceGroup:
                     description: |-
                       DeviceGroup is the id of the group that may open /dev/sgx_enclave, on machines where not every
-                      user may. Entries and backends join it.
+                      user may. Every enclave joins it.
                     format: int64
                     maximum: 2147483647
                     minimum: 0
@@ -1888,6 +2173,10 @@ spec:
               message: 'a PIR cluster has no shards to scale: set pir.workers.minReplicas
                 and maxReplicas'
               rule: self.mode != 'PIR' || self.backend.shards == oldSelf.backend.shards
+            - fieldPath: .directory.enabled
+              message: 'the directory needs enclaves, and a PIR cluster has none:
+                its people meet by invitation links'
+              rule: self.mode != 'PIR' || !self.directory.enabled
           status:
             default:
               observedGeneration: -1
@@ -1898,8 +2187,8 @@ spec:
                   accounts move, or a shard does not answer.
                 properties:
                   limit:
-                    description: Limit is the number that fit, at the present mix
-                      of accounts with and without the file lane.
+                    description: Limit is the number that fit. For shards, that is
+                      at the present mix of accounts with and without the file lane.
                     format: int64
                     type: integer
                   used:
@@ -1921,7 +2210,8 @@ spec:
               conditions:
                 description: |-
                   Conditions are Ready and Attested; Reconciling and Stalled while they are true; Scaled in Enclave
-                  mode; SGXAvailable on SGX; and Autoscaling if shards or workers follow the clients.
+                  mode; SGXAvailable on SGX; Autoscaling if shards or workers follow the clients; and DirectoryReady
+                  while the directory is on. Ready does not wait for the directory.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1980,12 +2270,46 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              directory:
+                description: Directory is present while the directory is on.
+                properties:
+                  accounts:
+                    description: Accounts says how full it is. It is absent while
+                      no such copy answers.
+                    properties:
+                      limit:
+                        description: Limit is the number that fit. For shards, that
+                          is at the present mix of accounts with and without the file
+                          lane.
+                        format: int64
+                        type: integer
+                      used:
+                        description: Used is the number of accounts, online or not.
+                        format: int64
+                        type: integer
+                    required:
+                    - limit
+                    - used
+                    type: object
+                  readyCopies:
+                    description: ReadyCopies is the number of copies that are attested
+                      and hold the directory.
+                    format: int32
+                    type: integer
+                required:
+                - readyCopies
+                type: object
               layout:
                 description: Layout is the layout that nodes are given. An operator
                   resumes a move from it.
                 properties:
                   copies:
                     description: Copies is the number of backends in each shard.
+                    format: int32
+                    type: integer
+                  directoryCopies:
+                    description: DirectoryCopies is the number of the directory's
+                      copies.
                     format: int32
                     type: integer
                   epoch:
@@ -2060,6 +2384,10 @@ spec:
                   and serving, or of ready workers.
                 format: int32
                 type: integer
+              receiptKeySecret:
+                description: ReceiptKeySecret names the Secret in which the operator
+                  put the key of the directory's receipts. It never makes a second.
+                type: string
               routing:
                 description: Routing is the routing that the spec results in.
                 enum:

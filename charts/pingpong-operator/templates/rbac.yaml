@@ -29,7 +29,7 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
     verbs: [get, list, watch, create, patch]
-  # Servers' keys, a first sign-up token, and empty Secrets for cert-manager to fill. The API lets the
+  # Keys, a first sign-up token, and empty Secrets for cert-manager to fill. The API lets the
   # operator read none, though whoever may create workloads can mount one.
   - apiGroups: [""]
     resources: [secrets]
@@ -58,9 +58,9 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, list, watch, create, patch]
-  # These are also deleted: with a shard, when monitoring changes, or when the gateway moves to the user's own issuer.
+  # These are also deleted: with a shard or the directory, when monitoring changes, or when the gateway moves to the user's own issuer.
   - apiGroups: [""]
-    resources: [services]
+    resources: [services, configmaps]
     verbs: [delete]
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
@@ -93,7 +93,7 @@ rules:
     resourceNames: ["pingpongclusters.pingpong.dev/*"]
     verbs: [approve]
 
-  # To upgrade backends within their disruption budgets.
+  # To upgrade backends and the directory within their disruption budgets.
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]

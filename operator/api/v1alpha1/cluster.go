@@ -23,6 +23,7 @@ import (
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Accounts",type=integer,priority=1,JSONPath=`.status.accounts.used`
 // +kubebuilder:printcolumn:name="Capacity",type=integer,priority=1,JSONPath=`.status.accounts.limit`
+// +kubebuilder:printcolumn:name="Directory",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="DirectoryReady")].reason`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$')",message="metadata.name must be at most 40 lower-case letters, digits and hyphens, starting with a letter: Services and pods are named after it"
 type PingPongCluster struct {
@@ -76,6 +77,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="self.mode != 'PIR' || self.pir.maxAccounts * self.pir.ringCells <= 16384 * (8192 / self.protocol.cellBytes)",fieldPath=".pir.maxAccounts",message="maxAccounts times ringCells must be at most 16384 times the cells that fit in 8192 bytes, which is 8192 accounts at the default sizes"
 // +kubebuilder:validation:XValidation:rule="self.mode != 'PIR' || self.pir.ringCells * self.protocol.cellBytes <= 4194304",fieldPath=".pir.ringCells",message="times protocol.cellBytes must be at most 4194304, since a client downloads its own ring"
 // +kubebuilder:validation:XValidation:rule="self.mode != 'PIR' || self.backend.shards == oldSelf.backend.shards",fieldPath=".backend.shards",message="a PIR cluster has no shards to scale: set pir.workers.minReplicas and maxReplicas"
+// +kubebuilder:validation:XValidation:rule="self.mode != 'PIR' || !self.directory.enabled",fieldPath=".directory.enabled",message="the directory needs enclaves, and a PIR cluster has none: its people meet by invitation links"
 type ClusterSpec struct {
 	// Mode is Enclave, or PIR, which trusts nothing on the server and needs no SGX. A PIR cluster
 	// ignores platform, attestation, sgx, files, backend, protocol.ringCells, and all of entry but
@@ -144,6 +146,11 @@ type ClusterSpec struct {
 	// +kubebuilder:default={}
 	// +optional
 	Backend Backend `json:"backend,omitzero"`
+
+	// Directory configures the enclaves in which people find each other by name. It is off by default.
+	// +kubebuilder:default={}
+	// +optional
+	Directory Directory `json:"directory,omitzero"`
 
 	// PIR configures the store and the workers. It is ignored in Enclave mode.
 	// +kubebuilder:default={}
@@ -364,11 +371,11 @@ type Mesh struct {
 	// +optional
 	CertificateLifetime metav1.Duration `json:"certificateLifetime,omitzero"`
 
-	// SidecarImage overrides the operator's Envoy image beside entries and backends.
+	// SidecarImage overrides the operator's Envoy image beside every node.
 	// +optional
 	SidecarImage string `json:"sidecarImage,omitempty"`
 
-	// SidecarResources replaces the requests and limits of the Envoy beside entries and backends.
+	// SidecarResources replaces the requests and limits of the Envoy beside every node.
 	// +optional
 	SidecarResources *corev1.ResourceRequirements `json:"sidecarResources,omitempty"`
 }
@@ -383,7 +390,7 @@ type SGX struct {
 	AESMSocketDirectory string `json:"aesmSocketDirectory,omitempty"`
 
 	// DeviceGroup is the id of the group that may open /dev/sgx_enclave, on machines where not every
-	// user may. Entries and backends join it.
+	// user may. Every enclave joins it.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
 	// +optional

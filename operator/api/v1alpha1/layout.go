@@ -2,8 +2,8 @@ package v1alpha1
 
 import "strings"
 
-// Layout is the shape of the backends at one epoch. Shards are numbered from zero, and the moving
-// ones come last.
+// Layout is the shape of the backends and the directory at one epoch. Shards are numbered from zero,
+// and the moving ones come last.
 type Layout struct {
 	// Epoch orders layouts. No two share one.
 	Epoch int64 `json:"epoch"`
@@ -13,6 +13,10 @@ type Layout struct {
 
 	// Copies is the number of backends in each shard.
 	Copies int32 `json:"copies"`
+
+	// DirectoryCopies is the number of the directory's copies.
+	// +optional
+	DirectoryCopies int32 `json:"directoryCopies,omitempty"`
 
 	// Move is the change of shards that is under way, if one is.
 	// +optional

@@ -9,7 +9,8 @@ type ClusterStatus struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
 	// Conditions are Ready and Attested; Reconciling and Stalled while they are true; Scaled in Enclave
-	// mode; SGXAvailable on SGX; and Autoscaling if shards or workers follow the clients.
+	// mode; SGXAvailable on SGX; Autoscaling if shards or workers follow the clients; and DirectoryReady
+	// while the directory is on. Ready does not wait for the directory.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -38,6 +39,14 @@ type ClusterStatus struct {
 	// Accounts says how full the shards are. It is absent while accounts move, or a shard does not answer.
 	// +optional
 	Accounts *Accounts `json:"accounts,omitempty"`
+
+	// Directory is present while the directory is on.
+	// +optional
+	Directory *DirectoryStatus `json:"directory,omitempty"`
+
+	// ReceiptKeySecret names the Secret in which the operator put the key of the directory's receipts. It never makes a second.
+	// +optional
+	ReceiptKeySecret string `json:"receiptKeySecret,omitempty"`
 
 	// Routing is the routing that the spec results in.
 	// +optional
@@ -85,12 +94,12 @@ type ClusterStatus struct {
 	Layout *Layout `json:"layout,omitempty"`
 }
 
-// Accounts says how full the shards are, all together.
+// Accounts says how full the shards are, all together, or the directory.
 type Accounts struct {
 	// Used is the number of accounts, online or not.
 	Used int64 `json:"used"`
 
-	// Limit is the number that fit, at the present mix of accounts with and without the file lane.
+	// Limit is the number that fit. For shards, that is at the present mix of accounts with and without the file lane.
 	Limit int64 `json:"limit"`
 }
 
@@ -105,13 +114,14 @@ type Lull struct {
 
 // Condition types. Reconciling and Stalled are present only while true.
 const (
-	ConditionReady        = "Ready"
-	ConditionReconciling  = "Reconciling"
-	ConditionStalled      = "Stalled"
-	ConditionAttested     = "Attested"
-	ConditionSGXAvailable = "SGXAvailable"
-	ConditionScaled       = "Scaled"
-	ConditionAutoscaling  = "Autoscaling"
+	ConditionReady          = "Ready"
+	ConditionReconciling    = "Reconciling"
+	ConditionStalled        = "Stalled"
+	ConditionAttested       = "Attested"
+	ConditionSGXAvailable   = "SGXAvailable"
+	ConditionScaled         = "Scaled"
+	ConditionAutoscaling    = "Autoscaling"
+	ConditionDirectoryReady = "DirectoryReady"
 )
 
 // Condition reasons. A refusal by the attestor appears under the attestor's own reason.

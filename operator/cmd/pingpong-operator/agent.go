@@ -4,8 +4,11 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"log/slog"
 	"net"
+	"os"
 	"path"
+	"time"
 
 	"pingpong.dev/operator/internal/agent"
 	"pingpong.dev/operator/internal/names"
@@ -24,4 +27,16 @@ func runAgent(ctx context.Context, args []string) error {
 		return err
 	}
 	return agent.Serve(ctx, listener, &agent.Agent{Dir: *dir}, *trust, *operator)
+}
+
+// runWatch ends when a file changes.
+func runWatch(ctx context.Context, args []string) error { //nolint:unparam // Every command has this type.
+	flags := flag.NewFlagSet("pingpong-operator watch", flag.ExitOnError)
+	file := flags.String("file", "", "the file to watch (required)")
+	parse(flags, args, "file")
+
+	if agent.Watch(*file, 2*time.Second)(ctx) {
+		slog.New(slog.NewJSONHandler(os.Stderr, nil)).Info("the file has changed, so the operator will replace this pod", "file", *file)
+	}
+	return nil
 }

@@ -28,7 +28,7 @@ const version = "0.2.0"
 
 func main() {
 	run, args := runOperator, os.Args[1:]
-	commands := map[string]func(context.Context, []string) error{"agent": runAgent, "public-key": runPublicKey, "idle": runIdle}
+	commands := map[string]func(context.Context, []string) error{"agent": runAgent, "public-key": runPublicKey, "idle": runIdle, "watch": runWatch}
 	if len(args) > 0 && commands[args[0]] != nil {
 		run, args = commands[args[0]], args[1:]
 	}

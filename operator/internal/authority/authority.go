@@ -111,10 +111,11 @@ func (a *Authority) Sign(key crypto.PublicKey, subject Subject, now time.Time, l
 }
 
 var usages = map[names.Role][]x509.ExtKeyUsage{
-	names.Operator: {x509.ExtKeyUsageClientAuth},
-	names.Gateway:  {x509.ExtKeyUsageClientAuth},
-	names.Entry:    {x509.ExtKeyUsageClientAuth, x509.ExtKeyUsageServerAuth},
-	names.Backend:  {x509.ExtKeyUsageClientAuth, x509.ExtKeyUsageServerAuth},
+	names.Operator:  {x509.ExtKeyUsageClientAuth},
+	names.Gateway:   {x509.ExtKeyUsageClientAuth},
+	names.Entry:     {x509.ExtKeyUsageClientAuth, x509.ExtKeyUsageServerAuth},
+	names.Directory: {x509.ExtKeyUsageClientAuth, x509.ExtKeyUsageServerAuth},
+	names.Backend:   {x509.ExtKeyUsageClientAuth, x509.ExtKeyUsageServerAuth},
 }
 
 // RequestedKey returns the key of a DER CSR whose sender holds that key.

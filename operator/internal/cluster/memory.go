@@ -15,7 +15,7 @@ type memory struct {
 	applied  apply.Memory
 	answers  survey.Answers
 	surveyed time.Time
-	// orphans says since when each backend has had no copy to catch up from.
+	// orphans says since when each copy has had no other to catch up from.
 	orphans map[types.UID]time.Time
 }
 

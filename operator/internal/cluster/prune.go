@@ -17,13 +17,16 @@ import (
 	"pingpong.dev/operator/internal/names"
 )
 
-// prune deletes the shards that no entry uses any more, the default CA once it is replaced, and what
-// Prometheus no longer needs. The chart's RBAC must let the operator delete each of these kinds.
+// prune deletes the shards and the directory that no entry uses any more, the default CA once it is replaced,
+// and what Prometheus no longer needs. The chart's RBAC must let the operator delete each of these kinds.
 func (p *pass) prune(ctx context.Context) error {
 	spread := p.Cluster.Status.Layout != nil && p.layoutHasSpread()
 	unusedShard := func(object client.Object) bool {
 		shard, err := strconv.ParseInt(object.GetLabels()[names.LabelShard], 10, 32)
 		return spread && err == nil && shard >= int64(p.desired.Shards)
+	}
+	unusedDirectory := func(object client.Object) bool {
+		return spread && p.desired.DirectoryCopies == 0 && object.GetLabels()[names.LabelRole] == string(names.Directory)
 	}
 	unusedCA := func(object client.Object) bool {
 		return p.Cluster.Spec.Gateway.IssuerRef != nil && object.GetName() != names.GatewayTLS(p.Cluster)
@@ -31,6 +34,7 @@ func (p *pass) prune(ctx context.Context) error {
 	for list, unused := range map[client.ObjectList]func(client.Object) bool{
 		&appsv1.StatefulSetList{}:           unusedShard,
 		&policyv1.PodDisruptionBudgetList{}: unusedShard,
+		&corev1.ConfigMapList{}:             unusedDirectory,
 		&cmapi.CertificateList{}:            unusedCA,
 		&cmapi.IssuerList{}:                 unusedCA,
 		&corev1.ServiceList{}:               p.desired.UnusedScraping,
@@ -40,7 +44,7 @@ func (p *pass) prune(ctx context.Context) error {
 			return err
 		}
 		err := meta.EachListItem(list, func(item runtime.Object) error {
-			if object, ok := item.(client.Object); ok && metav1.IsControlledBy(object, p.Cluster) && unused(object) {
+			if object, ok := item.(client.Object); ok && metav1.IsControlledBy(object, p.Cluster) && (unused(object) || unusedDirectory(object)) {
 				return client.IgnoreNotFound(p.Client.Delete(ctx, object))
 			}
 			return nil

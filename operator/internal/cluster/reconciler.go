@@ -112,7 +112,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key ctrl.Request) (ctrl.Resu
 			p.applyGateway, p.publishProfile, p.prune)
 	default:
 		steps = append(steps, p.decideSignUp, p.removeVersion1Backends, p.sizeBackends, p.applyCore, p.makeFirstToken,
-			p.applyGateway, p.publishProfile, p.prune, p.startOrphans, p.replaceOutdated, p.advanceLayout)
+			p.applyGateway, p.publishProfile, p.tendDirectory, p.prune, p.startOrphans, p.replaceOutdatedBackends, p.advanceLayout)
 	}
 	err := apply.Steps(ctx, steps...)
 

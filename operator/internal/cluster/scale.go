@@ -4,11 +4,8 @@ import (
 	"context"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"pingpong.dev/operator/api/v1alpha1"
 	"pingpong.dev/operator/internal/manifests"
-	"pingpong.dev/operator/internal/pods"
 	"pingpong.dev/operator/internal/scaling"
 	"pingpong.dev/operator/internal/survey"
 )
@@ -41,20 +38,10 @@ func (p *pass) refreshFleet() {
 		return
 	}
 	p.fleet = p.memory.answers.Fleet(manifests.StoreBytes(p.Cluster.Spec.Backend), p.Pods, p.StatefulSets)
-	p.Stranded = p.fleet.Stranded()
+	p.Stranded, p.Directory = p.fleet.Stranded(), p.fleet.OfDirectory()
 	if layout := p.Cluster.Status.Layout; layout != nil {
 		p.Load = p.fleet.Load(*layout)
 	}
-}
-
-// backendAt takes a place that the fleet has a backend for.
-func (p *pass) backendAt(place scaling.Place) *corev1.Pod {
-	for i := range p.Pods {
-		if at, isBackend := pods.Place(&p.Pods[i]); isBackend && at == place {
-			return &p.Pods[i]
-		}
-	}
-	panic("the fleet has a backend without a pod")
 }
 
 // sizeBackends decides how many shards are wanted, and which pods the recorded layout needs.
@@ -63,13 +50,16 @@ func (p *pass) sizeBackends(context.Context) error {
 	demand := scaling.Follow(spec, scaling.Demand{Shards: status.WantedShards, Lull: status.Lull}, p.Count, p.Load, time.Now())
 	status.WantedShards, status.Lull = demand.Shards, demand.Lull
 	if status.Layout == nil {
-		status.Layout = new(scaling.First(scaling.Shape{Shards: demand.Shards, Copies: spec.Copies}, p.fleet))
+		first := scaling.Shape{Shards: demand.Shards, Copies: spec.Copies, DirectoryCopies: p.Cluster.Spec.Directory.WantedCopies()}
+		status.Layout = new(scaling.First(first, p.fleet))
 	}
 
-	p.desired.Shards, p.desired.Copies = status.Layout.AllShards(), status.Layout.Copies
+	p.desired.Shards, p.desired.Copies, p.desired.DirectoryCopies = status.Layout.AllShards(), status.Layout.Copies, status.Layout.DirectoryCopies
 	if !p.layoutHasSpread() {
 		_, running := p.fleet.Extent()
 		p.desired.Copies = max(p.desired.Copies, running)
+		_, running = p.Directory.Extent()
+		p.desired.DirectoryCopies = max(p.desired.DirectoryCopies, running)
 	}
 	return nil
 }
@@ -83,8 +73,11 @@ func (p *pass) layoutHasSpread() bool {
 // advanceLayout comes last, and only records the next layout. Nothing acts on one until it has been
 // read back from the status, so an operator can be killed at any point.
 func (p *pass) advanceLayout(context.Context) error {
-	status := &p.Cluster.Status
-	wanted := scaling.Shape{Shards: status.WantedShards, Copies: scaling.CopiesFor(p.Cluster.Spec.Backend.Copies, p.fleet)}
+	status, spec := &p.Cluster.Status, p.Cluster.Spec
+	wanted := scaling.Shape{
+		Shards: status.WantedShards, Copies: scaling.CopiesFor(spec.Backend.Copies, p.fleet),
+		DirectoryCopies: scaling.DirectoryCopiesFor(spec.Directory.WantedCopies(), p.fleet),
+	}
 	p.Plan = new(scaling.Next(*status.Layout, wanted, p.fleet))
 	status.Layout = &p.Plan.Layout
 	return nil
@@ -97,7 +90,7 @@ func (p *pass) nextPass() time.Duration {
 		return 5 * surveyInterval
 	case p.Plan == nil:
 		return resync
-	case p.Plan.Reason != v1alpha1.ReasonAsWanted && p.Plan.Reason != v1alpha1.ReasonStorageNeedsShards, !p.fleet.Steady(), !p.fresh:
+	case p.Plan.Reason != v1alpha1.ReasonAsWanted && p.Plan.Reason != v1alpha1.ReasonStorageNeedsShards, !p.fleet.Steady(), !p.Directory.Steady(), !p.fresh:
 		return 2 * surveyInterval
 	case p.Cluster.Spec.Backend.Autoscaling != nil:
 		return 5 * surveyInterval

@@ -48,13 +48,15 @@ func (p *pass) publishTrust(ctx context.Context) error {
 	return err
 }
 
-func (p *pass) applyCore(ctx context.Context) error {
-	for _, object := range p.desired.Core() {
+func (p *pass) applyCore(ctx context.Context) error { return p.applyAll(ctx, p.desired.Core()) }
+
+func (p *pass) applyAll(ctx context.Context, objects []client.Object) error {
+	for _, object := range objects {
 		if err := p.applyAndNote(ctx, object); err != nil {
 			return err
 		}
 	}
-	p.refreshFleet() // The StatefulSets say which backends are outdated.
+	p.refreshFleet() // The StatefulSets say which copies are outdated.
 	return nil
 }
 

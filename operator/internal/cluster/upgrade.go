@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"pingpong.dev/operator/internal/names"
 	"pingpong.dev/operator/internal/pods"
 	"pingpong.dev/operator/internal/scaling"
 )
@@ -18,9 +19,13 @@ import (
 // evictionTimeout cuts short the client's own retries, which would act on an old survey.
 const evictionTimeout = 5 * time.Second
 
-// replaceOutdated is the backends' rolling update.
-func (p *pass) replaceOutdated(ctx context.Context) error {
-	for _, set := range p.StatefulSets {
+func (p *pass) replaceOutdatedBackends(ctx context.Context) error {
+	return p.replaceOutdated(ctx, p.copiesOf(names.Backend))
+}
+
+// replaceOutdated is the copies' rolling update.
+func (p *pass) replaceOutdated(ctx context.Context, c copies) error {
+	for _, set := range c.sets {
 		if set.Status.ObservedGeneration != set.Generation {
 			return nil // A pod's successor might be of the old revision again.
 		}
@@ -28,12 +33,12 @@ func (p *pass) replaceOutdated(ctx context.Context) error {
 	if !p.fresh {
 		return nil
 	}
-	for _, place := range scaling.Replaceable(*p.Cluster.Status.Layout, p.fleet) {
-		pod, lossy := p.backendAt(place), p.fleet.Backends[place].Incompatible && p.fleet.Backends[place].Holding
+	for _, place := range scaling.Replaceable(c.layout, c.fleet) {
+		pod, lossy := c.at(place), c.fleet.Backends[place].Incompatible && c.fleet.Backends[place].Holding
 		switch err := p.remove(ctx, pod, pods.Ready(pod) && !lossy); {
 		case err == nil && lossy:
 			p.Events.Eventf(p.Cluster, pod, corev1.EventTypeWarning, "CopyReplaced", "Delete",
-				"replacing pod %s; what it holds cannot pass to a backend with other parameters, so senders will resend", pod.Name)
+				"replacing pod %s; what it holds cannot pass to a copy with other parameters, so %s", pod.Name, c.recovery)
 		case err == nil:
 			p.Events.Eventf(p.Cluster, pod, corev1.EventTypeNormal, "CopyReplaced", "Delete", "replacing pod %s with the new revision", pod.Name)
 		case !apierrors.IsTooManyRequests(err) && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err):
@@ -43,7 +48,7 @@ func (p *pass) replaceOutdated(ctx context.Context) error {
 	return nil
 }
 
-// remove can go through the shard's disruption budget, so that an upgrade and a drain of a machine
+// remove can go through the copies' disruption budget, so that an upgrade and a drain of a machine
 // do not each take a copy.
 func (p *pass) remove(ctx context.Context, pod *corev1.Pod, withinBudget bool) error {
 	if !withinBudget {

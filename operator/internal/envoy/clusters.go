@@ -44,7 +44,7 @@ func (p Proxy) entryNodeCluster() *clusterv3.Cluster {
 	return withoutCircuitBreakers(loopbackCluster(clusterNode, p.Ports.Node))
 }
 
-func (p Proxy) backendNodeCluster() *clusterv3.Cluster {
+func (p Proxy) copyNodeCluster() *clusterv3.Cluster {
 	return forStreams(loopbackCluster(clusterNode, p.Ports.Node), streamOptions(links.http2()))
 }
 
@@ -63,21 +63,32 @@ func (p Proxy) entriesCluster() *clusterv3.Cluster {
 	}, streamOptions(withoutFloodGuards(fromEntries.http2Probed(meshKeepalive))))
 }
 
-func (p Proxy) backendsCluster() *clusterv3.Cluster {
+// clusterOf names the cluster of each role that has copies.
+var clusterOf = map[names.Role]string{names.Backend: clusterBackends, names.Directory: "directory"}
+
+// copyClusters has one for each role that the node dials, so that no role can answer for another.
+func (p Proxy) copyClusters() (clusters []*clusterv3.Cluster) {
+	for _, role := range names.Callees(p.Cluster, p.Role) {
+		clusters = append(clusters, p.copyCluster(role))
+	}
+	return clusters
+}
+
+func (p Proxy) copyCluster(role names.Role) *clusterv3.Cluster {
 	options := streamOptions(links.http2Probed(meshKeepalive))
-	// Besides the role, the certificate must name the very backend that was dialled.
+	// Besides the role, the certificate must name the very copy that was dialled.
 	options.UpstreamHttpProtocolOptions = &corev3.UpstreamHttpProtocolOptions{AutoSni: true, AutoSanValidation: true}
 	return forStreams(&clusterv3.Cluster{
-		Name:            clusterBackends,
+		Name:            clusterOf[role],
 		LbPolicy:        clusterv3.Cluster_CLUSTER_PROVIDED,
-		TransportSocket: clientTLS(p.mutualTLS(names.Backend)),
+		TransportSocket: clientTLS(p.mutualTLS(role)),
 		ClusterDiscoveryType: customCluster("envoy.clusters.dynamic_forward_proxy", &forwardv3.ClusterConfig{
-			ClusterImplementationSpecifier: &forwardv3.ClusterConfig_DnsCacheConfig{DnsCacheConfig: backendDNS()},
+			ClusterImplementationSpecifier: &forwardv3.ClusterConfig_DnsCacheConfig{DnsCacheConfig: copyDNS()},
 		}),
 	}, options)
 }
 
-func backendDNS() *cachev3.DnsCacheConfig {
+func copyDNS() *cachev3.DnsCacheConfig {
 	return &cachev3.DnsCacheConfig{
 		Name:                   clusterBackends,
 		DnsLookupFamily:        clusterv3.Cluster_V4_ONLY,

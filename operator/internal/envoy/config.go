@@ -39,8 +39,8 @@ type Proxy struct {
 
 	// EntryHost resolves to the ready entries.
 	EntryHost string
-	// BackendHosts is the pattern of the hosts that a node may dial.
-	BackendHosts string
+	// CopyHosts has the pattern of the hosts of each role that has copies.
+	CopyHosts map[names.Role]string
 }
 
 // Ports are a proxy's own ports, the node's, and the mesh port of the pods that it dials.
@@ -63,9 +63,12 @@ func InPod(c *v1alpha1.PingPongCluster, role names.Role, clusterDomain string) P
 			Inbound: inbound, Egress: names.PortEgress, Stats: names.PortEnvoyStats,
 			Admin: names.PortEnvoyAdmin, Node: names.PortNode, Peer: names.PortMesh,
 		},
-		Dirs:         Dirs{Config: names.DirEnvoy, Identity: names.DirIdentity, Trust: names.DirTrust, Public: names.DirPublicTLS},
-		EntryHost:    names.ServiceHost(c, names.Entry, clusterDomain),
-		BackendHosts: names.BackendHost(c, "*", clusterDomain),
+		Dirs:      Dirs{Config: names.DirEnvoy, Identity: names.DirIdentity, Trust: names.DirTrust, Public: names.DirPublicTLS},
+		EntryHost: names.ServiceHost(c, names.Entry, clusterDomain),
+		CopyHosts: map[names.Role]string{
+			names.Backend:   names.CopyHost(c, names.Backend, "*", clusterDomain),
+			names.Directory: names.CopyHost(c, names.Directory, "*", clusterDomain),
+		},
 	}
 }
 
@@ -91,10 +94,10 @@ func (p Proxy) bootstrap() *bootstrapv3.Bootstrap {
 		clusters = append(clusters, p.entriesCluster())
 	case names.Entry:
 		listeners = append(listeners, p.entryListener(), p.egressListener())
-		clusters = append(clusters, p.entryNodeCluster(), p.backendsCluster())
+		clusters = append(append(clusters, p.entryNodeCluster()), p.copyClusters()...)
 	default:
-		listeners = append(listeners, p.backendListener(), p.egressListener())
-		clusters = append(clusters, p.backendNodeCluster(), p.backendsCluster())
+		listeners = append(listeners, p.copyListener(), p.egressListener())
+		clusters = append(append(clusters, p.copyNodeCluster()), p.copyClusters()...)
 	}
 	return &bootstrapv3.Bootstrap{
 		Node:            &corev3.Node{Id: string(p.Role), Cluster: names.TrustDomain(p.Cluster)},

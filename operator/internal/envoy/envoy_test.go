@@ -123,6 +123,25 @@ func TestABackendReachesAnotherThroughBothSidecarsButNoEntry(t *testing.T) {
 	assert.Equal(t, codes.Unavailable, status.Code(entry.call(session, presenting(t, trusting(ca), ca, names.Backend))))
 }
 
+func TestEntriesAndItsOwnCopiesReachTheDirectoryAndNoBackendTalksToItOrStandsInForIt(t *testing.T) {
+	ca := newAuthority(t)
+	directory, backend := newPod(t, names.Directory, ca).admit(ca).start(), newPod(t, names.Backend, ca).admit(ca).start()
+	dialAsDirectory := func(caller names.Role, callee *pod) error {
+		p := newPod(t, caller, ca).admit(ca).dials(callee)
+		p.CopyHosts = map[names.Role]string{names.Directory: host, names.Backend: "backend.test"}
+		_, err := open(t.Context(), p.start().asNode(host), link)
+		return err
+	}
+	require.NoError(t, dialAsDirectory(names.Entry, directory))
+	require.NoError(t, dialAsDirectory(names.Directory, directory))
+	assert.Equal(t, codes.Unavailable, status.Code(dialAsDirectory(names.Entry, backend)))
+
+	for _, role := range []names.Role{names.Backend, names.Gateway} {
+		assert.Equal(t, codes.Unavailable, status.Code(directory.call(link, presenting(t, trusting(ca), ca, role))), role)
+	}
+	assert.Equal(t, codes.Unavailable, status.Code(backend.call(link, presenting(t, trusting(ca), ca, names.Directory))))
+}
+
 func TestOnlyAGatewayGetsASocketOfAnEntrysNode(t *testing.T) {
 	ca := newAuthority(t)
 	entry := newPod(t, names.Entry, ca).admit(ca).start()

@@ -35,7 +35,7 @@ func (p Proxy) publicListener() *listenerv3.Listener {
 	route.GetRoute().RetryPolicy = &routev3.RetryPolicy{RetryOn: "connect-failure,refused-stream", NumRetries: wrapperspb.UInt32(2)}
 
 	fromClients, _ := p.sessionTraffic()
-	manager := streamManager("public", "*", route)
+	manager := streamManager("public", anyHost(route))
 	manager.Http2ProtocolOptions = fromClients.http2Probed(clientKeepalive)
 	manager.MaxRequestHeadersKb = wrapperspb.UInt32(maxHeaderKiB)
 	// A client sends a frame at least every minute, so only strangers reach these limits.
@@ -63,19 +63,25 @@ func (p Proxy) entryListener() *listenerv3.Listener {
 	return listener("mesh", address(p.Listen, p.Ports.Inbound), proxy, serverTLS(p.mutualTLS(names.Gateway)))
 }
 
-func (p Proxy) backendListener() *listenerv3.Listener {
-	manager := streamManager("mesh", "*", linkRoute(clusterNode))
+func (p Proxy) copyListener() *listenerv3.Listener {
+	manager := streamManager("mesh", anyHost(linkRoute(clusterNode)))
 	manager.Http2ProtocolOptions = links.http2Probed(meshKeepalive)
-	return httpListener(address(p.Listen, p.Ports.Inbound), manager, serverTLS(p.mutualTLS(names.Entry, names.Backend)))
+	return httpListener(address(p.Listen, p.Ports.Inbound), manager, serverTLS(p.mutualTLS(names.Callers(p.Cluster, p.Role)...)))
 }
 
-// egressListener sends each of a node's links and transfers to the backend in its :authority, so that a new
+// egressListener sends each of a node's links and transfers to the copy in its :authority, so that a new
 // layout needs no new configuration.
 func (p Proxy) egressListener() *listenerv3.Listener {
-	manager := streamManager("egress", fmt.Sprintf("%s:%d", p.BackendHosts, p.Ports.Peer), linkRoute(clusterBackends))
+	var hosts []*routev3.VirtualHost
+	for _, role := range names.Callees(p.Cluster, p.Role) {
+		hosts = append(hosts, &routev3.VirtualHost{
+			Name: clusterOf[role], Domains: []string{fmt.Sprintf("%s:%d", p.CopyHosts[role], p.Ports.Peer)}, Routes: []*routev3.Route{linkRoute(clusterOf[role])},
+		})
+	}
+	manager := streamManager("egress", hosts...)
 	manager.Http2ProtocolOptions = links.http2()
 	resolve := httpFilter("envoy.filters.http.dynamic_forward_proxy", &forwardv3.FilterConfig{
-		ImplementationSpecifier: &forwardv3.FilterConfig_DnsCacheConfig{DnsCacheConfig: backendDNS()},
+		ImplementationSpecifier: &forwardv3.FilterConfig_DnsCacheConfig{DnsCacheConfig: copyDNS()},
 	})
 	manager.HttpFilters = append([]*hcmv3.HttpFilter{resolve}, manager.HttpFilters...)
 	return httpListener(address(loopback, p.Ports.Egress), manager, nil)
@@ -84,7 +90,7 @@ func (p Proxy) egressListener() *listenerv3.Listener {
 // statsListener exposes the two harmless paths of the admin interface.
 func (p Proxy) statsListener() *listenerv3.Listener {
 	routes := []*routev3.Route{adminRoute("/ready", "/ready"), metricsRoute()}
-	stats := httpListener(address(p.Listen, p.Ports.Stats), connectionManager("stats", "*", routes...), nil)
+	stats := httpListener(address(p.Listen, p.Ports.Stats), connectionManager("stats", anyHost(routes...)), nil)
 	stats.IgnoreGlobalConnLimit = true // A full proxy must still answer its probes.
 	return stats
 }
@@ -105,20 +111,22 @@ func networkFilter(name string, config proto.Message) *listenerv3.Filter {
 	return &listenerv3.Filter{Name: name, ConfigType: &listenerv3.Filter_TypedConfig{TypedConfig: pack(config)}}
 }
 
+func anyHost(routes ...*routev3.Route) *routev3.VirtualHost {
+	return &routev3.VirtualHost{Name: "any", Domains: []string{"*"}, Routes: routes}
+}
+
 // connectionManager keeps no access log and gives requests no id.
-func connectionManager(name, domain string, routes ...*routev3.Route) *hcmv3.HttpConnectionManager {
+func connectionManager(name string, hosts ...*routev3.VirtualHost) *hcmv3.HttpConnectionManager {
 	return &hcmv3.HttpConnectionManager{
 		StatPrefix:        name,
 		GenerateRequestId: wrapperspb.Bool(false),
-		RouteSpecifier: &hcmv3.HttpConnectionManager_RouteConfig{RouteConfig: &routev3.RouteConfiguration{
-			VirtualHosts: []*routev3.VirtualHost{{Name: name, Domains: []string{domain}, Routes: routes}},
-		}},
-		HttpFilters: []*hcmv3.HttpFilter{httpFilter("envoy.filters.http.router", &routerv3.Router{SuppressEnvoyHeaders: true})},
+		RouteSpecifier:    &hcmv3.HttpConnectionManager_RouteConfig{RouteConfig: &routev3.RouteConfiguration{VirtualHosts: hosts}},
+		HttpFilters:       []*hcmv3.HttpFilter{httpFilter("envoy.filters.http.router", &routerv3.Router{SuppressEnvoyHeaders: true})},
 	}
 }
 
-func streamManager(name, domain string, route *routev3.Route) *hcmv3.HttpConnectionManager {
-	manager := connectionManager(name, domain, route)
+func streamManager(name string, hosts ...*routev3.VirtualHost) *hcmv3.HttpConnectionManager {
+	manager := connectionManager(name, hosts...)
 	manager.CodecType = hcmv3.HttpConnectionManager_HTTP2
 	manager.StreamIdleTimeout = durationpb.New(0)
 	return manager

@@ -18,7 +18,7 @@ var published = []string{
 	`tcp\.mesh\.downstream_cx_(total|rx_bytes_total|tx_bytes_total)`,
 	`listener\..*\.ssl\.(handshake|connection_error|fail_verify_(error|no_cert|san))`,
 	`listener\..*\.downstream_(cx_active|global_cx_overflow)`,
-	`cluster\.(node|entries|backends)\.(membership_total|upstream_(cx_(active|connect_fail)|rq_(active|total|[1-5]xx)))`,
+	`cluster\.(node|entries|backends|directory)\.(membership_total|upstream_(cx_(active|connect_fail)|rq_(active|total|[1-5]xx)))`,
 	`sds\..*\.key_rotation_failed`,
 }
 

@@ -65,30 +65,33 @@ func Digest(data []byte) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// Layout tells nodes where the backends are, and what moves between them.
+// Layout tells nodes where the backends and the directory are, and what moves between shards.
 func Layout(c *v1alpha1.PingPongCluster, layout v1alpha1.Layout, clusterDomain string) []byte {
 	type shard struct {
 		ID     int32    `json:"id"`
 		Copies []string `json:"copies"`
 		Stage  string   `json:"stage,omitempty"`
 	}
+	copies := func(role names.Role, set string, count int32) (addresses []string) {
+		for ordinal := range count {
+			addresses = append(addresses, names.CopyAddress(c, role, fmt.Sprintf("%s-%d", set, ordinal), clusterDomain))
+		}
+		return addresses
+	}
 	var shards []shard
 	for id := range layout.AllShards() {
-		item := shard{ID: id}
-		for ordinal := range layout.Copies {
-			pod := fmt.Sprintf("%s-%d", names.Shard(c, id), ordinal)
-			item.Copies = append(item.Copies, names.BackendAddress(c, pod, clusterDomain))
-		}
+		item := shard{ID: id, Copies: copies(names.Backend, names.Shard(c, id), layout.Copies)}
 		if id >= layout.Shards {
 			item.Stage = layout.Move.Stage.Lower()
 		}
 		shards = append(shards, item)
 	}
 	return encode(struct {
-		Version int     `json:"version"`
-		Epoch   int64   `json:"epoch"`
-		Shards  []shard `json:"shards"`
-	}{layoutVersion, layout.Epoch, shards})
+		Version   int      `json:"version"`
+		Epoch     int64    `json:"epoch"`
+		Shards    []shard  `json:"shards"`
+		Directory []string `json:"directory,omitempty"`
+	}{layoutVersion, layout.Epoch, shards, copies(names.Directory, names.Object(c, names.Directory), layout.DirectoryCopies)})
 }
 
 // Profile is what a client needs to know and trust about a cluster.

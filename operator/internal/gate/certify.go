@@ -117,8 +117,8 @@ func (v *visit) challenge(ctx context.Context) error {
 
 func (v *visit) subject() authority.Subject {
 	subject := authority.Subject{Role: pods.Role(v.pod)}
-	if subject.Role == names.Backend {
-		subject.Host = names.BackendHost(v.cluster, v.pod.Name, v.ClusterDomain)
+	if subject.Role.HasCopies() {
+		subject.Host = names.CopyHost(v.cluster, subject.Role, v.pod.Name, v.ClusterDomain)
 	}
 	return subject
 }

@@ -64,9 +64,13 @@ func (o Observed) unapprovedPolicy() *Problem {
 	if len(o.Stranded) == 0 {
 		return nil
 	}
-	return stalled(v1alpha1.ReasonPolicyNotApproved, "spec.attestation allows more builds, machines or approvalKeys, and has no approval that %s accepts, so no backend "+
+	return notApproved(o.Stranded[0].String(), "backend", "the backends' pods to give up the messages")
+}
+
+func notApproved(refuser, kind, loss string) *Problem {
+	return stalled(v1alpha1.ReasonPolicyNotApproved, "spec.attestation allows more builds, machines or approvalKeys, and has no approval that %s accepts, so no %s "+
 		"is replaced; use a policy that `pingpong attest approve` has signed with one of the running policy's approvalKeys, undo the change, "+
-		"or delete the backends' pods to give up the messages that they hold", o.Stranded[0])
+		"or delete %s that they hold", refuser, kind, loss)
 }
 
 // rejectedPods finds a workload whose pods the API server refuses, for a quota or Pod Security.

@@ -6,6 +6,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"pingpong.dev/operator/api/v1alpha1"
@@ -46,6 +47,9 @@ type Observed struct {
 	Load               scaling.Load
 	// Stranded are the backends that would hand nothing to their successors.
 	Stranded []scaling.Place
+	// Directory is the directory's copies, and DirectoryFailure what cut this pass's work on them short.
+	Directory        scaling.Fleet
+	DirectoryFailure *Problem
 	// Plan is nil if the pass did not get as far as the layout.
 	Plan *scaling.Plan
 }
@@ -58,6 +62,26 @@ func (o Observed) countReady(role names.Role) int32 {
 		}
 	}
 	return count
+}
+
+// Split parts what messaging needs from the directory, which must never hold it up.
+func (o Workloads) Split() (messaging, directory Workloads) {
+	messaging.Deployments = o.Deployments
+	side := func(object metav1.Object) *Workloads {
+		if object.GetLabels()[names.LabelRole] == string(names.Directory) {
+			return &directory
+		}
+		return &messaging
+	}
+	for i := range o.Pods {
+		into := side(&o.Pods[i])
+		into.Pods = append(into.Pods, o.Pods[i])
+	}
+	for _, set := range o.StatefulSets {
+		into := side(set)
+		into.StatefulSets = append(into.StatefulSets, set)
+	}
+	return messaging, directory
 }
 
 func (o Workloads) find(match func(*corev1.Pod) bool) *corev1.Pod {

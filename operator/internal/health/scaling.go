@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"pingpong.dev/operator/api/v1alpha1"
+	"pingpong.dev/operator/internal/names"
 	"pingpong.dev/operator/internal/pods"
 	"pingpong.dev/operator/internal/scaling"
 )
@@ -17,9 +18,12 @@ func (o Observed) reportLoad(status *v1alpha1.ClusterStatus) {
 		status.Clients = &o.Count.Clients
 	}
 	if o.Load != nil {
-		total := o.Load.Total()
-		status.Accounts = &v1alpha1.Accounts{Used: int64(total.Used), Limit: int64(total.Limit)} //nolint:gosec // A backend holds millions at most.
+		status.Accounts = accounts(o.Load.Total())
 	}
+}
+
+func accounts(usage scaling.Usage) *v1alpha1.Accounts {
+	return &v1alpha1.Accounts{Used: int64(usage.Used), Limit: int64(usage.Limit)} //nolint:gosec // A node holds millions at most.
 }
 
 func (o Observed) reportScaling(status *v1alpha1.ClusterStatus, conditions conditionList) {
@@ -84,7 +88,7 @@ func (o Observed) reportAutoscaler(a autoscaler, conditions conditionList) {
 func (o Observed) servingShards(shards int32) (serving int32) {
 	seen := map[int32]bool{}
 	for i := range o.Pods {
-		if place, ok := pods.Place(&o.Pods[i]); ok && place.Shard < shards && pods.Ready(&o.Pods[i]) && !seen[place.Shard] {
+		if place, ok := pods.Place(&o.Pods[i], names.Backend); ok && place.Shard < shards && pods.Ready(&o.Pods[i]) && !seen[place.Shard] {
 			seen[place.Shard] = true
 			serving++
 		}

@@ -25,10 +25,12 @@ func (o Observed) sgx() *Problem {
 	return cmp.Or(
 		o.noMachineFor(names.Entry, spec.Entry.NodeSelector, spec.Entry.EnclaveSize),
 		o.noMachineFor(names.Backend, spec.Backend.NodeSelector, spec.Backend.EnclaveSize),
-		o.epcTaken(),
-		o.noDevice(),
-		o.noQuoteHelper(),
+		o.enclaveFailure(),
 	)
+}
+
+func (o Observed) enclaveFailure() *Problem {
+	return cmp.Or(o.epcTaken(), o.noDevice(), o.noQuoteHelper())
 }
 
 func (o Observed) noMachineFor(role names.Role, selector map[string]string, size v1alpha1.EnclaveSize) *Problem {

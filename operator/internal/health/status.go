@@ -49,8 +49,13 @@ func (o Observed) Status(failure *Problem) v1alpha1.ClusterStatus {
 	status.Selector = labels.FormatLabels(manifests.RoleLabels(c, names.Backend))
 	conditions := conditionList{&status.Conditions, c.Generation}
 
+	conditions.report(v1alpha1.ConditionAttested, o.attestation(), v1alpha1.ReasonAdmitted, "every pod holds a certificate")
+
+	// From here on, o is messaging alone.
+	directory := o
+	o.Workloads, directory.Workloads = o.Split()
+	directory.reportDirectory(failure, &status, conditions)
 	attestation := o.attestation()
-	conditions.report(v1alpha1.ConditionAttested, attestation, v1alpha1.ReasonAdmitted, "every pod holds a certificate")
 
 	var sgx *Problem
 	if c.Spec.RunsOn(v1alpha1.PlatformSGX) {

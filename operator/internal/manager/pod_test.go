@@ -87,6 +87,7 @@ type layout struct {
 		Copies []string
 		Stage  string
 	}
+	Directory []string
 }
 
 func (w world) run(name string, template corev1.PodTemplateSpec, svn int) *pod {
@@ -150,7 +151,7 @@ func (p *pod) GetStatus(ctx context.Context, request *pb.GetStatusRequest) (*pb.
 		return nil, status.Error(codes.Unavailable, "no answer")
 	}
 	reply.LayoutEpoch, reply.ConnectedClients = new(p.heldLayout().Epoch), p.clients.Load()
-	if p.role == "backend" {
+	if names.Role(p.role).HasCopies() {
 		reply.Backend = &pb.BackendStatus{
 			LayoutEpoch: reply.GetLayoutEpoch(), Serving: !p.catchingUp.Load(), LinkedEntries: 1,
 			Mailboxes: p.accounts.Load(), MailboxesLimit: 100, MailboxesLeftOut: p.leftOut.Load(),

@@ -237,8 +237,10 @@ func TestTimeSpentSuspendedDoesNotCountTowardsAScaleDown(t *testing.T) {
 }
 
 // allowDisruptions does what the disruption controller would.
-func (w world) allowDisruptions(count int) {
-	budget := await[policyv1.PodDisruptionBudget](w, "chat-backend-0")
+func (w world) allowDisruptions(count int) { w.allowDisruptionsOf("chat-backend-0", count) }
+
+func (w world) allowDisruptionsOf(name string, count int) {
+	budget := await[policyv1.PodDisruptionBudget](w, name)
 	require.NoError(w.t, api.Status().Patch(w.t.Context(), budget, w.merge(fmt.Sprintf(
 		"status: {observedGeneration: %d, disruptionsAllowed: %d, currentHealthy: 2, desiredHealthy: 1, expectedPods: 2}", budget.Generation, count))))
 }

@@ -122,6 +122,15 @@ func TestABadSpecIsRefusedWithTheFieldNamed(t *testing.T) {
 		"mesh: {certificateLifetime: 10s}":                           "spec.mesh.certificateLifetime",
 		"sgx: {aesmSocketDirectory: /etc}":                           "spec.sgx.aesmSocketDirectory",
 
+		"mode: PIR, directory: {enabled: true}":       "the directory needs enclaves",
+		"directory: {copies: 4}":                      "spec.directory.copies",
+		"directory: {capacity: 0}":                    "spec.directory.capacity",
+		"directory: {capacity: 1032193}":              "raise memoryMiB or enclaveSize",
+		"directory: {capacity: 16385, memoryMiB: 16}": "raise memoryMiB or enclaveSize",
+		"directory: {memoryMiB: 769}":                 "spec.directory.memoryMiB",
+		"directory: {volumeMiB: 9438}":                "spec.directory.volumeMiB",
+		"directory: {issuersSecret: A_B}":             "spec.directory.issuersSecret",
+
 		"mode: pir":             "spec.mode",
 		"pir: {ringCells: 100}": "spec.pir.ringCells",
 		"mode: PIR, pir: {maxAccounts: 4097, ringCells: 128}":                            "spec.pir.maxAccounts",

@@ -182,7 +182,11 @@ func (w world) runDeployment(name string, svn int) *pod {
 func (w world) runShard(shard, svn int) *pod { return w.runCopy(shard, 0, svn) }
 
 func (w world) runCopy(shard, ordinal, svn int) *pod {
-	set := await(w, fmt.Sprintf("chat-backend-%d", shard), func(c *assert.CollectT, set *appsv1.StatefulSet) {
+	return w.runOrdinal(fmt.Sprintf("chat-backend-%d", shard), ordinal, svn)
+}
+
+func (w world) runOrdinal(statefulSet string, ordinal, svn int) *pod {
+	set := await(w, statefulSet, func(c *assert.CollectT, set *appsv1.StatefulSet) {
 		assert.Greater(c, int(*set.Spec.Replicas), ordinal)
 	})
 	set.Spec.Template.Labels[appsv1.StatefulSetRevisionLabel] = set.Status.UpdateRevision

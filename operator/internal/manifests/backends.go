@@ -5,6 +5,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"pingpong.dev/operator/internal/names"
@@ -15,9 +16,7 @@ import (
 func (s Set) allBackends() []client.Object {
 	var objects []client.Object
 	for shard := range s.Shards {
-		set := s.backends(shard)
-		// An unready copy may still be the only one with the messages.
-		objects = append(objects, set, s.disruptionBudget(set.Name, set.Spec.Selector, policyv1.IfHealthyBudget))
+		objects = append(objects, s.withBudget(s.backends(shard))...)
 	}
 	return objects
 }
@@ -25,17 +24,27 @@ func (s Set) allBackends() []client.Object {
 func (s Set) backends(shard int32) *appsv1.StatefulSet {
 	selector := s.selector(names.Backend)
 	selector.MatchLabels[names.LabelShard] = strconv.Itoa(int(shard))
+	return s.copies(names.Shard(s.Cluster, shard), s.backendNode(), selector, s.Copies)
+}
+
+// withBudget protects an unready copy too, which may be the only one with the state.
+func (s Set) withBudget(set *appsv1.StatefulSet) []client.Object {
+	return []client.Object{set, s.disruptionBudget(set.Name, set.Spec.Selector, policyv1.IfHealthyBudget)}
+}
+
+// copies runs nodes that hold the same state: those of a shard, or of the directory.
+func (s Set) copies(name string, n node, selector *metav1.LabelSelector, count int32) *appsv1.StatefulSet {
 	return &appsv1.StatefulSet{
-		ObjectMeta: s.meta(names.Shard(s.Cluster, shard), selector.MatchLabels),
+		ObjectMeta: s.meta(name, selector.MatchLabels),
 		Spec: appsv1.StatefulSetSpec{
-			Replicas:    new(s.Copies),
+			Replicas:    &count,
 			Selector:    selector,
-			ServiceName: names.Object(s.Cluster, names.Backend),
+			ServiceName: names.Object(s.Cluster, n.role),
 			// In order, a copy that fails the gate would block the others, and its own replacement.
 			PodManagementPolicy: appsv1.ParallelPodManagement,
 			// A rolling update would take a copy without asking whether the others have caught up.
 			UpdateStrategy: appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},
-			Template:       s.nodePod(s.backendNode(), selector),
+			Template:       s.nodePod(n, selector),
 		},
 	}
 }

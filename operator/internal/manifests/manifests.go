@@ -37,16 +37,16 @@ type Installation struct {
 type Set struct {
 	Installation
 	Cluster *v1alpha1.PingPongCluster
-	// Shards and Copies are the backends to run, which follow the layout and not the spec.
-	Shards, Copies int32
+	// Shards, Copies and DirectoryCopies are the pods to run, which follow the layout and not the spec.
+	Shards, Copies, DirectoryCopies int32
 }
 
-// Core is everything but the trust bundle, the profile and the gateway's Deployment, which depend
-// on certificates. What a pod needs comes before the pod.
+// Core is everything but the directory, and the trust bundle, the profile and the gateway's Deployment,
+// which depend on certificates. What a pod needs comes before the pod.
 func (s Set) Core() []client.Object {
 	objects := append(s.publicCertificates(), s.scraping()...)
-	for _, role := range names.PodRoles {
-		objects = append(objects, s.networkPolicy(role), s.service(role), s.configMap(s.envoyConfigName(role), s.envoyFiles(role)))
+	for _, role := range []names.Role{names.Gateway, names.Entry, names.Backend} {
+		objects = append(objects, s.network(role)...)
 	}
 	objects = append(objects,
 		s.disruptionBudget(names.Entries(s.Cluster), s.selector(names.Entry), policyv1.AlwaysAllow),
@@ -55,6 +55,13 @@ func (s Set) Core() []client.Object {
 		return append(objects, s.store(), s.workers())
 	}
 	return append(append(objects, s.allBackends()...), s.entries())
+}
+
+// network is what puts a role's pods in the mesh.
+func (s Set) network(role names.Role) []client.Object {
+	envoyConfig := s.configMap(s.envoyConfigName(role), s.envoyFiles(role))
+	envoyConfig.Labels[names.LabelRole] = string(role)
+	return []client.Object{s.networkPolicy(role), s.service(role), envoyConfig}
 }
 
 // Trust publishes the mesh's roots to the pods.

@@ -28,9 +28,9 @@ func (s Set) service(role names.Role) *corev1.Service {
 		return service
 	}
 	service.Spec.ClusterIP = corev1.ClusterIPNone
-	// A backend's name resolves as soon as it has an address, so no one caches its absence.
+	// A copy's name resolves as soon as it has an address, so no one caches its absence.
 	// Without a certificate it still accepts no connection.
-	service.Spec.PublishNotReadyAddresses = role == names.Backend
+	service.Spec.PublishNotReadyAddresses = role.HasCopies()
 	service.Spec.Ports = []corev1.ServicePort{{
 		Name: "mesh", Protocol: corev1.ProtocolTCP, Port: names.PortMesh, TargetPort: intstr.FromInt32(names.PortMesh),
 	}}
@@ -40,23 +40,18 @@ func (s Set) service(role names.Role) *corev1.Service {
 // networkPolicy allows each role its neighbours, the operator and DNS, and nothing else.
 func (s Set) networkPolicy(role names.Role) *networkingv1.NetworkPolicy {
 	operator := s.operatorPeer()
-	peers := func(role names.Role) []networkingv1.NetworkPolicyPeer {
-		return []networkingv1.NetworkPolicyPeer{{PodSelector: s.selector(role)}}
+	peers := func(roles []names.Role) (peers []networkingv1.NetworkPolicyPeer) {
+		for _, role := range roles {
+			peers = append(peers, networkingv1.NetworkPolicyPeer{PodSelector: s.selector(role)})
+		}
+		return peers
 	}
-	in := []networkingv1.NetworkPolicyIngressRule{{From: operator, Ports: tcp(names.PortControl)}}
-	out := []networkingv1.NetworkPolicyEgressRule{toDNS()}
-
-	switch role {
-	case names.Gateway:
-		in = append(in, networkingv1.NetworkPolicyIngressRule{Ports: tcp(names.PortPublic)})
-		out = append(out, networkingv1.NetworkPolicyEgressRule{To: peers(names.Entry), Ports: tcp(names.PortMesh)})
-	case names.Entry:
-		in = append(in, networkingv1.NetworkPolicyIngressRule{From: peers(names.Gateway), Ports: tcp(names.PortMesh)})
-		out = append(out, networkingv1.NetworkPolicyEgressRule{To: peers(names.Backend), Ports: tcp(names.PortMesh)})
-	default:
-		in = append(in, networkingv1.NetworkPolicyIngressRule{From: append(peers(names.Entry), peers(names.Backend)...), Ports: tcp(names.PortMesh)})
-		out = append(out, networkingv1.NetworkPolicyEgressRule{To: peers(names.Backend), Ports: tcp(names.PortMesh)})
+	served := networkingv1.NetworkPolicyIngressRule{From: peers(names.Callers(s.Cluster, role)), Ports: tcp(names.PortMesh)}
+	if role == names.Gateway {
+		served = networkingv1.NetworkPolicyIngressRule{Ports: tcp(names.PortPublic)}
 	}
+	in := []networkingv1.NetworkPolicyIngressRule{{From: operator, Ports: tcp(names.PortControl)}, served}
+	out := []networkingv1.NetworkPolicyEgressRule{toDNS(), {To: peers(names.Callees(s.Cluster, role)), Ports: tcp(names.PortMesh)}}
 	if role != names.Gateway && s.Cluster.Spec.IsPIR() {
 		in = append(in, networkingv1.NetworkPolicyIngressRule{From: operator, Ports: tcp(names.PortMetrics)})
 	}

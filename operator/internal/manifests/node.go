@@ -25,7 +25,7 @@ const (
 // VolumeAESM holds the quote helper's socket.
 const VolumeAESM = "aesm-socket"
 
-// node is what sets an entry apart from a backend.
+// node is what sets one role of the node apart from the others.
 type node struct {
 	v1alpha1.Node
 	role names.Role
@@ -38,22 +38,33 @@ func EPC(size v1alpha1.EnclaveSize) resource.Quantity { return resource.MustPars
 
 // StoreBytes is each backend's memory for accounts.
 func StoreBytes(backend v1alpha1.Backend) int64 {
-	return cmp.Or(int64(backend.StoreMiB)<<20, new(EPC(backend.EnclaveSize)).Value()/2)
+	return memoryBytes(backend.StoreMiB, backend.EnclaveSize)
+}
+
+func memoryBytes(mebibytes int32, size v1alpha1.EnclaveSize) int64 {
+	return cmp.Or(int64(mebibytes)<<20, new(EPC(size)).Value()/2)
 }
 
 func (s Set) entryNode() node {
 	entry := s.Cluster.Spec.Entry
 	settings := append([]corev1.EnvVar{env("PINGPONG_MAX_CLIENTS", entry.MaxClients)}, s.signUpEnv()...)
+	if s.Cluster.Spec.Directory.Enabled {
+		settings = append(settings, env(names.EnvDirectory, true))
+	}
 	return node{Node: entry.Node, role: names.Entry, size: entry.EnclaveSize, env: settings}
 }
 
 func (s Set) backendNode() node {
 	backend := s.Cluster.Spec.Backend
-	return node{Node: backend.Node, role: names.Backend, size: backend.EnclaveSize, env: []corev1.EnvVar{
-		env(names.EnvMemory, StoreBytes(backend)),
+	return node{Node: backend.Node, role: names.Backend, size: backend.EnclaveSize, env: s.copyEnv(names.Backend, StoreBytes(backend))}
+}
+
+func (s Set) copyEnv(role names.Role, memory int64) []corev1.EnvVar {
+	return []corev1.EnvVar{
+		env(names.EnvMemory, memory),
 		{Name: "POD_NAME", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}},
-		{Name: "PINGPONG_ADDRESS", Value: names.BackendAddress(s.Cluster, "$(POD_NAME)", s.ClusterDomain)},
-	}}
+		{Name: "PINGPONG_ADDRESS", Value: names.CopyAddress(s.Cluster, role, "$(POD_NAME)", s.ClusterDomain)},
+	}
 }
 
 func (s Set) nodePod(n node, selector *metav1.LabelSelector) corev1.PodTemplateSpec {

@@ -41,7 +41,7 @@ func (s Set) workers() *appsv1.Deployment {
 		env("PINGPONG_READS", spec.Protocol.Reads),
 		env("PINGPONG_MAX_CLIENTS", settings.MaxClients),
 		env("PINGPONG_THREADS", settings.Threads),
-		env("PINGPONG_STORE", names.BackendAddress(s.Cluster, names.Store(s.Cluster)+"-0", s.ClusterDomain)),
+		env("PINGPONG_STORE", names.CopyAddress(s.Cluster, names.Backend, names.Store(s.Cluster)+"-0", s.ClusterDomain)),
 		env("PINGPONG_EGRESS", loopback(names.PortEgress)),
 		secretEnv(names.EnvServerKey, names.ServerKey(s.Cluster), names.FileServerKey),
 	}, s.signUpEnv()...)

@@ -54,7 +54,8 @@ func (s Set) UnusedScraping(object client.Object) bool {
 	// By name, since a user's labels may say anything.
 	named := func(other client.Object) bool { return other.GetName() == object.GetName() }
 	possible := []client.Object{s.scraperPolicy(), s.sidecarMetrics(names.Entry), s.sidecarMetrics(names.Backend)}
-	return slices.ContainsFunc(possible, named) && !slices.ContainsFunc(s.scraping(), named)
+	return slices.ContainsFunc(possible, named) && !slices.ContainsFunc(s.scraping(), named) ||
+		!s.Scraping.Annotate && named(s.sidecarMetrics(names.Directory))
 }
 
 func (s Set) scraperPolicy() *networkingv1.NetworkPolicy {

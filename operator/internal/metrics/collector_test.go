@@ -88,6 +88,14 @@ func TestACopyServesOnlyIfItIsReadyAndInTheLayout(t *testing.T) {
 	assert.Equal(t, series{"backend": 4, "entry": 0, "gateway": 0}, got["pods_ready"])
 }
 
+func TestADirectoryThatIsOnIsMissedWithoutAPod(t *testing.T) {
+	cluster := chat(t, nil)
+	cluster.Spec.Directory = v1alpha1.Directory{Enabled: true, Copies: 2}
+	got := scrape(t, store(t, cluster))
+	assert.Subset(t, got["pods_wanted"], series{"directory": 2})
+	assert.Subset(t, got["pods_ready"], series{"directory": 0})
+}
+
 func TestAShardIsMissedFromWhenRoundsNeedIt(t *testing.T) {
 	for stage, needed := range map[v1alpha1.Stage]int{v1alpha1.StageJoining: 1, v1alpha1.StageFilling: 3, v1alpha1.StageDraining: 3} {
 		got := scrape(t, store(t, chat(t, &v1alpha1.Layout{Shards: 1, Copies: 2, Move: &v1alpha1.Move{Stage: stage, Shards: 2}})))

@@ -64,6 +64,7 @@ func (r report) roles() {
 	} else if layout := r.cluster.Status.Layout; layout != nil {
 		wanted[names.Backend] = layout.AllShards() * layout.Copies
 	}
+	wanted[names.Directory] = spec.Directory.WantedCopies()
 	ready := map[names.Role]int64{}
 	for i := range r.pods {
 		if pods.Ready(&r.pods[i]) {
@@ -71,6 +72,9 @@ func (r report) roles() {
 		}
 	}
 	for _, role := range names.PodRoles {
+		if role == names.Directory && !spec.Directory.Enabled {
+			continue // No ready copy would look like an outage.
+		}
 		r.gauge(podsWanted, int64(wanted[role]), string(role))
 		r.gauge(podsReady, ready[role], string(role))
 	}
@@ -89,7 +93,7 @@ func (r report) layout(layout v1alpha1.Layout) {
 
 	serving := map[int32]int64{}
 	for i := range r.pods {
-		if place, placed := pods.Place(&r.pods[i]); placed && place.Copy < layout.Copies && pods.Ready(&r.pods[i]) {
+		if place, placed := pods.Place(&r.pods[i], names.Backend); placed && place.Copy < layout.Copies && pods.Ready(&r.pods[i]) {
 			serving[place.Shard]++
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
+	"slices"
 
 	"pingpong.dev/operator/api/v1alpha1"
 )
@@ -15,28 +16,57 @@ type Role string
 // The roles. Operator names a certificate, never a pod. In PIR mode, workers have the role Entry and
 // the store Backend.
 const (
-	Gateway  Role = "gateway"
-	Entry    Role = "entry"
-	Backend  Role = "backend"
-	Operator Role = "operator"
+	Gateway   Role = "gateway"
+	Entry     Role = "entry"
+	Backend   Role = "backend"
+	Directory Role = "directory"
+	Operator  Role = "operator"
 )
 
 // PodRoles lists the roles that have pods.
-var PodRoles = []Role{Gateway, Entry, Backend}
+var PodRoles = []Role{Gateway, Entry, Backend, Directory}
+
+// HasCopies reports whether the role's pods hold state in memory, and are dialled one by one by name.
+func (r Role) HasCopies() bool { return r == Backend || r == Directory }
+
+// Callees lists the roles that a role may dial in the mesh. Envoy and the NetworkPolicies both follow it.
+// An entry may reach the directory whether that is on or not, so that neither changes with it.
+func Callees(c *v1alpha1.PingPongCluster, caller Role) []Role {
+	switch {
+	case caller == Gateway:
+		return []Role{Entry}
+	case caller == Entry && c.Spec.IsPIR():
+		return []Role{Backend}
+	case caller == Entry:
+		return []Role{Backend, Directory}
+	}
+	return []Role{caller}
+}
+
+// Callers lists the roles that may dial a role in the mesh.
+func Callers(c *v1alpha1.PingPongCluster, callee Role) []Role {
+	return slices.DeleteFunc(slices.Clone(PodRoles), func(caller Role) bool { return !slices.Contains(Callees(c, caller), callee) })
+}
 
 // Manager names the operator as a field manager, in labels and in events.
 const Manager = "pingpong-operator"
 
-// ContainerNode runs an entry, a backend, a worker, the store or a server.
+// ContainerNode runs an entry, a backend, a copy of the directory, a worker, the store or a server.
 const ContainerNode = "node"
 
 // ContainerPublicKey ends before a worker or a server starts, with the server's public key as its last message.
 const ContainerPublicKey = "public-key"
 
+// ContainerIssuers ends, and is restarted, when the Secret of the directory's issuers changes.
+const ContainerIssuers = "watch-issuers"
+
+// EnvDirectory has an entry carry its clients' requests to the directory.
+const EnvDirectory = "PINGPONG_DIRECTORY"
+
 // EnvServerKey gives a worker the server's secret key.
 const EnvServerKey = "PINGPONG_SERVER_KEY"
 
-// EnvMemory gives a backend its bytes for accounts.
+// EnvMemory gives a backend, or a copy of the directory, its bytes for accounts.
 const EnvMemory = "PINGPONG_MEMORY"
 
 // EnvPolicy gives a node the policy that it holds its peers to.
@@ -74,6 +104,8 @@ const (
 	DirPublicTLS = "/run/pingpong/public"
 	DirAESM      = "/var/run/aesmd"
 	DirStore     = "/var/lib/pingpong"
+	DirPages     = "/var/lib/pingpong/directory"
+	DirIssuers   = "/run/pingpong/issuers"
 
 	FileIdentity = "identity.pem"
 	FileTrust    = "ca.crt"
@@ -82,6 +114,7 @@ const (
 	FileInClusterProfile = "in-cluster.json"
 	FileTokens           = "tokens"
 	FileServerKey        = "key"
+	FileIssuers          = "keys"
 )
 
 // Object names the workload, Service and policies of a role.
@@ -117,6 +150,9 @@ func Profile(c *v1alpha1.PingPongCluster) string { return c.Name + "-profile" }
 // SignUp names the Secret of sign-up tokens that the operator makes.
 func SignUp(c *v1alpha1.PingPongCluster) string { return c.Name + "-sign-up" }
 
+// ReceiptKey names the Secret of the key of the directory's receipts.
+func ReceiptKey(c *v1alpha1.PingPongCluster) string { return c.Name + "-receipt-key" }
+
 // GatewayTLS names the gateway's public Certificate and its Secret.
 func GatewayTLS(c *v1alpha1.PingPongCluster) string { return c.Name + "-gateway-tls" }
 
@@ -128,14 +164,14 @@ func ServiceHost(c *v1alpha1.PingPongCluster, role Role, clusterDomain string) s
 	return fmt.Sprintf("%s.%s.svc.%s", Object(c, role), c.Namespace, clusterDomain)
 }
 
-// BackendHost is the full DNS name of a backend's pod.
-func BackendHost(c *v1alpha1.PingPongCluster, pod, clusterDomain string) string {
-	return pod + "." + ServiceHost(c, Backend, clusterDomain)
+// CopyHost is the full DNS name of a pod of a role that has copies.
+func CopyHost(c *v1alpha1.PingPongCluster, role Role, pod, clusterDomain string) string {
+	return pod + "." + ServiceHost(c, role, clusterDomain)
 }
 
-// BackendAddress is how layouts name a backend, and so how it must name itself.
-func BackendAddress(c *v1alpha1.PingPongCluster, pod, clusterDomain string) string {
-	return fmt.Sprintf("%s:%d", BackendHost(c, pod, clusterDomain), PortMesh)
+// CopyAddress is how layouts name such a pod, and so how it must name itself.
+func CopyAddress(c *v1alpha1.PingPongCluster, role Role, pod, clusterDomain string) string {
+	return fmt.Sprintf("%s:%d", CopyHost(c, role, pod, clusterDomain), PortMesh)
 }
 
 // TrustDomain is unique to a cluster, since neither a name nor a namespace holds a dot.

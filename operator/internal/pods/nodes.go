@@ -1,6 +1,7 @@
 package pods
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,17 +36,24 @@ func ActiveEntry(pod *corev1.Pod) bool { return Role(pod) == names.Entry && Open
 // Quarantined reports whether the pod has failed the gate, and is kept only for what it holds.
 func Quarantined(pod *corev1.Pod) bool { return pod.Annotations[AnnotationQuarantined] != "" }
 
-// Place is a backend's position in layouts.
-func Place(pod *corev1.Pod) (scaling.Place, bool) {
-	valid := Role(pod) == names.Backend
+// IssuersChanged reports whether a copy of the directory may have started with other issuers than their Secret now holds.
+func IssuersChanged(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.InitContainerStatuses, func(container corev1.ContainerStatus) bool {
+		return container.Name == names.ContainerIssuers && container.RestartCount > 0
+	})
+}
+
+// Place is a pod's position in layouts, if it has that role. The directory's copies count as a shard 0 of their own.
+func Place(pod *corev1.Pod, role names.Role) (scaling.Place, bool) {
+	valid := Role(pod) == role
 	number := func(text string) int32 {
 		value, err := strconv.ParseUint(text, 10, 8)
 		valid = valid && err == nil
 		return int32(value)
 	}
-	place := scaling.Place{
-		Shard: number(pod.Labels[names.LabelShard]),
-		Copy:  number(strings.TrimPrefix(pod.Name, SetName(pod)+"-")),
+	place := scaling.Place{Copy: number(strings.TrimPrefix(pod.Name, SetName(pod)+"-"))}
+	if role == names.Backend {
+		place.Shard = number(pod.Labels[names.LabelShard])
 	}
 	return place, valid
 }
@@ -68,5 +76,5 @@ func Setting(pod *corev1.PodSpec, name string) string {
 	return ""
 }
 
-// SetName names a backend's StatefulSet, which its other copies share.
+// SetName names a copy's StatefulSet, which its other copies share.
 func SetName(pod *corev1.Pod) string { return pod.Name[:max(0, strings.LastIndex(pod.Name, "-"))] }

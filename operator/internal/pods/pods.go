@@ -28,7 +28,7 @@ const (
 	AnnotationPolicy = "pingpong.dev/policy"
 	// AnnotationEpoch is the epoch of a node's layout.
 	AnnotationEpoch = "pingpong.dev/layout-epoch"
-	// AnnotationQuarantined marks a backend that has failed the gate, and is kept for what it holds.
+	// AnnotationQuarantined marks a copy that has failed the gate, and is kept for what it holds.
 	AnnotationQuarantined = "pingpong.dev/quarantined"
 	// AnnotationRefresh changes to make the kubelet refresh the pod's volumes now, not within a minute.
 	AnnotationRefresh = "pingpong.dev/refresh"

@@ -41,6 +41,9 @@ type Fleet struct {
 	Backends map[Place]Backend
 	// EntryEpochs has the layout of each attested entry.
 	EntryEpochs []int64
+	// Directory has the directory's copies, and DirectoryEntryEpochs is EntryEpochs for the entries that use it.
+	Directory            map[Place]Backend
+	DirectoryEntryEpochs []int64
 	// HighestEpoch is the highest that any node has been seen with.
 	HighestEpoch int64
 }

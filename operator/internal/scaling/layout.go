@@ -7,8 +7,8 @@ import (
 	"pingpong.dev/operator/api/v1alpha1"
 )
 
-// Shape is a number of shards and of copies.
-type Shape struct{ Shards, Copies int32 }
+// Shape is a number of shards, of copies in each, and of copies of the directory.
+type Shape struct{ Shards, Copies, DirectoryCopies int32 }
 
 // Plan is the layout to record, and how far that is from the wanted shape.
 type Plan struct {
@@ -23,9 +23,12 @@ type Plan struct {
 // remain keep their shards, and are not offered an epoch that they have seen.
 func First(wanted Shape, f Fleet) v1alpha1.Layout {
 	if shards, copies := f.Extent(); f.HighestEpoch > 0 && shards > 0 {
-		wanted = Shape{shards, copies}
+		wanted.Shards, wanted.Copies = shards, copies
 	}
-	return v1alpha1.Layout{Epoch: f.HighestEpoch + 1, Shards: wanted.Shards, Copies: wanted.Copies}
+	if _, copies := f.OfDirectory().Extent(); f.HighestEpoch > 0 && copies > 0 {
+		wanted.DirectoryCopies = copies
+	}
+	return v1alpha1.Layout{Epoch: f.HighestEpoch + 1, Shards: wanted.Shards, Copies: wanted.Copies, DirectoryCopies: wanted.DirectoryCopies}
 }
 
 // Next takes at most one step from the recorded layout towards the wanted shape.
@@ -38,6 +41,9 @@ func Describe(layout v1alpha1.Layout) string {
 	text := fmt.Sprintf("%s of %s", counted(layout.Shards, "shard", "shards"), counted(layout.Copies, "copy", "copies"))
 	if move := layout.Move; move != nil {
 		text += fmt.Sprintf(", and %d more %s", move.Shards, move.Stage.Lower())
+	}
+	if copies := layout.DirectoryCopies; copies > 0 {
+		text += fmt.Sprintf(", and %s of the directory", counted(copies, "copy", "copies"))
 	}
 	return text
 }
@@ -72,11 +78,14 @@ func (p planner) step() Plan {
 	f, current, wanted := p.Fleet, p.current, p.wanted
 	switch {
 	case f.HighestEpoch > current.Epoch: // The status has been restored from a backup.
-		return p.adopt(First(Shape{current.Shards, current.Copies}, f))
+		return p.adopt(First(Shape{current.Shards, current.Copies, current.DirectoryCopies}, f))
 	case !f.EntriesHave(current.Epoch):
 		return p.wait("every entry to take layout %d", current.Epoch)
-	case wanted.Copies > current.Copies && !p.hasLeftovers(), wanted.Copies < current.Copies && p.canDropCopies():
+	case p.canResizeCopies():
 		current.Copies = wanted.Copies
+		return p.adopt(current)
+	case p.canResizeDirectory():
+		current.DirectoryCopies = wanted.DirectoryCopies
 		return p.adopt(current)
 	case current.Move != nil && current.Move.Stage == v1alpha1.StageJoining:
 		return p.join()
@@ -155,6 +164,10 @@ func (p planner) canDropShards() bool {
 	return down && p.failing(p.wanted.Shards, p.current.Shards, copies, Backend.empty) == nil
 }
 
+func (p planner) canResizeCopies() bool {
+	return p.wanted.Copies > p.current.Copies && !p.hasLeftovers() || p.wanted.Copies < p.current.Copies && p.canDropCopies()
+}
+
 func (p planner) canDropCopies() bool {
 	for shard := range p.current.AllShards() {
 		copies := p.copies(shard, p.current.Copies)
@@ -173,7 +186,7 @@ func (p planner) hasLeftovers() bool {
 }
 
 func (p planner) plain(shards int32) v1alpha1.Layout {
-	return v1alpha1.Layout{Shards: shards, Copies: p.current.Copies}
+	return v1alpha1.Layout{Shards: shards, Copies: p.current.Copies, DirectoryCopies: p.current.DirectoryCopies}
 }
 
 func (p planner) moving(stage v1alpha1.Stage, shards int32) v1alpha1.Layout {

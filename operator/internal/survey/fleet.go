@@ -35,33 +35,42 @@ func (a Answers) Fleet(storeBytes int64, members []corev1.Pod, sets []*appsv1.St
 	for _, set := range sets {
 		byName[set.Name] = set
 	}
-	f := scaling.Fleet{Backends: map[scaling.Place]scaling.Backend{}}
+	f := scaling.Fleet{Backends: map[scaling.Place]scaling.Backend{}, Directory: map[scaling.Place]scaling.Backend{}}
 	for i := range members {
 		pod := &members[i]
 		f.HighestEpoch = max(f.HighestEpoch, pods.Epoch(pod))
 		if pods.ActiveEntry(pod) {
 			f.EntryEpochs = append(f.EntryEpochs, pods.Epoch(pod))
-		}
-		place, isBackend := pods.Place(pod)
-		if !isBackend {
-			continue
-		}
-		backend := scaling.Backend{Holding: pods.Holding(pod)}
-		if backend.Holding {
-			backend.Report = report(a[pod.UID].GetBackend(), pods.StoreBytes(pod), storeBytes)
-		}
-		if set := byName[pods.SetName(pod)]; set != nil && set.Status.UpdateRevision != "" {
-			backend.Outdated = pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision
-			backend.Incompatible = pod.Annotations[pods.AnnotationParameters] != set.Spec.Template.Annotations[pods.AnnotationParameters]
-			if backend.Holding && !backend.Incompatible && refusesSuccessor(&pod.Spec, &set.Spec.Template.Spec) {
-				// One without accounts has nothing to lose, and goes as it would for other parameters.
-				backend.Incompatible = backend.Report != nil && backend.Report.Accounts.Used == 0
-				backend.Stranded = !backend.Incompatible
+			if pods.Setting(&pod.Spec, names.EnvDirectory) != "" {
+				f.DirectoryEntryEpochs = append(f.DirectoryEntryEpochs, pods.Epoch(pod))
 			}
 		}
-		f.Backends[place] = backend
+		if place, placed := pods.Place(pod, names.Backend); placed {
+			f.Backends[place] = a.copyOf(pod, byName[pods.SetName(pod)], storeBytes)
+		} else if place, placed := pods.Place(pod, names.Directory); placed {
+			// Its capacity does not follow its memory.
+			f.Directory[place] = a.copyOf(pod, byName[pods.SetName(pod)], pods.StoreBytes(pod))
+		}
 	}
 	return f
+}
+
+func (a Answers) copyOf(pod *corev1.Pod, set *appsv1.StatefulSet, storeBytes int64) scaling.Backend {
+	backend := scaling.Backend{Holding: pods.Holding(pod)}
+	if backend.Holding {
+		backend.Report = report(a[pod.UID].GetBackend(), pods.StoreBytes(pod), storeBytes)
+	}
+	if set == nil || set.Status.UpdateRevision == "" {
+		return backend
+	}
+	backend.Outdated = pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision || pods.IssuersChanged(pod)
+	backend.Incompatible = pod.Annotations[pods.AnnotationParameters] != set.Spec.Template.Annotations[pods.AnnotationParameters]
+	if backend.Holding && !backend.Incompatible && refusesSuccessor(&pod.Spec, &set.Spec.Template.Spec) {
+		// One without accounts has nothing to lose, and goes as it would for other parameters.
+		backend.Incompatible = backend.Report != nil && backend.Report.Accounts.Used == 0
+		backend.Stranded = !backend.Incompatible
+	}
+	return backend
 }
 
 func report(status *pb.BackendStatus, hasBytes, getsBytes int64) *scaling.Report {

@@ -34,7 +34,7 @@ type Caller struct {
 	StatusPort int
 }
 
-// Ask asks every entry and backend that may hold something.
+// Ask asks every node that may hold something.
 func (c Caller) Ask(ctx context.Context, members []corev1.Pod) Answers {
 	var (
 		answers = Answers{}
@@ -73,7 +73,7 @@ func (c Caller) status(ctx context.Context, pod *corev1.Pod) (status *pb.GetStat
 	return status, err
 }
 
-// StartAlone tells a backend to stop waiting for the copies that it cannot reach.
+// StartAlone tells a copy to stop waiting for the copies that it cannot reach.
 func (c Caller) StartAlone(ctx context.Context, pod *corev1.Pod) error {
 	return c.call(ctx, pod, func(ctx context.Context, node pb.ControlClient) error {
 		_, err := node.StartAlone(ctx, &pb.StartAloneRequest{})

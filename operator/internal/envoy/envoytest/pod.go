@@ -45,7 +45,7 @@ type Pod struct {
 // NewPod lays out a pod's volumes under dir as they are before the gate: roots, and no key.
 func NewPod(dir string, role names.Role, ca *authority.Authority) (*Pod, error) {
 	p := &Pod{Proxy: envoy.InPod(Cluster, role, "cluster.local"), Workers: 2}
-	p.Listen, p.EntryHost, p.BackendHosts = "127.0.0.1", "127.0.0.1", Host
+	p.Listen, p.EntryHost, p.CopyHosts[names.Backend] = "127.0.0.1", "127.0.0.1", Host
 	for name, volume := range map[string]*string{
 		"config": &p.Dirs.Config, "identity": &p.Dirs.Identity, "trust": &p.Dirs.Trust, "public": &p.Dirs.Public,
 	} {
