@@ -33,9 +33,9 @@ side: null
 newsroomKeys: []
 
 # The same on both sides, and fixed for good.
-# mailboxes: 5120
+# mailboxes: 10240
 # mailboxBytes: 1024
-# boardCells: 512
+# boardCells: 768
 # epoch: 1h
 
 # How often each reader writes, and the proof of work of a write, which is the same on both sides.
@@ -44,7 +44,7 @@ newsroomKeys: []
 
 # How long tips wait for journalists, and the claim that holds them. It outlives the release.
 # retention: 336h
-# volume: {size: 5Gi, storageClassName: fast}
+# volume: {size: 8Gi, storageClassName: fast}
 
 # type (ClusterIP), port (7400), nodePort, sourceRanges and annotations.
 service: {}

@@ -11,4 +11,4 @@ spec:
   #   url: https://drop.partner.example
   # newsroomKeys: ["what `pingpong drop key` prints"]
   retention: 336h
-  volume: {size: 5Gi}
+  volume: {size: 8Gi}

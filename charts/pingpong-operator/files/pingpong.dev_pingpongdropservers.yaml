@@ -71,7 +71,7 @@ spec:
             description: Spec is the drop server that should exist.
             properties:
               boardCells:
-                default: 512
+                default: 768
                 description: BoardCells is the size of the board of replies that every
                   reader downloads. The same on both sides. Immutable.
                 format: int32
@@ -188,7 +188,7 @@ spec:
                 - message: 'is immutable: desks'' cards pin it'
                   rule: self == oldSelf
               mailboxes:
-                default: 5120
+                default: 10240
                 description: Mailboxes is the number of mailboxes that each write
                   is spread over. The same on both sides. Immutable.
                 format: int32
@@ -444,7 +444,7 @@ spec:
                   which outlives the resource. Immutable.
                 properties:
                   size:
-                    default: 5Gi
+                    default: 8Gi
                     description: Size is the storage to request, in Mi, Gi or Ti.
                     maxLength: 8
                     pattern: ^[1-9][0-9]{0,5}[MGT]i$

@@ -83,7 +83,7 @@ type DropServerSpec struct {
 	NewsroomKeys []string `json:"newsroomKeys,omitempty"`
 
 	// Mailboxes is the number of mailboxes that each write is spread over. The same on both sides. Immutable.
-	// +kubebuilder:default=5120
+	// +kubebuilder:default=10240
 	// +kubebuilder:validation:Minimum=320
 	// +kubebuilder:validation:Maximum=1048576
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable: desks' cards pin it"
@@ -100,7 +100,7 @@ type DropServerSpec struct {
 	MailboxBytes int32 `json:"mailboxBytes,omitempty"`
 
 	// BoardCells is the size of the board of replies that every reader downloads. The same on both sides. Immutable.
-	// +kubebuilder:default=512
+	// +kubebuilder:default=768
 	// +kubebuilder:validation:Minimum=128
 	// +kubebuilder:validation:Maximum=4096
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable: desks' cards pin it"
@@ -166,7 +166,7 @@ type DropPeer struct {
 // DropVolume is a Volume with a larger default.
 type DropVolume struct {
 	// Size is the storage to request, in Mi, Gi or Ti.
-	// +kubebuilder:default="5Gi"
+	// +kubebuilder:default="8Gi"
 	// +kubebuilder:validation:Pattern=`^[1-9][0-9]{0,5}[MGT]i$`
 	// +kubebuilder:validation:MaxLength=8
 	// +optional

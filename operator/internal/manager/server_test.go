@@ -44,7 +44,7 @@ func TestADropServerPublishesItsKeyBeforeItKnowsItsPeerAndIsReadyOnceLinked(t *t
 		{Name: "PINGPONG_DROP_RETENTION", Value: "1209600000ms"}, {Name: "PINGPONG_DROP_WORK_BITS", Value: "0"},
 	})
 	claim := workload.(*appsv1.StatefulSet).Spec.VolumeClaimTemplates[0]
-	assert.Equal(t, "5Gi", claim.Spec.Resources.Requests.Storage().String())
+	assert.Equal(t, "8Gi", claim.Spec.Resources.Requests.Storage().String())
 	s.awaitReason("Ready", "NotLinked", "no write is taken")
 	s.awaitReason("Colocated", "Elsewhere")
 
