@@ -29,7 +29,16 @@ fn every_node_is_listed_and_healthy_once_dev_is_ready() -> Result<()> {
     let roles: Vec<_> = nodes.iter().map(|node| node.role.as_str()).collect();
     assert_eq!(
         roles,
-        ["entry", "entry", "backend", "backend", "backend", "backend"]
+        [
+            "entry",
+            "entry",
+            "backend",
+            "backend",
+            "backend",
+            "backend",
+            "directory",
+            "directory"
+        ]
     );
     for node in &nodes {
         wait_for("health", || Ok(health(node)? == ServingStatus::Serving))?;

@@ -88,6 +88,7 @@ fn install(root: &Path) -> Result<PathBuf> {
         "usr/local/bin",
         "run/pingpong/tls",
         "run/pingpong/trust",
+        "var/lib/pingpong/directory",
     ] {
         fs::create_dir_all(root.join(directory))?;
     }
@@ -97,7 +98,12 @@ fn install(root: &Path) -> Result<PathBuf> {
     let authority = rcgen::generate_simple_self_signed(["authority.test".into()])?;
     fs::write(root.join("run/pingpong/trust/ca.crt"), authority.cert.pem())?;
     let mut template = TEMPLATE.to_owned();
-    for path in ["/enclave/", "/usr/local/bin/", "/run/pingpong/"] {
+    for path in [
+        "/enclave/",
+        "/usr/local/bin/",
+        "/run/pingpong/",
+        "/var/lib/pingpong/",
+    ] {
         let moved = format!("file:{}{path}", root.display());
         template = template.replace(&format!("file:{path}"), &moved);
     }

@@ -21,6 +21,7 @@ pub struct Blueprint {
     pub(crate) backend_memory: u64,
     entry: Identity,
     backend: Identity,
+    directory: Identity,
     verifier: Verifier,
 }
 
@@ -45,6 +46,7 @@ impl Blueprint {
             backend_memory: BACKEND_MEMORY,
             entry: identity(Role::Entry)?,
             backend: identity(Role::Backend)?,
+            directory: identity(Role::Directory)?,
             verifier: Verifier::new(Policy::simulated()),
             parameters,
         })
@@ -82,27 +84,29 @@ impl Blueprint {
 
     /// The entry's and the backend's ends of a new channel.
     pub fn link_channel(&self) -> anyhow::Result<(Channel, Channel)> {
-        self.channel_to_backend(&self.entry, Role::Entry)
+        self.node_channel(Role::Entry, Role::Backend)
     }
 
     /// The target's and the source's ends of a new channel between backends.
     pub fn transfer_channel(&self) -> anyhow::Result<(Channel, Channel)> {
-        self.channel_to_backend(&self.backend, Role::Backend)
+        self.node_channel(Role::Backend, Role::Backend)
     }
 
-    fn channel_to_backend(
-        &self,
-        caller: &Identity,
-        role: Role,
-    ) -> anyhow::Result<(Channel, Channel)> {
+    /// The caller's and the other node's ends of a new channel.
+    pub fn node_channel(&self, from: Role, to: Role) -> anyhow::Result<(Channel, Channel)> {
+        let [caller, called] = [from, to].map(|role| match role {
+            Role::Entry => &self.entry,
+            Role::Backend => &self.backend,
+            Role::Directory => &self.directory,
+        });
         let (initiator, first) = Initiator::start(Credentials::Node(caller), VERSIONS)?;
-        let (responder, second) = Responder::accept(&self.backend, VERSIONS, &first)?;
+        let (responder, second) = Responder::accept(called, VERSIONS, &first)?;
         let (channel, third) =
-            initiator.finish(&second, Role::Backend, &caller.peer_verifier(), START_TIME)?;
-        let verifier = self.backend.peer_verifier();
+            initiator.finish(&second, to, &caller.peer_verifier(), START_TIME)?;
+        let verifier = called.peer_verifier();
         Ok((
             channel,
-            responder.finish_with_node(&third, role, &verifier, START_TIME)?,
+            responder.finish_with_node(&third, from, &verifier, START_TIME)?,
         ))
     }
 }

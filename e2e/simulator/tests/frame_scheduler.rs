@@ -105,6 +105,7 @@ impl Rig {
             view
         });
         let welcome = SecretReply::Welcome {
+            has_directory: false,
             catch_up_reads: self.catch_up_reads,
             lanes: views.map(|_, view| (0, &view[..])),
         };

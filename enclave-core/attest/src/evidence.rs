@@ -24,11 +24,13 @@ pub enum Role {
     Entry,
     /// Holds mailboxes and messages.
     Backend,
+    /// Holds names, and the requests that are left under them.
+    Directory,
 }
 
 /// A name that is not a [`Role`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("unknown role {0:?}; use entry or backend")]
+#[error("unknown role {0:?}; use entry, backend or directory")]
 pub struct UnknownRole(String);
 
 impl fmt::Display for Role {
@@ -36,6 +38,7 @@ impl fmt::Display for Role {
         f.pad(match self {
             Self::Entry => "entry",
             Self::Backend => "backend",
+            Self::Directory => "directory",
         })
     }
 }
@@ -47,6 +50,7 @@ impl FromStr for Role {
         match name {
             "entry" => Ok(Self::Entry),
             "backend" => Ok(Self::Backend),
+            "directory" => Ok(Self::Directory),
             _ => Err(UnknownRole(name.chars().take(64).collect())),
         }
     }

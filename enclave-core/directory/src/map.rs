@@ -50,7 +50,7 @@ impl Key {
 }
 
 /// Counts for metrics. They depend on the sizes, on the number of operations and on chance, and on no secret.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Statistics {
     /// Pages read from the volume, a bulk load's included.
     pub pages_read: u64,

@@ -119,6 +119,25 @@ impl<V: Volume> Directory<V> {
         Ok(())
     }
 
+    /// Tells clients that something may have been lost, as if the directory had started empty, and
+    /// keeps all that it has. They publish again, and their receipts count.
+    pub fn refound(&mut self, now: u32) {
+        self.public.founded = self.public.now.max(now).saturating_add(1);
+        self.public.now = self.public.founded;
+    }
+
+    /// When the directory last started empty, or said that it had lost something.
+    pub fn founded(&self) -> u32 {
+        self.public.founded
+    }
+
+    /// The accounts that have made no request in the `days` before `now`.
+    pub fn absent_for(&self, days: u32, now: u32) -> impl Iterator<Item = AccountId> {
+        let first_day = (now / 86_400).saturating_sub(days);
+        let absent = (self.accounts.iter()).filter(move |(_, account)| account.day < first_day);
+        absent.map(|(id, _)| *id)
+    }
+
     /// Reserves all the room that an account can use, unless it has that already.
     pub fn admit(&mut self, id: AccountId) -> Result<(), DirectoryError> {
         if !self.accounts.contains_key(&id) && self.accounts.len() >= self.sizes.accounts as usize {

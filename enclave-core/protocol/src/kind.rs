@@ -13,3 +13,5 @@ pub const REPLY: u8 = 2;
 pub const FAILED: u8 = 3;
 /// From an entry: [`crate::FromEntry::Refusal`].
 pub const REFUSAL: u8 = 4;
+/// From an entry: a welcome to a session whose frames also carry the [`crate::directory`]'s.
+pub const WELCOME_WITH_DIRECTORY: u8 = 5;

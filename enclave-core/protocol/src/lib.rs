@@ -9,6 +9,7 @@
 mod catch_up;
 mod claim;
 mod digest;
+pub mod directory;
 pub mod kind;
 mod lane;
 mod parameters;

@@ -59,6 +59,8 @@ pub struct Welcome {
     pub catch_up_reads: u32,
     /// The session's lanes.
     pub lanes: PerLane<LaneWelcome>,
+    /// Whether the session takes [`crate::directory`] turns.
+    pub has_directory: bool,
 }
 
 /// How one lane of an account stands.
@@ -128,7 +130,8 @@ impl<'a> FromEntry<'a> {
     pub fn decode(lanes: &Lanes, catch_up: u32, bytes: &'a [u8]) -> Result<Self, Malformed> {
         let mut reader = Reader::new(bytes);
         let frame = match reader.u8()? {
-            kind::WELCOME => Self::Welcome(Welcome {
+            first @ (kind::WELCOME | kind::WELCOME_WITH_DIRECTORY) => Self::Welcome(Welcome {
+                has_directory: first == kind::WELCOME_WITH_DIRECTORY,
                 catch_up_reads: reader.u32()?.min(MAX_CATCH_UP_READS),
                 lanes: lanes.try_map(|_, sizes| {
                     Ok(LaneWelcome {

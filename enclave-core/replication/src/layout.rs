@@ -12,12 +12,14 @@ const FORMAT: u32 = 1;
 /// Public. It only sets this use of the hash apart from others.
 const HOME_HASH_KEY: [u8; 32] = *b"pingpong v2 home of an account..";
 
-/// The backends of a cluster. Public, and chosen by the host.
+/// The backends of a cluster, and its directory. Public, and chosen by the host.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layout {
     version: u32,
     epoch: u64,
     shards: Vec<Shard>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    directory: Vec<String>,
 }
 
 /// Backends that hold the same mailboxes and rings.
@@ -65,8 +67,14 @@ impl Layout {
             version: FORMAT,
             epoch,
             shards,
+            directory: Vec::new(),
         }
         .checked()
+    }
+
+    /// The same layout, with a directory whose copies are at these addresses.
+    pub fn with_directory(self, directory: Vec<String>) -> Result<Self, LayoutError> {
+        Self { directory, ..self }.checked()
     }
 
     /// Reads and checks a layout.
@@ -94,6 +102,11 @@ impl Layout {
     /// The address of every backend.
     pub fn addresses(&self) -> impl Iterator<Item = &String> {
         self.shards.iter().flat_map(|shard| &shard.copies)
+    }
+
+    /// The address of every copy of the directory.
+    pub fn directory(&self) -> &[String] {
+        &self.directory
     }
 
     /// The shard that the backend at `address` is a copy of.

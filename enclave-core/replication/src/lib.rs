@@ -1,13 +1,14 @@
 //! What only nodes need: layouts, an entry's batches and their answers, commit watermarks, and
-//! transfers between backends.
+//! transfers between backends and between the directory's copies.
 //!
 //! Batches are cut from clients' frames, so the enclave's view of those frames is here too. Every
-//! secret in this crate is a [`pingpong_oblivious::Word`].
+//! secret that this crate looks into is a [`pingpong_oblivious::Word`].
 
 #![forbid(unsafe_code)]
 
 mod answer;
 mod batch;
+pub mod directory;
 mod layout;
 mod secret;
 mod transfer;

@@ -189,6 +189,7 @@ fn a_reply_and_a_failure_have_one_size() {
 fn a_welcome_cannot_name_a_position_past_the_ring_or_more_reads_than_can_be_earned() {
     let view = view(77, &[3; 512]);
     let welcome = SecretReply::Welcome {
+        has_directory: false,
         catch_up_reads: u32::MAX,
         lanes: lanes().map(|_, _| (300, &view[..])),
     };
@@ -203,6 +204,7 @@ fn a_welcome_cannot_name_a_position_past_the_ring_or_more_reads_than_can_be_earn
         slots: vec![3; 512],
     };
     let expected = Welcome {
+        has_directory: false,
         catch_up_reads: MAX_CATCH_UP_READS,
         lanes: PerLane {
             text: lane(300),

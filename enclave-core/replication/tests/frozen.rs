@@ -132,6 +132,7 @@ fn an_entrys_frames_are_as_they_were() {
     let view: Vec<_> = view.into_iter().map(|word| word | word << 33).collect();
     for (lanes, kind) in sessions().iter().zip(["entry", "entry-without-files"]) {
         let welcome = SecretReply::Welcome {
+            has_directory: false,
             catch_up_reads: 19,
             lanes: lanes.map(|lane, _| (20 + lane as u32, &view[..])),
         };

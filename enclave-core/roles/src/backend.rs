@@ -33,14 +33,14 @@ pub struct Backend {
     actions: Vec<Action>,
 }
 
-/// Who is at the other end of a backend's link.
+/// Who is at the other end of a link of a backend, or of a copy of the directory.
 #[derive(Clone, Debug)]
 pub enum Peer {
-    /// An entry, which has dialled this backend.
+    /// An entry, which has dialled this node.
     Entry,
-    /// A backend that has dialled this one, to fetch from it.
+    /// A node of the same role that has dialled this one, to fetch from it.
     Target,
-    /// The backend at this address, which this one has dialled to fetch from.
+    /// The node at this address, which this one has dialled to fetch from.
     Source(String),
 }
 

@@ -1,6 +1,7 @@
 //! An entry: gathers its clients' frames into a batch each round, and asks every shard.
 
 mod clients;
+mod directory;
 mod exchange;
 mod fanout;
 mod links;
@@ -9,6 +10,7 @@ mod round;
 mod routing;
 mod session;
 mod split;
+mod turns;
 
 use std::{collections::BTreeMap, mem, sync::Arc, time::Duration};
 
@@ -17,15 +19,16 @@ use pingpong_protocol::{KEY_WORDS, Parameters, Refusal};
 use pingpong_replication::{Batch, Layout, Outcome, SignUpTokens, Stamp, Watermark, Work};
 use rand::{RngExt, rngs::ChaCha20Rng};
 
-pub use self::round::Phase;
 use self::{
     clients::Clients,
+    directory::DirectoryLinks,
     exchange::Exchange,
     links::Links,
     round::{Round, ShardMembers},
 };
+pub use self::{directory::TurnStats, round::Phase};
 use crate::{
-    Action, ConnectionId, LinkError,
+    Action, ConnectionId, LinkError, Timeout,
     watermarks::{FIRST_ROUND, Watermarks},
 };
 
@@ -38,6 +41,7 @@ pub struct Entry {
     layout: Option<Arc<Layout>>,
     clients: Clients,
     links: Links,
+    directory: DirectoryLinks,
     exchange: Option<Exchange>,
     id: u64,
     exchanges: u64,
@@ -64,6 +68,8 @@ pub struct EntryStats {
     pub rounds_late: u64,
     /// Exchanges that were broadcast because some shard's sub-batch was too small.
     pub routing_overflows: u64,
+    /// Its clients' turns with the directory.
+    pub turns: TurnStats,
 }
 
 impl Entry {
@@ -75,6 +81,7 @@ impl Entry {
             parameters,
             layout: None,
             links: Links::default(),
+            directory: DirectoryLinks::default(),
             exchange: None,
             id: rng.random(),
             exchanges: 0,
@@ -89,6 +96,11 @@ impl Entry {
     /// Takes only sessions that show one of these.
     pub fn require_sign_up(&mut self, tokens: SignUpTokens) {
         self.clients.sign_up = tokens;
+    }
+
+    /// Has every session from now on take turns with the directory, whether or not that can be reached.
+    pub fn offer_directory(&mut self) {
+        self.clients.has_directory = true;
     }
 
     /// Keeps what any one backend receives and answers in an exchange within `bytes`, whole views
@@ -115,8 +127,16 @@ impl Entry {
         self.links.add(link, address, channel);
     }
 
-    /// Takes a sealed message from a client or a backend.
+    /// Takes over the channel to an attested copy of the directory.
+    pub fn directory_up(&mut self, link: ConnectionId, channel: Channel) {
+        self.directory.add(link, channel, self.tick);
+    }
+
+    /// Takes a sealed message from a client or a node.
     pub fn receive(&mut self, from: ConnectionId, sealed: &[u8]) {
+        if self.directory.contains(from) {
+            return (self.directory).receive((from, sealed), self.tick, &mut self.clients);
+        }
         if !self.links.contains(from) {
             return self.clients.receive(from, sealed, self.tick);
         }
@@ -126,9 +146,10 @@ impl Entry {
         self.advance();
     }
 
-    /// Forgets a client or a backend whose connection has ended.
+    /// Forgets a client or a node whose connection has ended.
     pub fn closed(&mut self, connection: ConnectionId) {
         self.clients.forget(connection);
+        self.directory.remove(connection, &mut self.clients);
         self.forget_link(connection);
         self.advance();
     }
@@ -140,6 +161,10 @@ impl Entry {
         self.clients.send_welcomes();
         self.clients.refuse_silent(self.tick);
         self.known.forget_old(self.tick);
+        let oldest = self
+            .tick
+            .saturating_sub(Timeout::NODE.rounds(&self.parameters));
+        self.directory.tick(oldest, &mut self.clients);
         if let Some(exchange) = &self.exchange {
             self.stats.rounds_late += u64::from(!exchange.round.is_empty());
             for link in exchange.overdue(&self.parameters, self.tick) {
@@ -183,6 +208,7 @@ impl Entry {
         EntryStats {
             epoch: self.layout.as_ref().map_or(0, |layout| layout.epoch()),
             clients: self.clients.count(),
+            turns: self.clients.turns,
             ..self.stats
         }
     }

@@ -1,4 +1,4 @@
-//! Entry and backend as state machines: sealed bytes in, sealed bytes out.
+//! Entry, backend and directory as state machines: sealed bytes in, sealed bytes out.
 //!
 //! The caller owns sockets, threads and the clock. It finishes a handshake, hands over the
 //! channel, calls `tick` once per round, and performs the [`Action`]s that result.
@@ -6,6 +6,7 @@
 mod backend;
 mod bits;
 mod capacity;
+mod directory;
 mod entry;
 mod watermarks;
 
@@ -16,7 +17,8 @@ use pingpong_protocol::{Malformed, Parameters, Refusal};
 
 pub use backend::{Backend, BackendStats, Peer};
 pub use capacity::Capacity;
-pub use entry::{Entry, EntryStats, Phase};
+pub use directory::{DIRECTORY_TICK, DirectoryCopy, DirectoryStats};
+pub use entry::{Entry, EntryStats, Phase, TurnStats};
 pub use pingpong_oblivious::{HugePages, Threads};
 pub use pingpong_pong::{Merge, Merged};
 
@@ -54,8 +56,11 @@ pub enum LinkError {
     #[error("the peer spoke out of turn")]
     OutOfTurn,
     /// An answer did not come.
-    #[error("the backend did not answer in time")]
+    #[error("the peer did not answer in time")]
     TimedOut,
+    /// A copy of the directory has found a leader with a better claim than its own.
+    #[error("this copy no longer leads the directory")]
+    Superseded,
 }
 
 /// A duration and a number of rounds. The longer of the two applies.

@@ -5,13 +5,13 @@ mod process;
 mod site;
 
 use std::{
-    io,
+    fs, io,
     ops::RangeInclusive,
     path::PathBuf,
     time::{Duration, Instant},
 };
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, bail, ensure};
 use pingpong_attest::Policy;
 use pingpong_client::Profile;
 use pingpong_node::DEFAULT_MEMORY;
@@ -32,6 +32,9 @@ use crate::{
 
 /// What a node accepts as its memory.
 const MEMORY: RangeInclusive<u64> = 1 << 24..=1 << 40;
+/// Holds the whole of a directory of the default capacity, so that it writes nothing to disk.
+const DIRECTORY_MEMORY: u64 = 128 << 20;
+const DIRECTORY_CAPACITY: u32 = 2000;
 const POLL: Duration = Duration::from_millis(50);
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);
@@ -50,13 +53,26 @@ pub(crate) struct Dev {
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=16))]
     shards: u32,
 
-    /// Copies of each shard
+    /// Copies of each shard, and of the directory
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=8))]
     copies: u32,
 
     /// Each backend's memory, which sets how many accounts it admits
     #[arg(long, value_name = "BYTES", default_value_t = DEFAULT_MEMORY)]
     memory: u64,
+
+    /// Go without the directory, in which people find each other by name
+    #[arg(long)]
+    no_directory: bool,
+
+    /// The accounts that the directory has room for
+    #[arg(long, value_name = "N", default_value_t = DIRECTORY_CAPACITY, conflicts_with = "no_directory",
+          value_parser = clap::value_parser!(u32).range(1..=200_000))]
+    directory_capacity: u32,
+
+    /// Have the directory take the vouchers of the issuer with this stamp key. May be given several times
+    #[arg(long, value_name = "KEY", conflicts_with = "no_directory")]
+    stamp_key: Vec<String>,
 
     #[command(flatten)]
     cluster: ClusterOptions,
@@ -84,6 +100,11 @@ impl Dev {
             ("--shards", self.shards != 1),
             ("--copies", self.copies != 1),
             ("--memory", self.memory != DEFAULT_MEMORY),
+            (
+                "--directory-capacity",
+                self.directory_capacity != DIRECTORY_CAPACITY,
+            ),
+            ("--stamp-key", !self.stamp_key.is_empty()),
         ])?;
         let (site, plans, profile) = match self.cluster.mode {
             Mode::Enclave => self.with_enclaves()?,
@@ -149,7 +170,7 @@ impl Dev {
         Ok(())
     }
 
-    /// The entries, then the backends.
+    /// The entries, then the backends, then the directory.
     fn plan(&self, site: &mut Site, parameters: &Parameters) -> anyhow::Result<Vec<Plan>> {
         let mut arguments = vec![
             format!("--cluster={}", parameters.cluster),
@@ -160,8 +181,9 @@ impl Dev {
             format!("--ring-cells={}", parameters.ring_cells),
             format!("--files={}", parameters.files.is_some()),
             format!("--routing={}", parameters.routing),
-            format!("--memory={}", self.memory),
         ];
+        let directory = self.plan_directory(site, &arguments)?;
+        arguments.push(format!("--memory={}", self.memory));
         let (mut backends, mut shards) = (Vec::new(), Vec::new());
         for id in 0..self.shards {
             let mut shard = Shard {
@@ -176,14 +198,14 @@ impl Dev {
             }
             shards.push(shard);
         }
-        let layout = format!(
-            "--layout={}",
-            serde_json::to_string(&Layout::new(1, shards)?)?
-        );
+        let copies = directory.iter().map(|copy| copy.address.to_string());
+        let layout = Layout::new(1, shards)?.with_directory(copies.collect())?;
+        let layout = format!("--layout={}", serde_json::to_string(&layout)?);
+        backends.extend(directory);
         for backend in &mut backends {
             backend.arguments.push(layout.clone());
         }
-        arguments.push(layout);
+        arguments.extend([layout, format!("--directory={}", !self.no_directory)]);
         if !self.sign_up_token.is_empty() {
             arguments.push(format!("--sign-up-tokens={}", self.sign_up_token.join(" ")));
         }
@@ -192,6 +214,31 @@ impl Dev {
             .map(entry)
             .chain(backends.into_iter().map(Ok))
             .collect()
+    }
+
+    fn plan_directory(&self, site: &mut Site, arguments: &[String]) -> anyhow::Result<Vec<Plan>> {
+        let copy = |number| {
+            let name = format!("directory-{number}");
+            let volume = site.path(&name);
+            fs::create_dir_all(&volume)
+                .with_context(|| format!("cannot make {}", volume.display()))?;
+            let mut plan = Plan::new(site, Role::Directory, name, arguments)?;
+            plan.arguments.extend([
+                format!("--memory={DIRECTORY_MEMORY}"),
+                format!("--directory-capacity={}", self.directory_capacity),
+            ]);
+            plan.environment.extend([
+                ("PINGPONG_DIRECTORY_VOLUME", volume.into()),
+                ("PINGPONG_DIRECTORY_RECEIPT_KEY", site.receipt_key()?.into()),
+                (
+                    "PINGPONG_DIRECTORY_ISSUERS",
+                    self.stamp_key.join(" ").into(),
+                ),
+            ]);
+            Ok(plan)
+        };
+        let copies = if self.no_directory { 0 } else { self.copies };
+        (0..copies).map(copy).collect()
     }
 }
 

@@ -64,8 +64,12 @@ impl Acceptor {
     pub(crate) fn caller_at(&self, path: &str) -> Option<Remote> {
         match (self.node.role, path.strip_prefix('/')?.split_once('/')?) {
             (Role::Entry, (entry_server::SERVICE_NAME, "Session")) => Some(Remote::Client),
-            (Role::Backend, (backend_server::SERVICE_NAME, "Link")) => Some(Remote::Entry),
-            (Role::Backend, (backend_server::SERVICE_NAME, "Transfer")) => Some(Remote::Backend),
+            (Role::Backend | Role::Directory, (backend_server::SERVICE_NAME, "Link")) => {
+                Some(Remote::Entry)
+            }
+            (Role::Backend | Role::Directory, (backend_server::SERVICE_NAME, "Transfer")) => {
+                Some(Remote::Backend)
+            }
             _ => None,
         }
     }
@@ -77,7 +81,7 @@ impl Acceptor {
     pub(crate) fn max_frame_bytes(&self) -> usize {
         match self.node.role {
             Role::Entry => self.node.limits.message_bytes,
-            Role::Backend => wire::MAX_ENCODED_FRAME_BYTES,
+            Role::Backend | Role::Directory => wire::MAX_ENCODED_FRAME_BYTES,
         }
     }
 
@@ -100,7 +104,9 @@ impl Acceptor {
         let (role, limit) = match caller {
             Remote::Client => (None, self.node.limits.message_bytes),
             Remote::Entry => (Some(Role::Entry), wire::MAX_BATCH_BYTES),
-            Remote::Backend | Remote::Dialed(_) => (Some(Role::Backend), wire::MAX_BATCH_BYTES),
+            Remote::Backend | Remote::Dialed(_) | Remote::Directory(_) => {
+                (Some(self.node.role), wire::MAX_BATCH_BYTES)
+            }
         };
         // In a task of its own, so that its arithmetic holds up no session on the same connection.
         let greeting = tokio::spawn(self.clone().greet(role, wire, permit)).await;

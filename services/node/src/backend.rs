@@ -73,7 +73,9 @@ impl Machine for BackendMachine {
                         self.silences.rounds.insert(id, 0);
                         Peer::Entry
                     }
-                    Remote::Client => unreachable!("a backend serves no clients"),
+                    Remote::Client | Remote::Directory(_) => {
+                        unreachable!("a backend talks to no client or directory")
+                    }
                 };
                 self.backend.link_up(id, peer, *channel);
             }

@@ -1,7 +1,7 @@
 //! How a node shares out an enclave, which cannot grow or overcommit: every address counts, used or not.
 
 use pingpong_channel::Channel;
-use pingpong_protocol::{CATCH_UP_PER_REQUEST, Lanes, Parameters, WINDOW};
+use pingpong_protocol::{CATCH_UP_PER_REQUEST, Lanes, Parameters, WINDOW, directory::ASK_BYTES};
 
 const MIB: u64 = 1 << 20;
 const WORD_BYTES: usize = 8;
@@ -142,7 +142,7 @@ impl Enclave {
 
 /// The longest message that a client has reason to send.
 pub(crate) fn message_bytes(lanes: &Lanes) -> usize {
-    let longest = upload_bytes(lanes).max(lanes.request_bytes(CATCH_UP_PER_REQUEST));
+    let longest = upload_bytes(lanes).max(lanes.request_bytes(CATCH_UP_PER_REQUEST) + ASK_BYTES);
     (Channel::sealed_len(longest) + MESSAGE_HEAD_BYTES).max(LEAST_MESSAGE_BYTES)
 }
 

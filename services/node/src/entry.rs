@@ -50,6 +50,13 @@ impl EntryMachine {
         self
     }
 
+    pub(crate) fn with_directory(mut self, has_directory: bool) -> Self {
+        if has_directory {
+            self.entry.offer_directory();
+        }
+        self
+    }
+
     /// Reads the clock only when one exchange gives way to another.
     fn time_phases(&mut self) {
         let in_flight = self.entry.in_flight();
@@ -69,6 +76,7 @@ impl Machine for EntryMachine {
             Event::Up(id, channel, Remote::Dialed(address)) => {
                 self.entry.link_up(id, address, *channel)
             }
+            Event::Up(id, channel, Remote::Directory(_)) => self.entry.directory_up(id, *channel),
             Event::Up(id, channel, _) => self.entry.client_up(id, *channel),
             Event::Message(id, message) => self.entry.receive(id, &message),
             Event::Closed(id) => self.entry.closed(id),

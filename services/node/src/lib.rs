@@ -1,9 +1,10 @@
-//! The entry and backend server: sockets, threads and a clock around the state machines.
+//! The server, in each of its roles: sockets, threads and a clock around the state machines.
 
 mod accept;
 mod backend;
 mod batch_limit;
 mod collateral;
+mod directory;
 mod enclave;
 mod entry;
 mod gate;
@@ -29,7 +30,7 @@ use std::{future::IntoFuture, io, net::SocketAddr, process::ExitCode, sync::Arc,
 use anyhow::{Context, bail};
 use pingpong_attest::Role;
 use pingpong_proto::v1::{backend_server, entry_server};
-use pingpong_roles::HugePages;
+use pingpong_roles::{DIRECTORY_TICK, HugePages};
 use pingpong_serving::Probes;
 use tokio::{
     net::TcpListener,
@@ -42,8 +43,8 @@ use tonic::service::Routes;
 #[cfg(feature = "simulated")]
 pub use crate::in_memory::InMemoryNode;
 use crate::{
-    accept::Acceptor, backend::BackendMachine, entry::EntryMachine, limits::Limits, links::Links,
-    machine::Handle, node::Node, server::Server, status::Status,
+    accept::Acceptor, backend::BackendMachine, directory::DirectoryMachine, entry::EntryMachine,
+    limits::Limits, links::Links, machine::Handle, node::Node, server::Server, status::Status,
 };
 pub use crate::{
     enclave::{BatchRoom, Enclave},
@@ -106,7 +107,7 @@ async fn serve(settings: Settings, stop: impl Future<Output = ()>) -> anyhow::Re
     tokio::select! {
         result = &mut server => return result,
         result = gate::serve(settings.gate.clone(), node.clone(), std::future::pending()) => return result,
-        () = machine.stopped() => bail!("the thread that runs the rounds has failed"),
+        () = machine.stopped() => bail!("{}", node.status.failure()),
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
         () = stop => {}
@@ -134,6 +135,7 @@ fn prepare(
     let slack = match settings.role {
         Role::Entry => u64::from(limits.max_clients) * SLACK_PER_SESSION,
         Role::Backend => limits.memory / SLACK_SHARE,
+        Role::Directory => 0,
     };
     if slack >= LEAST_SLACK {
         HugePages::cover_heaps(slack);
@@ -153,7 +155,10 @@ fn prepare(
         node.offer_layout(layout.as_bytes())
             .context("PINGPONG_LAYOUT")?;
     }
-    tokio::spawn(machine.clone().tick_every(parameters.round()));
+    tokio::spawn(machine.clone().tick_every(match settings.role {
+        Role::Entry | Role::Backend => parameters.round(),
+        Role::Directory => DIRECTORY_TICK,
+    }));
     match settings.role {
         Role::Entry => inputs.feed(
             EntryMachine::new(
@@ -164,7 +169,8 @@ fn prepare(
                     .context("PINGPONG_SIGN_UP_TOKENS")?,
                 node.status.clone(),
             )
-            .in_enclave(limits.enclave),
+            .in_enclave(limits.enclave)
+            .with_directory(settings.directory),
         ),
         Role::Backend => inputs.feed(BackendMachine::new(
             parameters,
@@ -172,6 +178,13 @@ fn prepare(
             limits.memory,
             settings.threads.into(),
             machine,
+            node.status.clone(),
+        )?),
+        Role::Directory => inputs.feed(DirectoryMachine::new(
+            &settings.directory_copy,
+            settings.address(),
+            limits.memory,
+            machine.clone(),
             node.status.clone(),
         )?),
     }?;
@@ -207,7 +220,7 @@ async fn listen(
     tokio::spawn(links.follow(settings.address()));
     let service = match node.role {
         Role::Entry => entry_server::SERVICE_NAME,
-        Role::Backend => backend_server::SERVICE_NAME,
+        Role::Backend | Role::Directory => backend_server::SERVICE_NAME,
     };
     let (reporter, health) = tonic_health::server::health_reporter();
     tokio::spawn(node.status.clone().report_health(reporter, service));

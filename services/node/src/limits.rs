@@ -31,7 +31,7 @@ pub(crate) struct Asked {
 /// What a node may fill.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
-    /// A backend's bytes for accounts.
+    /// A backend's bytes for accounts, or a directory's for its cache.
     pub(crate) memory: u64,
     /// An entry's sessions.
     pub(crate) max_clients: u32,
@@ -89,6 +89,7 @@ impl Asked {
             (None, _) => Ok(limits),
             (Some(enclave), Role::Entry) => limits.for_entry(enclave, parameters),
             (Some(enclave), Role::Backend) => limits.for_backend(enclave),
+            (Some(enclave), Role::Directory) => limits.for_directory(enclave),
         }
     }
 }
@@ -129,6 +130,14 @@ impl Limits {
             handshakes: BACKEND_HANDSHAKES,
             batch_room: Some(room),
             ..self
+        })
+    }
+
+    /// What a backend keeps for batches is more than a load's buffers and each entry's asks take.
+    fn for_directory(self, enclave: Enclave) -> anyhow::Result<Self> {
+        Ok(Self {
+            batch_room: None,
+            ..self.for_backend(enclave)?
         })
     }
 }

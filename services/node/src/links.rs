@@ -1,7 +1,7 @@
-//! Keeps a node connected to the backends that its layout has it call.
+//! Keeps a node connected to the nodes that its layout has it call.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{HashMap, HashSet},
     net::SocketAddr,
     time::Duration,
 };
@@ -10,6 +10,7 @@ use anyhow::Context;
 use pingpong_attest::{Credentials, Initiator, Role};
 use pingpong_channel::Channel;
 use pingpong_proto::v1::backend_client::BackendClient;
+use pingpong_replication::Layout;
 use pingpong_roles::VERSIONS;
 use rand::RngExt;
 use tokio::{
@@ -41,7 +42,7 @@ impl Links {
     /// Passes each layout on to the machine, dials what is new in it and drops what has left it.
     pub(crate) async fn follow(self, own_address: String) {
         let mut layouts = self.node.layout.subscribe();
-        let mut wanted: HashMap<String, watch::Sender<()>> = HashMap::new();
+        let mut wanted: HashMap<(String, Role), watch::Sender<()>> = HashMap::new();
         layouts.mark_changed();
         while layouts.changed().await.is_ok() {
             let Some(layout) = layouts.borrow_and_update().clone() else {
@@ -52,39 +53,63 @@ impl Links {
                 shards = layout.shards().len(),
                 "new layout"
             );
-            let addresses: BTreeSet<String> = match self.node.role {
-                Role::Entry => layout.addresses().cloned().collect(),
-                Role::Backend => layout.peers_of(&own_address).cloned().collect(),
-            };
-            if self.node.role == Role::Backend && layout.shard_at(&own_address).is_none() {
-                tracing::warn!(
-                    address = own_address,
-                    "this backend is not in the layout, and serves nothing"
-                );
-            }
+            let peers = self.peers_in(&layout, &own_address);
             self.node.machine.send(Event::Layout(layout)).await;
-            wanted.retain(|address, _| addresses.contains(address));
-            for address in addresses {
-                wanted.entry(address).or_insert_with_key(|address| {
+            wanted.retain(|peer, _| peers.contains(peer));
+            for peer in peers {
+                wanted.entry(peer).or_insert_with_key(|(address, role)| {
                     let (keep, kept) = watch::channel(());
-                    tokio::spawn(self.clone().keep_linked(address.clone(), kept));
+                    tokio::spawn(self.clone().keep_linked(address.clone(), *role, kept));
                     keep
                 });
             }
         }
     }
 
+    /// The address and the role of each node that this one calls.
+    fn peers_in(&self, layout: &Layout, own_address: &str) -> HashSet<(String, Role)> {
+        let backend = |address: &String| (address.clone(), Role::Backend);
+        let (own, others): (Vec<_>, Vec<_>) =
+            layout.directory().iter().partition(|it| *it == own_address);
+        let directory = others.into_iter().map(|it| (it.clone(), Role::Directory));
+        let (is_listed, peers) = match self.node.role {
+            Role::Entry => (
+                true,
+                layout.addresses().map(backend).chain(directory).collect(),
+            ),
+            Role::Backend => (
+                layout.shard_at(own_address).is_some(),
+                layout.peers_of(own_address).map(backend).collect(),
+            ),
+            Role::Directory => (!own.is_empty(), directory.collect()),
+        };
+        if !is_listed {
+            let role = self.node.role;
+            tracing::warn!(
+                address = own_address,
+                "this {role} is not in the layout, and serves nothing"
+            );
+        }
+        peers
+    }
+
     /// Ends when the sender of `wanted` is dropped.
-    async fn keep_linked(self, address: String, mut wanted: watch::Receiver<()>) {
+    async fn keep_linked(self, address: String, role: Role, mut wanted: watch::Receiver<()>) {
         let (mut delay, mut last_cause) = (FIRST_RETRY, String::new());
+        let named = |wanted| (role == wanted).then_some(address.as_str());
+        let (backend, directory) = (named(Role::Backend), named(Role::Directory));
         while wanted.has_changed().is_ok() {
-            let dialed = timeout(HANDSHAKE_TIMEOUT, self.dial(&address)).await;
+            let dialed = timeout(HANDSHAKE_TIMEOUT, self.dial(&address, role)).await;
             let cause = match dialed.context("it did not answer").flatten() {
                 Ok((wire, channel)) => {
-                    tracing::info!(backend = address, "linked");
+                    tracing::info!(backend, directory, "linked");
                     (delay, last_cause) = (FIRST_RETRY, String::new());
                     let unwanted = async { drop(wanted.changed().await) };
-                    let link = (Box::new(channel), Remote::Dialed(address.clone()));
+                    let remote = match role {
+                        Role::Directory => Remote::Directory(address.clone()),
+                        Role::Entry | Role::Backend => Remote::Dialed(address.clone()),
+                    };
+                    let link = (Box::new(channel), remote);
                     self.node
                         .machine
                         .attach(wire, link, wire::MAX_BATCH_BYTES, unwanted)
@@ -94,7 +119,7 @@ impl Links {
             };
             let cause = format!("{cause:#}");
             if cause != last_cause {
-                tracing::warn!(backend = address, cause, "no link");
+                tracing::warn!(backend, directory, cause, "no link");
                 last_cause = cause;
             }
             let jittered = delay.mul_f64(rand::rng().random_range(0.5..1.0));
@@ -103,7 +128,7 @@ impl Links {
         }
     }
 
-    async fn dial(&self, address: &str) -> anyhow::Result<(Wire, Channel)> {
+    async fn dial(&self, address: &str, role: Role) -> anyhow::Result<(Wire, Channel)> {
         let backend = format!("http://{address}");
         let first_hop = self
             .egress
@@ -123,19 +148,14 @@ impl Links {
             BackendClient::new(transport).max_decoding_message_size(wire::MAX_ENCODED_FRAME_BYTES);
         let response = match self.node.role {
             Role::Entry => client.link(frames).await?,
-            Role::Backend => client.transfer(frames).await?,
+            Role::Backend | Role::Directory => client.transfer(frames).await?,
         };
         let incoming = Incoming::dialed(response.into_inner());
         let mut wire = Wire { sender, incoming };
 
         let second = wire.incoming.receive(wire::MAX_HANDSHAKE_BYTES).await?;
         let verifier = self.node.identity.peer_verifier();
-        let verdict = initiator.finish(
-            &second,
-            Role::Backend,
-            &verifier,
-            self.node.machine.unix_time(),
-        );
+        let verdict = initiator.finish(&second, role, &verifier, self.node.machine.unix_time());
         self.node
             .status
             .metrics
@@ -179,7 +199,7 @@ mod tests {
             frame_bytes: usize::MAX,
         };
         tokio::spawn(server.run(listener, std::future::pending()));
-        links.dial(&address).await.map(drop)
+        links.dial(&address, Role::Backend).await.map(drop)
     }
 
     #[tokio::test]

@@ -21,7 +21,7 @@ use tokio::{
 
 use crate::{outbox, wire::Wire};
 
-/// An entry or a backend, with what the node keeps around it.
+/// A role, with what the node keeps around it.
 pub(crate) trait Machine: Send + 'static {
     fn handle(&mut self, event: Event, peers: &mut Peers);
     /// Called after each run of events. True once the machine has stopped.
@@ -44,7 +44,7 @@ pub enum Event {
     Admitted(String, Vec<u8>),
     /// A merge thread has built a table.
     Merged(Merged),
-    /// A backend is to stop waiting for the copies that it cannot reach.
+    /// The node is to stop waiting for the copies that it cannot reach.
     StartAlone,
     /// The node is shutting down.
     Stop,
@@ -57,10 +57,12 @@ pub enum Remote {
     Client,
     /// An entry that has called this node.
     Entry,
-    /// A backend that has called this node.
+    /// A node of this one's own role that has called it.
     Backend,
     /// The backend that this node has called at this address.
     Dialed(String),
+    /// The copy of the directory that this node has called at this address.
+    Directory(String),
 }
 
 enum Input {

@@ -9,7 +9,7 @@ use std::{
 use pingpong_attest::HandshakeError;
 use pingpong_channel::ChannelError;
 use pingpong_protocol::{Parameters, Refusal};
-use pingpong_roles::{BackendStats, EntryStats, Phase};
+use pingpong_roles::{BackendStats, DirectoryStats, EntryStats, Phase, TurnStats};
 use prometheus_client::{
     encoding::text::encode,
     metrics::{
@@ -24,7 +24,7 @@ use prometheus_client::{
 type Labels<const N: usize> = [(&'static str, String); N];
 type Seconds = Gauge<f64, AtomicU64>;
 
-/// The registry, with the metrics that both roles have.
+/// The registry, with the metrics that every role has.
 pub(crate) struct Metrics {
     registry: Mutex<Registry>,
     epoch: Gauge,
@@ -114,6 +114,7 @@ pub(crate) struct EntryMetrics {
     failed: Counter,
     late: Counter,
     overflows: Counter,
+    turns: Family<Labels<1>, Counter>,
     refusals: Family<Labels<1>, Counter>,
     phases: Family<Labels<1>, Histogram>,
 }
@@ -145,6 +146,10 @@ impl EntryMetrics {
                 "routing_overflows",
                 "Padded exchanges that had to be broadcast",
             ),
+            turns: all.new_metric(
+                "entry_directory_turns",
+                "Clients' requests to the directory, dummies included",
+            ),
             refusals: all.new_metric("sessions_refused", "Sessions that this entry ended"),
             phases: all.add(
                 "round_phase_duration_seconds",
@@ -165,6 +170,23 @@ impl EntryMetrics {
         raise(&self.failed, stats.rounds_failed);
         raise(&self.late, stats.rounds_late);
         raise(&self.overflows, stats.routing_overflows);
+        let TurnStats {
+            answered,
+            late,
+            unavailable,
+            full,
+        } = stats.turns;
+        for (outcome, total) in [
+            ("answered", answered),
+            ("late", late),
+            ("unavailable", unavailable),
+            ("full", full),
+        ] {
+            raise(
+                &self.turns.get_or_create(&[("outcome", outcome.into())]),
+                total,
+            );
+        }
     }
 
     pub(crate) fn refusals(&self, cause: Refusal) -> Counter {
@@ -180,10 +202,11 @@ impl EntryMetrics {
     }
 }
 
-type Figure = fn(&BackendStats) -> u64;
+/// A metric's name, its help, and where in a role's figures it is.
+type Figure<S> = (&'static str, &'static str, fn(&S) -> u64);
 
 #[rustfmt::skip]
-const BACKEND_GAUGES: [(&str, &str, Figure); 12] = [
+const BACKEND_GAUGES: [Figure<BackendStats>; 12] = [
     ("serving", "1 if this copy could stand in for its shard", |s| s.is_serving.into()),
     ("linked_entries", "Entries that send batches here", |s| s.links as u64),
     ("mailboxes", "Accounts whose home is this shard", |s| s.mailboxes as u64),
@@ -199,18 +222,39 @@ const BACKEND_GAUGES: [(&str, &str, Figure); 12] = [
 ];
 
 #[rustfmt::skip]
-const BACKEND_COUNTERS: [(&str, &str, Figure); 4] = [
+const BACKEND_COUNTERS: [Figure<BackendStats>; 4] = [
     ("store_urgent_rebuilds", "Times that a round waited for tables, because merges were behind", |s| s.store.urgent_rebuilds),
     ("catch_ups", "Times that this copy took what it lacked from another", |s| s.catch_ups),
     ("transferred_bytes", "Mailboxes and rings received from other backends", |s| s.transferred_bytes),
     ("mailboxes_left_out", "Mailboxes from other backends that found no room", |s| s.mailboxes_left_out),
 ];
 
-pub(crate) struct BackendMetrics {
-    epoch: Gauge,
-    gauges: Vec<(Gauge, Figure)>,
-    counters: Vec<(Counter, Figure)>,
+#[rustfmt::skip]
+const DIRECTORY_GAUGES: [Figure<DirectoryStats>; 6] = [
+    ("directory_level", "1 if this copy holds the state", |s| s.is_level.into()),
+    ("directory_leader", "1 if this copy leads", |s| s.is_leader.into()),
+    ("directory_followers", "Copies that follow this one", |s| s.followers as u64),
+    ("directory_accounts", "Accounts that have room, with or without a name", |s| s.accounts as u64),
+    ("directory_accounts_limit", "The most accounts that fit", |s| s.capacity.into()),
+    ("directory_founded_timestamp_seconds", "When the directory last started empty or lost something, or 0", |s| s.founded.into()),
+];
+
+#[rustfmt::skip]
+const DIRECTORY_COUNTERS: [Figure<DirectoryStats>; 4] = [
+    ("directory_requests", "Requests served, dummies included", |s| s.requests),
+    ("directory_page_reads", "Pages read from the volume", |s| s.pages_read),
+    ("directory_page_writes", "Pages written to the volume", |s| s.pages_written),
+    ("directory_loads", "Times that this copy loaded the leader's state", |s| s.loads),
+];
+
+/// Metrics that each repeat one of a role's figures.
+pub(crate) struct Figures<S> {
+    gauges: Vec<(Gauge, Figure<S>)>,
+    counters: Vec<(Counter, Figure<S>)>,
 }
+
+pub(crate) type BackendMetrics = Figures<BackendStats>;
+pub(crate) type DirectoryMetrics = Figures<DirectoryStats>;
 
 impl BackendMetrics {
     pub(crate) fn register(all: &Metrics, parameters: &Parameters) -> Self {
@@ -220,25 +264,40 @@ impl BackendMetrics {
             "How long an absent account's cells are kept",
         )
         .set(parameters.retention_secs.into());
+        Self::new(all, |s| s.epoch, &BACKEND_GAUGES, &BACKEND_COUNTERS)
+    }
+}
+
+impl DirectoryMetrics {
+    pub(crate) fn register(all: &Metrics) -> Self {
+        Self::new(all, |s| s.epoch, &DIRECTORY_GAUGES, &DIRECTORY_COUNTERS)
+    }
+}
+
+impl<S> Figures<S> {
+    fn new(
+        all: &Metrics,
+        epoch: fn(&S) -> u64,
+        gauges: &[Figure<S>],
+        counters: &[Figure<S>],
+    ) -> Self {
+        let gauges = gauges
+            .iter()
+            .map(|&figure| (all.new_metric(figure.0, figure.1), figure));
         Self {
-            epoch: all.epoch.clone(),
-            gauges: BACKEND_GAUGES
-                .map(|(name, help, figure)| (all.new_metric(name, help), figure))
-                .into(),
-            counters: BACKEND_COUNTERS
-                .map(|(name, help, figure)| (all.new_metric(name, help), figure))
-                .into(),
+            gauges: gauges
+                .chain([(all.epoch.clone(), ("", "", epoch))])
+                .collect(),
+            counters: counters
+                .iter()
+                .map(|&figure| (all.new_metric(figure.0, figure.1), figure))
+                .collect(),
         }
     }
 
-    pub(crate) fn record(&self, stats: &BackendStats) {
-        set(&self.epoch, stats.epoch);
-        self.gauges
-            .iter()
-            .for_each(|(gauge, figure)| set(gauge, figure(stats)));
-        self.counters
-            .iter()
-            .for_each(|(counter, figure)| raise(counter, figure(stats)));
+    pub(crate) fn record(&self, stats: &S) {
+        (self.gauges.iter()).for_each(|(gauge, (.., figure))| set(gauge, figure(stats)));
+        (self.counters.iter()).for_each(|(counter, (.., figure))| raise(counter, figure(stats)));
     }
 }
 

@@ -9,11 +9,11 @@ use pingpong_replication::SignUpTokens;
 
 use crate::limits::{Asked, DEFAULT_MAX_CLIENTS, DEFAULT_MEMORY, Limits, parse_enclave_size};
 
-/// A PingPong entry or backend.
+/// A PingPong entry, backend or directory.
 #[derive(clap::Parser, Clone, Debug)]
 #[command(name = "pingpong-node", version, about)]
 pub struct Settings {
-    /// entry or backend
+    /// entry, backend or directory
     #[arg(long, env = "PINGPONG_ROLE")]
     pub(crate) role: Role,
 
@@ -81,7 +81,7 @@ pub struct Settings {
     #[arg(long, env = "PINGPONG_POLICY", default_value = "{}", value_parser = file_contents)]
     policy: String,
 
-    /// A backend's own host:port, as layouts give it [default: the address that it listens on]
+    /// The host:port of a backend or a directory, as layouts give it [default: the address that it listens on]
     #[arg(long, env = "PINGPONG_ADDRESS")]
     address: Option<String>,
 
@@ -89,10 +89,14 @@ pub struct Settings {
     #[arg(long, env = "PINGPONG_SIGN_UP_TOKENS", hide_env_values = true, value_parser = file_contents)]
     sign_up_tokens: Option<String>,
 
-    /// A backend's bytes for accounts. It admits as many as they hold
+    /// A backend's bytes for accounts, of which it admits as many as they hold; or a directory's for its cache
     #[arg(long, env = "PINGPONG_MEMORY", default_value_t = DEFAULT_MEMORY,
           value_parser = clap::value_parser!(u64).range(1 << 24..=1 << 40))]
     memory: u64,
+
+    /// Whether an entry's clients take turns with a directory
+    #[arg(long, env = "PINGPONG_DIRECTORY", default_value_t = false, action = clap::ArgAction::Set)]
+    pub(crate) directory: bool,
 
     /// The most sessions that an entry takes
     #[arg(long, env = "PINGPONG_MAX_CLIENTS", default_value_t = DEFAULT_MAX_CLIENTS,
@@ -112,13 +116,16 @@ pub struct Settings {
     #[arg(long, env = "PINGPONG_LAYOUT")]
     pub(crate) layout: Option<String>,
 
-    /// A proxy that a node dials in place of each backend, which it names as the authority
+    /// A proxy that a node dials in place of each other node, which it names as the authority
     #[arg(long, env = "PINGPONG_EGRESS")]
     pub(crate) egress: Option<SocketAddr>,
 
     /// The URL of the attestor, which has the collateral for an SGX quote
     #[arg(long, env = "PINGPONG_ATTESTOR")]
     pub(crate) attestor: Option<String>,
+
+    #[command(flatten)]
+    pub(crate) directory_copy: crate::directory::Settings,
 
     #[command(flatten)]
     pub(crate) gate: crate::gate::Settings,
@@ -171,7 +178,7 @@ impl Settings {
 }
 
 /// A value that comes from a file may start with its editor's byte order mark.
-fn file_contents(value: &str) -> Result<String, Infallible> {
+pub(crate) fn file_contents(value: &str) -> Result<String, Infallible> {
     Ok(value.trim_start_matches('\u{feff}').into())
 }
 

@@ -1,7 +1,7 @@
 //! What a node shows of itself: readiness, metrics, and the figures that the operator asks for.
 
 use std::sync::{
-    Arc,
+    Arc, OnceLock,
     atomic::{AtomicBool, Ordering::Relaxed},
 };
 
@@ -11,7 +11,7 @@ use axum::{
     routing::get,
 };
 use pingpong_attest::Identity;
-use pingpong_roles::{BackendStats, EntryStats};
+use pingpong_roles::{BackendStats, DirectoryStats, EntryStats};
 use tokio::sync::watch;
 use tonic_health::{ServingStatus, server::HealthReporter};
 
@@ -22,8 +22,11 @@ const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset
 pub(crate) struct Status {
     pub(crate) metrics: Metrics,
     pub(crate) entry: watch::Sender<EntryStats>,
-    /// `None` on an entry.
+    /// Only on a backend.
     pub(crate) backend: watch::Sender<Option<BackendStats>>,
+    /// Only on a copy of the directory.
+    pub(crate) directory: watch::Sender<Option<DirectoryStats>>,
+    failure: OnceLock<String>,
     ready: watch::Sender<bool>,
     is_stopping: AtomicBool,
 }
@@ -34,6 +37,8 @@ impl Status {
             metrics: Metrics::new(),
             entry: watch::Sender::default(),
             backend: watch::Sender::default(),
+            directory: watch::Sender::default(),
+            failure: OnceLock::new(),
             ready: watch::Sender::new(false),
             is_stopping: AtomicBool::new(false),
         }
@@ -52,6 +57,15 @@ impl Status {
             self.is_stopping.store(true, Relaxed);
             *ready = false;
         });
+    }
+
+    /// Leaves the cause for which the machine is about to stop.
+    pub(crate) fn fail(&self, cause: String) {
+        self.failure.set(cause).ok();
+    }
+
+    pub(crate) fn failure(&self) -> &str {
+        (self.failure.get()).map_or("the thread that runs the rounds has failed", String::as_str)
     }
 
     /// Keeps the gRPC health service in step with readiness.
@@ -88,7 +102,8 @@ impl Status {
     }
 
     fn readiness(&self) -> (StatusCode, &'static str) {
-        let cause = match (*self.ready.borrow(), self.backend.borrow().is_some()) {
+        let is_copy = self.backend.borrow().is_some() || self.directory.borrow().is_some();
+        let cause = match (*self.ready.borrow(), is_copy) {
             (true, _) => return (StatusCode::OK, "ready\n"),
             _ if self.is_stopping.load(Relaxed) => "not ready: stopping\n",
             (false, true) => "not ready: no layout, or this copy is catching up\n",

@@ -38,7 +38,7 @@ const PREFIX_BYTES: usize = 5;
 pub(crate) fn usual_frame_bytes(role: Role, parameters: &Parameters) -> usize {
     match role {
         Role::Entry => Channel::sealed_len(parameters.lanes().reply_bytes(0)) + 8,
-        Role::Backend => MAX_ENCODED_FRAME_BYTES,
+        Role::Backend | Role::Directory => MAX_ENCODED_FRAME_BYTES,
     }
 }
 

@@ -42,13 +42,13 @@ impl PeerVerifier for ByQuote<'_> {
         match self.side {
             Side::Client => PeerPolicy::of(self.verifier.policy())
                 .check_entry(&peer.statement.peers, peer.statement.floors)?,
-            // An entry calls to send its clients' requests, and a backend only to fetch.
+            // An entry calls to send its clients' requests, and any other node only to fetch.
             Side::CallingNode(terms) => {
                 check_node(terms, &peer, terms.statement.role == Role::Entry)?
             }
-            // A backend is given all that is stored. An entry is given only what is for its own
+            // Another copy is given all that is stored. An entry is given only what is for its own
             // clients, who have judged its peer policy themselves.
-            Side::AnsweringNode(terms) => check_node(terms, &peer, self.expected == Role::Backend)?,
+            Side::AnsweringNode(terms) => check_node(terms, &peer, self.expected != Role::Entry)?,
         }
         Ok(channel::Peer {
             parameters: peer.statement.parameters.clone(),

@@ -4,9 +4,10 @@
 //! and holds all that the account could have. No key, leaf or page travels: the target loads its own map.
 
 use std::collections::{BTreeMap, btree_map};
+use std::ops::Bound;
 
 use pingpong_directory_protocol::wire::{LETTER_SLOTS, VERSION};
-use pingpong_oblivious::{Flag, Word, clear_if, conceal};
+use pingpong_oblivious::{Flag, Word, clear_if, conceal, copy_if};
 use rand::CryptoRng;
 
 use super::entries::{VALUE_WORDS, is_held_by};
@@ -16,10 +17,14 @@ use crate::{Key, Loader, Map, Volume};
 /// After an account's id and day: its secrets, whether it holds its name, the name's entry, and its letters'.
 const ACCOUNT_WORDS: usize = Account::SECRET_WORDS + 1 + (1 + LETTER_SLOTS) * VALUE_WORDS;
 
+/// A bulk load takes the same time however few accounts there are. Below this part of the capacity it
+/// is quicker to insert their entries one by one.
+const BULK_LOAD_SHARE: u32 = 8;
+
 /// The messages of a transfer. The source serves nothing until this is dropped, so they show one moment.
 pub struct Export<'a, V> {
     header: Option<Vec<u8>>,
-    accounts: btree_map::Iter<'a, AccountId, Account>,
+    accounts: btree_map::Range<'a, AccountId, Account>,
     map: &'a mut Map<V>,
 }
 
@@ -49,13 +54,28 @@ impl<V: Volume> Directory<V> {
         header.extend(policy.issuer_keys.as_flattened());
         Export {
             header: Some(header),
-            accounts: self.accounts.iter(),
+            accounts: self.accounts.range::<AccountId, _>(..),
+            map: &mut self.map,
+        }
+    }
+
+    /// The rest of an export that has got as far as the account `id`. The directory must not
+    /// have changed since.
+    pub fn export_after(&mut self, id: AccountId) -> Export<'_, V> {
+        Export {
+            header: None,
+            accounts: self.accounts.range((Bound::Excluded(id), Bound::Unbounded)),
             map: &mut self.map,
         }
     }
 }
 
 impl<V: Volume> Export<'_, V> {
+    /// The account of a message that an export has given, for [`Directory::export_after`].
+    pub fn account_of(message: &[u8]) -> Option<AccountId> {
+        message.first_chunk().copied()
+    }
+
     fn message(&mut self, id: AccountId, account: &Account) -> Result<Vec<u8>, DirectoryError> {
         let mut words = account.secrets();
         let mut entry = [Word::ZERO; VALUE_WORDS];
@@ -92,7 +112,12 @@ pub struct Import<V> {
     public: Public,
     accounts: BTreeMap<AccountId, Account>,
     missing: u32,
-    loader: Loader<V>,
+    target: Target<V>,
+}
+
+enum Target<V> {
+    Loader(Box<Loader<V>>),
+    Map(Box<Map<V>>),
 }
 
 impl<V: Volume> Import<V> {
@@ -116,7 +141,10 @@ impl<V: Volume> Import<V> {
             public,
             accounts: BTreeMap::new(),
             missing,
-            loader: Loader::new(sizes.map(), volume, rng)?,
+            target: match missing < sizes.accounts / BULK_LOAD_SHARE {
+                true => Target::Map(Box::new(Map::new(sizes.map(), volume, rng)?)),
+                false => Target::Loader(Box::new(Loader::new(sizes.map(), volume, rng)?)),
+            },
         })
     }
 
@@ -145,7 +173,15 @@ impl<V: Volume> Import<V> {
             .map(|place| (place.key(), place.is_somewhere()));
         let entries = rest[1..].chunks_exact(VALUE_WORDS);
         for ((key, is_present), entry) in [name].into_iter().chain(letters).zip(entries) {
-            self.loader.push(key, is_present, entry)?;
+            match &mut self.target {
+                Target::Loader(loader) => loader.push(key, is_present, entry)?,
+                Target::Map(map) => {
+                    map.update(key, |exists, value| {
+                        copy_if(is_present, value, entry);
+                        exists | is_present
+                    })?;
+                }
+            }
         }
         self.accounts.insert(id, account);
         self.missing -= 1;
@@ -161,7 +197,10 @@ impl<V: Volume> Import<V> {
             sizes: self.sizes,
             public: self.public,
             accounts: self.accounts,
-            map: self.loader.finish()?,
+            map: match self.target {
+                Target::Loader(loader) => loader.finish()?,
+                Target::Map(map) => *map,
+            },
         })
     }
 }

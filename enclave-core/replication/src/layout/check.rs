@@ -26,6 +26,9 @@ pub enum LayoutError {
     /// Too few or too many copies.
     #[error("shard {0} must have from 1 to {MAX_COPIES} copies")]
     Copies(u32),
+    /// Too many copies of the directory.
+    #[error("the directory may have at most {MAX_COPIES} copies")]
+    DirectoryCopies,
     /// A shard id or an address stands twice.
     #[error("the layout names {} twice", .0.escape_debug())]
     Repeated(String),
@@ -66,8 +69,11 @@ impl Layout {
         if let Some(shard) = self.shards.iter().find(is_misfit) {
             return Err(LayoutError::Copies(shard.id));
         }
+        if self.directory.len() > MAX_COPIES {
+            return Err(LayoutError::DirectoryCopies);
+        }
         let mut addresses = BTreeSet::new();
-        for address in self.addresses() {
+        for address in self.addresses().chain(&self.directory) {
             if !is_host_and_port(address) {
                 return Err(LayoutError::Address(address.clone()));
             }

@@ -13,6 +13,8 @@ pub enum SecretReply<'a> {
         catch_up_reads: u32,
         /// The first position that the session writes, and the view of the mailbox.
         lanes: PerLane<(u32, &'a [Word])>,
+        /// As in [`pingpong_protocol::Welcome`].
+        has_directory: bool,
     },
     /// The answer to a request.
     Reply(PerLane<SecretLaneReply<'a>>),
@@ -47,8 +49,12 @@ impl SecretReply<'_> {
             Self::Welcome {
                 catch_up_reads,
                 lanes,
+                has_directory,
             } => {
-                out.push(kind::WELCOME);
+                out.push(match has_directory {
+                    true => kind::WELCOME_WITH_DIRECTORY,
+                    false => kind::WELCOME,
+                });
                 put_u32(catch_up_reads, &mut out);
                 for (_, (position, view)) in lanes.iter() {
                     put_u32(position, &mut out);

@@ -1,23 +1,25 @@
 //! The client side of an entry: takes requests from sessions, and hands the results back.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     mem,
     time::Duration,
 };
 
 use pingpong_channel::Channel;
 use pingpong_oblivious::Word;
-use pingpong_protocol::{Lane, Lanes, Parameters, PerLane, Refusal};
+use pingpong_protocol::{Lane, Lanes, Parameters, PerLane, Refusal, directory::Fate};
 use pingpong_replication::{
-    Layout, SecretLaneReply, SecretReply, SignUpTokens, WatchAnswer, Watcher,
+    Layout, SecretLaneReply, SecretReply, SignUpTokens, WatchAnswer, Watcher, directory::Ask,
 };
 
 use super::{
+    directory::TurnStats,
     links::Links,
     round::{Member, Round, ShardMembers, Submission},
     session::{Session, Stage, Uploaded},
     split::Split,
+    turns::Brought,
 };
 use crate::{Action, ConnectionId, LinkError, Timeout};
 
@@ -40,6 +42,10 @@ pub(super) struct Clients {
     strangers: BTreeSet<ConnectionId>,
     /// The sessions that are open and have not been told so.
     unwelcomed: Vec<ConnectionId>,
+    pub(super) has_directory: bool,
+    /// What waits to go to the directory.
+    pub(super) asks: VecDeque<(ConnectionId, Ask)>,
+    pub(super) turns: TurnStats,
     pub(super) actions: Vec<Action>,
 }
 
@@ -54,6 +60,9 @@ impl Clients {
             sessions: BTreeMap::new(),
             strangers: BTreeSet::new(),
             unwelcomed: Vec::new(),
+            has_directory: false,
+            asks: VecDeque::new(),
+            turns: TurnStats::default(),
             actions: Vec::new(),
         }
     }
@@ -63,8 +72,10 @@ impl Clients {
     }
 
     pub(super) fn admit(&mut self, client: ConnectionId, channel: Channel, tick: u64) {
-        self.sessions
-            .insert(client, Session::new(channel, self.lanes, tick));
+        self.sessions.insert(
+            client,
+            Session::new(channel, self.lanes, tick, self.has_directory),
+        );
         self.strangers.insert(client);
         // The oldest goes, or silent strangers could keep everybody else out.
         if self.sessions.len() > self.limit
@@ -80,8 +91,34 @@ impl Clients {
         };
         session.last_heard = tick;
         self.strangers.remove(&client);
-        if let Err(refusal) = session.receive(&self.sign_up, sealed) {
-            self.refuse(client, refusal);
+        match session.receive(&self.sign_up, sealed) {
+            Ok(Brought::Nothing) => {}
+            // Sessions that have ended leave their asks behind, so those alone have no bound.
+            Ok(Brought::Ask(_)) if self.asks.len() >= self.limit => {
+                self.settle(client, Fate::Unavailable)
+            }
+            Ok(Brought::Ask(request)) => {
+                let account = session.mailbox;
+                self.asks.push_back((client, Ask { account, request }));
+            }
+            Ok(Brought::Dropped) => self.turns.late += 1,
+            Err(refusal) => self.refuse(client, refusal),
+        }
+    }
+
+    /// Keeps the fate of a client's ask for its next answer.
+    pub(super) fn settle(&mut self, client: ConnectionId, fate: Fate) {
+        *match fate {
+            Fate::Served(_) => &mut self.turns.answered,
+            Fate::Unavailable => &mut self.turns.unavailable,
+            Fate::Full => &mut self.turns.full,
+        } += 1;
+        if let Some(turns) = self
+            .sessions
+            .get_mut(&client)
+            .and_then(|it| it.turns.as_mut())
+        {
+            turns.settle(fate);
         }
     }
 

@@ -10,12 +10,13 @@ use pingpong_replication::{FromClient, Header, Layout, SecretReply, SecretReques
 use super::{
     mirrors::Mirrors,
     round::{Member, Submission},
+    turns::{Brought, Turns},
 };
 use crate::ConnectionId;
 
 pub(super) struct Session {
     channel: Channel,
-    mailbox: MailboxId,
+    pub(super) mailbox: MailboxId,
     /// The cluster's, until the client has said which it wants.
     pub(super) lanes: Lanes,
     pub(super) stage: Stage,
@@ -24,6 +25,8 @@ pub(super) struct Session {
     pub(super) mirrors: PerLane<Mirrors>,
     pub(super) last_heard: u64,
     residence: Residence,
+    /// `None` if the cluster has no directory.
+    pub(super) turns: Option<Turns>,
 }
 
 #[allow(clippy::large_enum_variant, reason = "nearly every session is open")]
@@ -62,7 +65,7 @@ pub(super) struct Residence {
 }
 
 impl Session {
-    pub(super) fn new(channel: Channel, lanes: Lanes, round: u64) -> Self {
+    pub(super) fn new(channel: Channel, lanes: Lanes, round: u64, has_directory: bool) -> Self {
         Self {
             mailbox: MailboxId::of_account(&channel.peer_key()),
             channel,
@@ -72,6 +75,7 @@ impl Session {
             mirrors: lanes.map(|_, _| Mirrors::default()),
             last_heard: round,
             residence: Residence::default(),
+            turns: has_directory.then(Turns::default),
         }
     }
 
@@ -100,20 +104,28 @@ impl Session {
 
     /// Leaks: the frame's kind and length, whether it was authentic, and whether its sign-up token
     /// is accepted.
-    pub(super) fn receive(&mut self, tokens: &SignUpTokens, sealed: &[u8]) -> Result<(), Refusal> {
+    pub(super) fn receive(
+        &mut self,
+        tokens: &SignUpTokens,
+        sealed: &[u8],
+    ) -> Result<Brought, Refusal> {
         let plain = self.channel.open(sealed).map_err(|_| Refusal::BadFrame)?;
-        match (FromClient::decode(&self.lanes, &plain), &mut self.stage) {
+        let (plain, brought) = match (&mut self.turns, &self.stage) {
+            (Some(turns), Stage::Open(_)) => turns.split(&plain).map_err(|_| Refusal::BadFrame)?,
+            _ => (&plain[..], Brought::Nothing),
+        };
+        match (FromClient::decode(&self.lanes, plain), &mut self.stage) {
             (Ok(FromClient::Open { sign_up, uploads }), Stage::New) => {
                 if !tokens.admit(&sign_up) {
                     return Err(Refusal::SignUpTokenRefused);
                 }
                 self.lanes = self.lanes.for_account(uploads.files.is_some());
                 (self.uploads, self.stage) = (uploads.into(), Stage::Opening);
-                Ok(())
+                Ok(brought)
             }
             (Ok(FromClient::Request(request)), Stage::Open(open)) => {
                 let claim = Header::split(&self.uploads.text).0.claim;
-                open.queue(&self.lanes, request, claim)
+                open.queue(&self.lanes, request, claim).map(|()| brought)
             }
             _ => Err(Refusal::BadFrame),
         }
@@ -143,6 +155,7 @@ impl Session {
         };
         let welcome = SecretReply::Welcome {
             catch_up_reads: open.catch_up_left,
+            has_directory: self.turns.is_some(),
             lanes: self.lanes.map(|lane, sizes| {
                 let position = open.positions[lane] % u64::from(sizes.ring_cells);
                 (position as u32, &open.told[lane][..])
@@ -152,7 +165,13 @@ impl Session {
     }
 
     pub(super) fn seal(&mut self, reply: &SecretReply<'_>) -> Vec<u8> {
-        self.channel.seal(&reply.encode())
+        let mut frame = reply.encode();
+        if let (Some(turns), SecretReply::Reply(_) | SecretReply::Failed { .. }) =
+            (&mut self.turns, reply)
+        {
+            turns.append_to(&mut frame);
+        }
+        self.channel.seal(&frame)
     }
 }
 

@@ -26,6 +26,7 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
 pub(super) enum Role {
     Entry,
     Backend,
+    Directory,
     Worker,
     Store,
 }
@@ -36,6 +37,7 @@ impl Role {
         match self {
             Self::Entry => ["node", "--role=entry"],
             Self::Backend => ["node", "--role=backend"],
+            Self::Directory => ["node", "--role=directory"],
             Self::Worker => ["pir-node", "worker"],
             Self::Store => ["pir-node", "store"],
         }

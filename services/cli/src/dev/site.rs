@@ -33,6 +33,9 @@ struct Memory {
     version: u32,
     cluster: String,
     ports: BTreeMap<String, u16>,
+    /// Made when the cluster first has a directory.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    receipt_key: Option<String>,
 }
 
 impl Site {
@@ -85,6 +88,13 @@ impl Site {
         Ok(address(port))
     }
 
+    /// What lets owners win their names back after a restart.
+    pub(super) fn receipt_key(&mut self) -> anyhow::Result<String> {
+        let new = || hex::encode(rand::random::<[u8; 32]>());
+        let key = self.memory.receipt_key.get_or_insert_with(new).clone();
+        self.publish(MEMORY, &self.memory).map(|()| key)
+    }
+
     /// Replaces a file in one step, so that no reader sees half of it.
     pub(super) fn publish(&self, name: &str, value: &impl Serialize) -> anyhow::Result<()> {
         let (draft, path) = (self.path(&format!(".{name}.new")), self.path(name));
@@ -108,6 +118,7 @@ fn recall(path: &Path) -> anyhow::Result<Memory> {
             version: FORMAT,
             cluster: format!("dev-{:016x}", rand::random::<u64>()),
             ports: BTreeMap::new(),
+            receipt_key: None,
         },
         Err(error) => return Err(error.into()),
     };

@@ -2,6 +2,7 @@
 
 mod queue;
 mod reads;
+mod turns;
 
 use std::{
     collections::{BTreeSet, VecDeque},
@@ -18,13 +19,14 @@ use rand::{CryptoRng, RngExt};
 use self::{
     queue::{Order, Queue},
     reads::Reads,
+    turns::Turns,
 };
 use crate::{
     frames::{
         Claims, FrameEvent, FrameScheduler, Opening, RingState, SessionError, Start, Transmit,
     },
     status::Attested,
-    traffic::bytes_per_day,
+    traffic::{bytes_per_day, directory_bytes_per_day},
 };
 
 const OUT_OF_TURN: Malformed = Malformed("it came out of turn");
@@ -39,6 +41,7 @@ pub struct EnclaveScheduler {
     claims: Claims,
     /// For the text lane and the file lane.
     queues: [Queue; 2],
+    turns: Turns,
     session: Option<Session>,
     welcomes: u64,
     /// How many of them the engine has acted on.
@@ -101,6 +104,7 @@ impl EnclaveScheduler {
             opening: start.opening,
             claims: start.claims,
             queues,
+            turns: Turns::default(),
             session: None,
             welcomes: 0,
             welcomes_handled: 0,
@@ -116,6 +120,9 @@ impl FrameScheduler for EnclaveScheduler {
         }
         self.opening.open.counter = transmit.counter;
         self.welcomes_handled = transmit.session;
+        if let Some(ask) = transmit.directory {
+            self.turns.stage(ask);
+        }
         for (lane, position) in transmit.released {
             self.queues[lane as usize].writes.held.remove(&position);
         }
@@ -197,7 +204,8 @@ impl FrameScheduler for EnclaveScheduler {
                 reads: &it.reads,
             }),
         };
-        let frame = request.encode(&session.lanes);
+        let mut frame = request.encode(&session.lanes);
+        self.turns.append_to(&mut frame);
 
         progress.positions = filled.map(|_, it| it.taken.next_position);
         self.events
@@ -213,6 +221,8 @@ impl FrameScheduler for EnclaveScheduler {
     fn receive(&mut self, frame: &[u8]) -> Result<(), SessionError> {
         let session = self.session.as_mut().ok_or(OUT_OF_TURN)?;
         let catch_up = session.unanswered.front().map_or(0, |sent| sent.catch_up);
+        let (frame, news) = self.turns.split(frame)?;
+        self.events.extend(news.map(FrameEvent::Directory));
         match FromEntry::decode(&session.lanes, catch_up, frame)? {
             FromEntry::Welcome(welcome) => self.welcome(welcome)?,
             FromEntry::Reply(reply) => {
@@ -246,6 +256,7 @@ impl FrameScheduler for EnclaveScheduler {
                 .unanswered
                 .into_iter()
                 .for_each(|sent| self.give_up_on(sent));
+            (self.events).extend(self.turns.close().map(FrameEvent::Directory));
             self.events.push(FrameEvent::Closed);
         }
     }
@@ -303,13 +314,17 @@ impl EnclaveScheduler {
                 counters,
                 lost: BTreeSet::new(),
             },
-            bytes_per_day: bytes_per_day(&session.parameters, session.lanes.files.is_some()),
+            bytes_per_day: bytes_per_day(&session.parameters, session.lanes.files.is_some())
+                + u64::from(welcome.has_directory) * directory_bytes_per_day(&session.parameters),
             reads,
             slots,
             catch_up_reads: welcome.catch_up_reads,
             awaits_backlog: true,
             revoked,
         });
+        (self.events).push(FrameEvent::Directory(
+            self.turns.open(welcome.has_directory),
+        ));
         Ok(())
     }
 

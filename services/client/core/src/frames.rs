@@ -95,6 +95,35 @@ pub struct Transmit {
     pub renotifications: Vec<(WriteTicket, Notification)>,
     /// Positions that may be written again.
     pub released: Vec<(Lane, u32)>,
+    /// Takes the place of any that waits. Give the next only once this one's event has come.
+    pub directory: Option<StagedAsk>,
+}
+
+/// A real request to the directory, which waits for a turn.
+pub struct StagedAsk {
+    /// Names it in its [`DirectoryEvent`].
+    pub ticket: u64,
+    /// Exactly [`pingpong_protocol::directory::ASK_BYTES`] long.
+    pub request: Vec<u8>,
+}
+
+/// What has become of a turn with the directory. A dummy has no ticket.
+#[derive(Debug, PartialEq, Eq)]
+pub enum DirectoryEvent {
+    /// Whether the session that has just begun has a directory.
+    Offered(bool),
+    Answered {
+        ticket: Option<u64>,
+        reply: Vec<u8>,
+    },
+    /// No answer will come. The request may have been served.
+    Unavailable {
+        ticket: Option<u64>,
+    },
+    /// The directory has no room for this account.
+    Full {
+        ticket: Option<u64>,
+    },
 }
 
 impl Transmit {
@@ -274,6 +303,8 @@ pub enum FrameEvent {
     },
     /// A backend has failed, and may have taken cells with it.
     RoundFailed,
+    /// News of the directory.
+    Directory(DirectoryEvent),
     /// The session is over.
     Closed,
     /// The frame scheduler has ended, and the next run repeats this lane's reads from the bookmark's start.

@@ -59,4 +59,4 @@ pub use records::{
     Standing, Verification,
 };
 pub use status::{Attested, Connection, RingStatus, Session, Status};
-pub use traffic::{bytes_per_day, file_bytes_per_cell};
+pub use traffic::{bytes_per_day, directory_bytes_per_day, file_bytes_per_cell};

@@ -1,6 +1,9 @@
 //! What being online costs on the network.
 
-use pingpong_protocol::Parameters;
+use pingpong_protocol::{
+    Parameters,
+    directory::{ANSWER_BYTES, ASK_BYTES, PERIOD},
+};
 
 use crate::engine::chunk_bytes;
 
@@ -14,6 +17,11 @@ pub fn bytes_per_day(parameters: &Parameters, file_lane: bool) -> u64 {
     let lanes = parameters.lanes().for_account(file_lane);
     let frames = (lanes.request_bytes(0) + lanes.reply_bytes(0)) as u64;
     (frames + 2 * OVERHEAD_PER_FRAME) * DAY_MS / u64::from(parameters.round_ms)
+}
+
+/// What a cluster's directory adds to that, whether or not the client uses it.
+pub fn directory_bytes_per_day(parameters: &Parameters) -> u64 {
+    (ASK_BYTES + ANSWER_BYTES) as u64 * DAY_MS / PERIOD / u64::from(parameters.round_ms)
 }
 
 /// How much of a file one cell of this size carries.

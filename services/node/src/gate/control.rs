@@ -15,7 +15,7 @@ use pingpong_proto::v1::{
     InstallCertificateRequest, InstallCertificateResponse, OfferLayoutRequest, OfferLayoutResponse,
     StartAloneRequest, StartAloneResponse, control_server,
 };
-use pingpong_roles::BackendStats;
+use pingpong_roles::{BackendStats, DirectoryStats};
 use rcgen::{CertificateParams, DnType, KeyPair, PublicKeyData};
 use tokio::{sync::Mutex, task::spawn_blocking};
 use tokio_rustls::rustls::{pki_types::CertificateDer, server::ParsedCertificate};
@@ -61,13 +61,14 @@ impl control_server::Control for Control {
             certificate: self.keys.lock().await.installed.clone(),
             layout_epoch: self.node.layout_epoch(),
             connected_clients: self.node.connected_clients(),
-            backend: self
+            backend: (self
                 .node
                 .status
                 .backend
                 .borrow()
                 .as_ref()
-                .map(backend_status),
+                .map(backend_status))
+            .or(self.node.status.directory.borrow().map(directory_status)),
         }))
     }
 
@@ -132,8 +133,8 @@ impl control_server::Control for Control {
         &self,
         _: Request<StartAloneRequest>,
     ) -> Result<Response<StartAloneResponse>, Status> {
-        if self.node.role != Role::Backend {
-            return Err(Status::failed_precondition("only a backend catches up"));
+        if self.node.role == Role::Entry {
+            return Err(Status::failed_precondition("an entry does not catch up"));
         }
         tracing::warn!("told to go on without the copies that are out of reach");
         self.node.machine.send(Event::StartAlone).await;
@@ -152,6 +153,18 @@ fn backend_status(stats: &BackendStats) -> BackendStatus {
         mailboxes_limit: stats.mailbox_limit as u64,
         mailboxes_left_out: stats.mailboxes_left_out,
         transferred_bytes: stats.transferred_bytes,
+    }
+}
+
+fn directory_status(stats: DirectoryStats) -> BackendStatus {
+    BackendStatus {
+        layout_epoch: stats.epoch,
+        serving: stats.is_level,
+        linked_entries: stats.entries as u32,
+        mailboxes: stats.accounts as u64,
+        mailboxes_limit: stats.capacity.into(),
+        transferred_bytes: stats.transferred_bytes,
+        ..BackendStatus::default()
     }
 }
 

@@ -1,0 +1,70 @@
+//! Which copy leads. Each decides for itself, from what the others report.
+
+use std::cmp::Reverse;
+
+use pingpong_replication::directory::{Position, Report, Term};
+
+use crate::ConnectionId;
+
+/// Ticks for which a copy waits to hear a lost leader again, 2 s. A link that merely broke is back by then.
+const GRACE: u64 = 8;
+
+/// What a copy has to offer.
+#[derive(Clone, Copy)]
+pub(super) enum Standing {
+    /// Nothing. It knows whether the copies out of reach hold nothing either.
+    Empty(bool),
+    /// A state, whose leader it lost so many ticks ago.
+    Waiting(Position, u64),
+    /// It leads or follows.
+    InTerm(Term),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Choice {
+    Stay,
+    Follow(ConnectionId),
+    Lead,
+}
+
+/// `reports` are from the other `copies`, as far as they are in reach.
+pub(super) fn choose<'a>(
+    standing: Standing,
+    own_address: &str,
+    copies: &[String],
+    reports: impl Iterator<Item = (ConnectionId, &'a str, Report)>,
+) -> Choice {
+    let rank_of = |address: &str| copies.iter().position(|copy| copy == address);
+    let Some(rank) = rank_of(own_address) else {
+        return Choice::Stay;
+    };
+    let (mut heard, mut leader, mut holder) = (vec![false; copies.len()], None, None);
+    heard[rank] = true;
+    for (link, address, report) in reports {
+        let Some(their_rank) = rank_of(address) else {
+            continue;
+        };
+        heard[their_rank] = true;
+        match report {
+            Report::Leads(term) => leader = leader.max(Some((term, Some(link)))),
+            Report::Exports(term) => leader = leader.max(Some((term, None))),
+            Report::Holds(position) => holder = holder.max(Some((position, Reverse(their_rank)))),
+            Report::Empty => {}
+        }
+    }
+    let hears_all = !heard.contains(&false);
+    let follow = |link: Option<_>| link.map_or(Choice::Stay, Choice::Follow);
+    let lead_if = |may: bool| if may { Choice::Lead } else { Choice::Stay };
+    match (standing, leader) {
+        (Standing::InTerm(own), Some((term, link))) if term > own => follow(link),
+        (Standing::InTerm(_), _) => Choice::Stay,
+        (Standing::Empty(_), Some((_, link))) => follow(link),
+        (Standing::Empty(alone), None) => {
+            lead_if(holder.is_none() && (alone || hears_all && rank == 0))
+        }
+        (Standing::Waiting(own, _), Some((term, link))) if term >= own.term => follow(link),
+        (Standing::Waiting(own, waited), _) => {
+            lead_if((hears_all || waited >= GRACE) && holder < Some((own, Reverse(rank))))
+        }
+    }
+}
