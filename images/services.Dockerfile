@@ -64,7 +64,7 @@ FROM ${GRAMINE_IMAGE} AS unsigned
 COPY --from=build-enclave /out/pingpong-node /usr/local/bin/pingpong-node
 WORKDIR /enclave
 COPY images/enclave-hosts hosts
-RUN chmod 644 hosts && mkdir -p empty /run/pingpong/tls /run/pingpong/trust
+RUN chmod 644 hosts && mkdir -p empty /run/pingpong/tls /run/pingpong/trust /var/lib/pingpong/directory
 
 FROM unsigned AS sign
 ARG ENCLAVE_SIZE

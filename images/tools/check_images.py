@@ -36,7 +36,10 @@ REQUIRED = {
 }
 
 # Options of the node that the host has no say in.
-FIXED = {"PINGPONG_GATE_TLS_DIR", "PINGPONG_GATE_TRUST"}
+FIXED = {"PINGPONG_DIRECTORY_VOLUME", "PINGPONG_GATE_TLS_DIR", "PINGPONG_GATE_TRUST"}
+
+# What the host may read and change: the mesh's credentials, and pages that protect themselves.
+UNPROTECTED = {"file:/run/pingpong/tls/", "file:/run/pingpong/trust/", "file:/var/lib/pingpong/directory/"}
 
 # Gramine's most. An entry takes thousands of connections.
 FILES = 65536
@@ -77,8 +80,8 @@ def manifest_problems(manifest, variables):
         yield f"{name} is passed through, but is not one of the node's options"
 
     for uri in sgx["allowed_files"]:
-        if not uri.startswith("file:/run/pingpong/"):
-            yield f"{uri} is not protected, and is outside /run/pingpong"
+        if uri not in UNPROTECTED:
+            yield f"{uri} is not protected, and is not a reviewed folder"
     mounts = {mount["path"]: mount["uri"] for mount in manifest["fs"]["mounts"]}
     listed = {uri.rstrip("/") for uri in sgx["trusted_files"] + sgx["allowed_files"]}
     for uri in listed ^ set(mounts.values()):
