@@ -27,3 +27,6 @@ backend:
   # storeMiB: 3072
   # Each further shard takes 8Gi of EPC.
   # autoscaling: {minShards: 2, maxShards: 16, scaleDownDelay: 10m}
+
+# Lets people find each other by name. Each of its two copies takes 1Gi of EPC, and 96 KiB of disk for each account of capacity.
+# directory: {enabled: true, capacity: 10000}

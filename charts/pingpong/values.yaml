@@ -52,3 +52,7 @@ entry: {}
 
 # The enclaves that hold messages: shards, copies, autoscaling, routing, enclaveSize, storeMiB, nodeSelector, resources.
 backend: {}
+
+# The enclaves in which people find each other by name: enabled, capacity, copies, enclaveSize, memoryMiB, issuersSecret,
+# lookupsPerDay, lettersPerDay, nodeSelector, resources. It is off by default, and PIR mode cannot have it.
+# directory: {enabled: true, capacity: 100000}

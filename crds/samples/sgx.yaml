@@ -16,6 +16,7 @@ spec:
     copies: 2
     storeMiB: 3072 # About 600 accounts a shard, or 5,400 without files.
     autoscaling: {minShards: 2, maxShards: 16}
+  directory: {enabled: true, capacity: 100000} # Two copies, each with 1Gi of EPC and 9.2 GiB of disk.
   attestation:
     # Replace with the signer published with the release. These zeros admit no enclave.
     mrSigner: "0000000000000000000000000000000000000000000000000000000000000000"

@@ -4,7 +4,7 @@ groups:
   - name: pingpong.service
     rules:
       - alert: PingPongUnreachable
-        expr: max by (namespace, pingpong_dev_cluster, pingpong_dev_role) (pingpong_operator_pods_ready{pingpong_dev_role!="backend"}) == 0
+        expr: max by (namespace, pingpong_dev_cluster, pingpong_dev_role) (pingpong_operator_pods_ready{pingpong_dev_role=~"gateway|entry"}) == 0
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -111,6 +111,56 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }} has had shards {{ $labels.stage }} for an hour."
+
+  - name: pingpong.directory
+    rules:
+      # Copies can be ready and yet out of the entries' reach.
+      - alert: PingPongDirectoryDown
+        expr: |-
+          max by (namespace, pingpong_dev_cluster) (pingpong_operator_pods_ready{pingpong_dev_role="directory"}) == 0
+          or sum by (namespace, pingpong_dev_cluster) (rate(pingpong_entry_directory_turns_total{outcome="unavailable"}[2m]))
+          / sum by (namespace, pingpong_dev_cluster) (rate(pingpong_entry_directory_turns_total[2m]))
+          > 0.5
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }}: the directory does not answer, so nobody can be found by name. Messaging goes on."
+
+      # Neither Ready nor Stalled covers the directory.
+      - alert: PingPongDirectoryDegraded
+        expr: |-
+          max by (namespace, pingpong_dev_cluster) (pingpong_operator_condition{condition="DirectoryReady", status="False"})
+          and max by (namespace, pingpong_dev_cluster) (pingpong_operator_pods_ready{pingpong_dev_role="directory"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }}: the directory lacks a copy, or cannot finish a rollout."
+
+      # A week reaches back past the outage in which it was lost.
+      - alert: PingPongDirectoryLost
+        expr: |-
+          max by (namespace, pingpong_dev_cluster) (max_over_time(pingpong_directory_founded_timestamp_seconds[1h]))
+          > (max by (namespace, pingpong_dev_cluster) (max_over_time(pingpong_directory_founded_timestamp_seconds[7d] offset 1h)) > 0)
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }}: the directory has lost names, and each is missing until its owner is next online."
+
+      - alert: PingPongDirectoryNearlyFull
+        expr: max by (namespace, pingpong_dev_cluster) (pingpong_directory_accounts / (pingpong_directory_accounts_limit > 0)) > 0.8
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }}: the directory holds {{ $value | humanizePercentage }} of the accounts that it can."
+
+      - alert: PingPongDirectorySlow
+        expr: |-
+          sum by (namespace, pingpong_dev_cluster) (rate(pingpong_entry_directory_turns_total{outcome="late"}[5m]))
+          / sum by (namespace, pingpong_dev_cluster) (rate(pingpong_entry_directory_turns_total[5m]))
+          > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.pingpong_dev_cluster }}: the directory is too slow for {{ $value | humanizePercentage }} of its clients' turns."
 
   - name: pingpong.pir
     rules:

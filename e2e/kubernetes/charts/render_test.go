@@ -61,6 +61,14 @@ func TestValuesThatNameNoEnvironmentAreProduction(t *testing.T) {
 	require.ErrorContains(t, err, "production refuses it")
 }
 
+func TestTheDirectoryIsOffUnlessAskedForAndTheNotesThenSayToWaitForIt(t *testing.T) {
+	const values = "directory: {enabled: true, capacity: 10000000}"
+	assert.NotContains(t, render[resource](t, "cluster.yaml", "dev", "{}").Spec, "directory")
+	assert.Equal(t, object{"enabled": true, "capacity": 1e7}, render[resource](t, "cluster.yaml", "dev", values).Spec["directory"])
+	assert.NotContains(t, notes(t, "dev", "{}"), "DirectoryReady")
+	assert.Contains(t, notes(t, "dev", values), "--for=condition=DirectoryReady")
+}
+
 func TestBadValuesAreRefusedWithTheValueNamed(t *testing.T) {
 	for values, complaint := range map[string]string{
 		"gateway: {host: chat.example.org}":           "attestation.mrSigner is missing",
@@ -71,6 +79,7 @@ func TestBadValuesAreRefusedWithTheValueNamed(t *testing.T) {
 		required + "backend: {copies: 0}":             "/backend/copies",
 		required + "backend: {enclaveSize: 2Gi}":      "/backend/enclaveSize",
 		required + "backend: {routing: padded}":       "/backend/routing",
+		required + "directory: {copies: 4}":           "/directory/copies",
 		required + "files: {cellBytes: 512}":          "/files/cellBytes",
 		required + "protocol: {ringCells: 100}":       "/protocol/ringCells",
 		required + "backend: {replicas: 2}":           "'replicas' not allowed",

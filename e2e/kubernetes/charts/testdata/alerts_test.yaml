@@ -390,3 +390,90 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: "n", pingpong_dev_cluster: ill}
             exp_annotations: {summary: "n/ill: the store holds 90% of the accounts that it may."}
+
+  - name: a directory with no copy, or out of the entries' reach, pages as itself and not as an unreachable cluster
+    interval: 1m
+    input_series:
+      - {series: 'pingpong_operator_pods_ready{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_role="directory"}', values: 0x20}
+      - {series: 'pingpong_operator_condition{namespace="n", pingpong_dev_cluster="ill", condition="DirectoryReady", status="False", reason="PodFailing"}', values: 1x20}
+      - {series: 'pingpong_operator_pods_ready{namespace="n", pingpong_dev_cluster="cut", pingpong_dev_role="directory"}', values: 2x20}
+      - {series: 'pingpong_entry_directory_turns_total{namespace="n", pingpong_dev_cluster="cut", outcome="unavailable"}', values: 0+60x20}
+      - {series: 'pingpong_entry_directory_turns_total{namespace="n", pingpong_dev_cluster="cut", outcome="answered"}', values: 9x20}
+      - {series: 'pingpong_entry_directory_turns_total{namespace="n", pingpong_dev_cluster="well", outcome="unavailable"}', values: 0+6x20}
+      - {series: 'pingpong_entry_directory_turns_total{namespace="n", pingpong_dev_cluster="well", outcome="answered"}', values: 0+54x20}
+      - {series: 'pingpong_entry_directory_turns_total{namespace="n", pingpong_dev_cluster="without", outcome="unavailable"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: PingPongDirectoryDown, eval_time: 4m}
+      - alertname: PingPongDirectoryDown
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: "n", pingpong_dev_cluster: ill}
+            exp_annotations: {summary: "n/ill: the directory does not answer, so nobody can be found by name. Messaging goes on."}
+          - exp_labels: {severity: critical, namespace: "n", pingpong_dev_cluster: cut}
+            exp_annotations: {summary: "n/cut: the directory does not answer, so nobody can be found by name. Messaging goes on."}
+      - {alertname: PingPongUnreachable, eval_time: 10m}
+      - {alertname: PingPongDirectoryDegraded, eval_time: 20m}
+
+  - name: a directory that serves and stays unready warns, whichever the reason, and a rollout does not
+    interval: 1m
+    input_series:
+      - {series: 'pingpong_operator_pods_ready{namespace="n", pingpong_dev_cluster="ill", pingpong_dev_role="directory"}', values: 1x20}
+      - {series: 'pingpong_operator_condition{namespace="n", pingpong_dev_cluster="ill", condition="DirectoryReady", status="False", reason="Progressing"}', values: 1x8 stale}
+      - {series: 'pingpong_operator_condition{namespace="n", pingpong_dev_cluster="ill", condition="DirectoryReady", status="False", reason="PodFailing"}', values: _x8 1x12}
+      - {series: 'pingpong_operator_pods_ready{namespace="n", pingpong_dev_cluster="well", pingpong_dev_role="directory"}', values: 1x20}
+      - {series: 'pingpong_operator_condition{namespace="n", pingpong_dev_cluster="well", condition="DirectoryReady", status="False", reason="Progressing"}', values: 1x8 stale}
+      - {series: 'pingpong_operator_condition{namespace="n", pingpong_dev_cluster="well", condition="DirectoryReady", status="True", reason="Available"}', values: _x9 1x11}
+    alert_rule_test:
+      - {alertname: PingPongDirectoryDegraded, eval_time: 14m}
+      - alertname: PingPongDirectoryDegraded
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: "n", pingpong_dev_cluster: ill}
+            exp_annotations: {summary: "n/ill: the directory lacks a copy, or cannot finish a rollout."}
+
+  - name: a directory that starts again warns for an hour, even after a long outage, and a first start or a new copy does not
+    interval: 1m
+    input_series:
+      - {series: 'pingpong_directory_founded_timestamp_seconds{namespace="n", pingpong_dev_cluster="ill", pod="a"}', values: 100x10 stale}
+      - {series: 'pingpong_directory_founded_timestamp_seconds{namespace="n", pingpong_dev_cluster="ill", pod="b"}', values: _x100 0x9 200x80}
+      - {series: 'pingpong_directory_founded_timestamp_seconds{namespace="n", pingpong_dev_cluster="well", pod="a"}', values: 100x190}
+      - {series: 'pingpong_directory_founded_timestamp_seconds{namespace="n", pingpong_dev_cluster="well", pod="b"}', values: 100x99 0x9 100x80}
+      - {series: 'pingpong_directory_founded_timestamp_seconds{namespace="n", pingpong_dev_cluster="new", pod="a"}', values: 0x109 200x80}
+    alert_rule_test:
+      - {alertname: PingPongDirectoryLost, eval_time: 109m}
+      - alertname: PingPongDirectoryLost
+        eval_time: 111m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: "n", pingpong_dev_cluster: ill}
+            exp_annotations: {summary: "n/ill: the directory has lost names, and each is missing until its owner is next online."}
+      - {alertname: PingPongDirectoryLost, eval_time: 172m}
+
+  - name: a directory beyond four fifths of its capacity warns
+    interval: 1m
+    input_series:
+      - {series: 'pingpong_directory_accounts{namespace="n", pingpong_dev_cluster="ill"}', values: 90x10}
+      - {series: 'pingpong_directory_accounts_limit{namespace="n", pingpong_dev_cluster="ill"}', values: 100x10}
+      - {series: 'pingpong_directory_accounts{namespace="n", pingpong_dev_cluster="well"}', values: 80x10}
+      - {series: 'pingpong_directory_accounts_limit{namespace="n", pingpong_dev_cluster="well"}', values: 100x10}
+    alert_rule_test:
+      - {alertname: PingPongDirectoryNearlyFull, eval_time: 9m}
+      - alertname: PingPongDirectoryNearlyFull
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: "n", pingpong_dev_cluster: ill}
+            exp_annotations: {summary: "n/ill: the directory holds 90% of the accounts that it can."}
+
+  - name: a tenth of turns late warns, and a thirtieth does not
+    interval: 1m
+    input_series:
+      - {series: 'pingpong_entry_directory_turns_total{namespace="n", pingpong_dev_cluster="ill", outcome="late"}', values: 0+6x15}
+      - {series: 'pingpong_entry_directory_turns_total{namespace="n", pingpong_dev_cluster="ill", outcome="answered"}', values: 0+54x15}
+      - {series: 'pingpong_entry_directory_turns_total{namespace="n", pingpong_dev_cluster="well", outcome="late"}', values: 0+2x15}
+      - {series: 'pingpong_entry_directory_turns_total{namespace="n", pingpong_dev_cluster="well", outcome="answered"}', values: 0+58x15}
+    alert_rule_test:
+      - {alertname: PingPongDirectorySlow, eval_time: 10m}
+      - alertname: PingPongDirectorySlow
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: "n", pingpong_dev_cluster: ill}
+            exp_annotations: {summary: "n/ill: the directory is too slow for 10% of its clients' turns."}
