@@ -93,7 +93,7 @@ var within = map[string]setting{
 }
 
 // operatorsOwn are the fields whose limits no Rust program has.
-var operatorsOwn = regexp.MustCompile(`^(gateway|mesh|monitoring|sgx|entry\.signUpTokens)\.|^entry\.replicas$|\.env$|` +
+var operatorsOwn = regexp.MustCompile(`^(gateway|mesh|monitoring|sgx|entry\.signUpTokens)\.|^entry\.replicas$|\.env$|^directory\.issuersSecret$|` +
 	`^backend\.(partitions|autoscaling\.(clientsPerShard|scaleDownDelay))$|` +
 	`^pir\.(serverKeySecret|store\.volume\.\w+|workers\.(m..Replicas|clientsPerWorker|scaleDownDelay))$`)
 
@@ -129,7 +129,7 @@ func TestTheNodeTakesEveryRangeOfTheCRDAndRefusesWhatLiesBeyondASharedOne(t *tes
 		}
 	}
 	for path, b := range ranges {
-		if operatorsOwn.MatchString(path) || pirs[path] != nil {
+		if operatorsOwn.MatchString(path) || pirs[path] != nil || directories[path] != nil {
 			continue
 		}
 		t.Run(path, func(t *testing.T) {
@@ -160,15 +160,19 @@ func TestTheNodeTakesEveryRangeOfTheCRDAndRefusesWhatLiesBeyondASharedOne(t *tes
 }
 
 func TestTheLargestStoreOfEachEnclaveSizeIsTheNodes(t *testing.T) {
-	rule := regexp.MustCompile(`'1Gi' \? (\d+) : self.enclaveSize == '4Gi' \? (\d+) : (\d+)`).
-		FindStringSubmatch(fmt.Sprint(spec(t).Properties["backend"].Rules))
+	assertLargestMemory(t, fmt.Sprint(spec(t).Properties["backend"].Rules), func(settings []string) error { return start(t, append(settings, backend)) })
+}
+
+func assertLargestMemory(t *testing.T, rules string, start func(settings []string) error) {
+	t.Helper()
+	rule := regexp.MustCompile(`MiB <= \(self.enclaveSize == '1Gi' \? (\d+) : self.enclaveSize == '4Gi' \? (\d+) : (\d+)`).FindStringSubmatch(rules)
 	require.NotNil(t, rule)
 	for i, size := range []string{"1G", "4G", "16G"} {
 		most, err := strconv.ParseInt(rule[i+1], 10, 64)
 		require.NoError(t, err)
-		set := variable("MEMORY", "%d", backend, "ENCLAVE_SIZE="+size)
-		assert.NoError(t, start(t, set(most<<20)), size)
-		assert.ErrorContains(t, start(t, set((most+1)<<20)), "has room for", size)
+		set := variable("MEMORY", "%d", "ENCLAVE_SIZE="+size)
+		assert.NoError(t, start(set(most<<20)), size)
+		assert.ErrorContains(t, start(set((most+1)<<20)), "has room for", size)
 	}
 }
 
