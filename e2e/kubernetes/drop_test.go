@@ -23,7 +23,7 @@ const unusedProfile = `{"version": 2, "cluster": "unused", "addresses": ["http:/
 func TestATipOutlivesBothSidesOfADropBoxAndItsSourceGetsTheReply(t *testing.T) {
 	t.Parallel()
 	a, b := h.InstallServer(t, "drop", fmt.Sprintf(dropValues, "A")), h.InstallServer(t, "drop", fmt.Sprintf(dropValues, "B"))
-	awaitPrometheus := watchServers(t, func(namespaces ...string) []monitoring.Job { return monitoring.PodMonitorJobs(t, namespaces...) }, a, b)
+	awaitPrometheus := watch(t, func(namespaces ...string) []monitoring.Job { return monitoring.PodMonitorJobs(t, namespaces...) }, a.Namespace, b.Namespace)
 	home := t.TempDir() + "/home"
 	journalist := func(args ...string) string { return pingpong(t, append([]string{"--home", home}, args...)...) }
 	journalist("init", "--profile", h.WriteFile(t, "profile.json", unusedProfile), "--unencrypted")

@@ -25,6 +25,9 @@ const scrapeTargets = 9
 // pirMetric begins the names of the series that only a PIR cluster has. Its own test checks them.
 const pirMetric = "pingpong_pir_"
 
+// ofDirectory matches the series and the queries that need a directory. Its own test checks them.
+var ofDirectory = regexp.MustCompile(`pingpong_(entry_)?directory_|role="directory"`)
+
 // ofServers matches the series and the dashboards of drop servers, relays and guards. Their own tests check them.
 var ofServers = regexp.MustCompile(`^pingpong_(drop|relay|guard|operator_server)_|^PingPong / (Drop|Relay|Guard):`)
 
@@ -49,7 +52,7 @@ func TestPrometheusWatchesAClusterAndAlertsWhenACopyIsKilled(t *testing.T) {
 	ours := fmt.Sprintf(`namespace=%q, pingpong_dev_cluster="chat"`, c.Name)
 	queries := monitoring.Queries(t, h.List[corev1.ConfigMap](home, "configmaps", ""), c.Name, "chat")
 	queries = slices.DeleteFunc(queries, func(query monitoring.Query) bool {
-		return strings.Contains(query.Expression, pirMetric) || ofServers.MatchString(query.Place)
+		return strings.Contains(query.Expression, pirMetric) || ofDirectory.MatchString(query.Expression) || ofServers.MatchString(query.Place)
 	})
 	for _, server := range servers {
 		server.AwaitSeries(scrapeTargets, "up == 1")
@@ -60,8 +63,7 @@ func TestPrometheusWatchesAClusterAndAlertsWhenACopyIsKilled(t *testing.T) {
 	}
 
 	// A copy that is replaced at once is no cause for alarm, so this one's successor is kept out.
-	c.Kubectl("create", "quota", "full", "--hard", "pods=0")
-	c.Kubectl("wait", "--for=jsonpath={.status.hard.pods}=0", "quota/full", "--timeout", h.Timeout.String())
+	c.KeepPodsOut()
 	victim := c.Pods(h.Backend)[0]
 	c.Kubectl("delete", "pod", victim.Name, "--now")
 
@@ -109,7 +111,7 @@ func assertMetricsAreKnown(t *testing.T, server h.Prometheus) {
 	for _, alert := range monitoring.Alerts(monitoring.Rules(t, "{}")) {
 		for _, name := range regexp.MustCompile(`\bpingpong_\w+`).FindAllString(alert.Expr.String(), -1) {
 			assert.True(t, strings.HasPrefix(name, "pingpong_dev_") || strings.HasPrefix(name, pirMetric) || ofServers.MatchString(name) ||
-				slices.Contains(published, name), "%s needs %s", alert.Alert, name)
+				ofDirectory.MatchString(name) || slices.Contains(published, name), "%s needs %s", alert.Alert, name)
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 func TestARelayWithAGuardInAnotherNamespaceCarriesPostsAndItsExitReachesAPodOnlyOnceAllowed(t *testing.T) {
 	t.Parallel()
 	relay, guard := h.InstallServer(t, "relay", "{role: Relay, timeout: 30s}"), h.InstallServer(t, "guard", "role: Guard")
-	awaitPrometheus := watchServers(t, monitoring.AnnotationJobs, relay, guard)
+	awaitPrometheus := watch(t, monitoring.AnnotationJobs, relay.Namespace, guard.Namespace)
 	folder, people := t.TempDir(), []string{"alice", "bob"}
 	file := func(name string) string { return filepath.Join(folder, name) }
 

@@ -15,9 +15,10 @@ import (
 
 // The values of the label pingpong.dev/role.
 const (
-	Gateway = "gateway"
-	Entry   = "entry"
-	Backend = "backend"
+	Gateway   = "gateway"
+	Entry     = "entry"
+	Backend   = "backend"
+	Directory = "directory"
 )
 
 // smallest is one pod of each role. Its requests let several clusters share a machine with two cores.

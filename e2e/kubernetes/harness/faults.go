@@ -36,6 +36,14 @@ func killContainer(t testing.TB, pod corev1.Pod, name string) (id string) {
 	return id
 }
 
+// KeepPodsOut has the API server refuse new pods, so that one which is deleted stays away.
+func (c Cluster) KeepPodsOut() (release func()) {
+	c.t.Helper()
+	c.Kubectl("create", "quota", "full", "--hard", "pods=0")
+	c.Kubectl("wait", "--for=jsonpath={.status.hard.pods}=0", "quota/full", "--timeout", Timeout.String())
+	return func() { c.Kubectl("delete", "quota", "full") }
+}
+
 // HoldLayouts stops the next layout halfway: entries take it, but the API server refuses the operator's
 // note of that, so no backend is offered it and no move can end.
 func (c Cluster) HoldLayouts() (release func()) {

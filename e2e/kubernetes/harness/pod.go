@@ -113,7 +113,7 @@ func (c Cluster) EnvoyAdmin(pod corev1.Pod) Endpoint {
 	return c.Endpoint(pod.Name, 9901)
 }
 
-// NodeMetrics returns the metrics server of an entry or backend.
+// NodeMetrics returns the metrics server of a node.
 func (c Cluster) NodeMetrics(pod corev1.Pod) Endpoint {
 	return c.Endpoint(pod.Name, 9090)
 }
