@@ -25,6 +25,7 @@ mod round;
 // The peers that `sort`, `store` and `directory` run beside are oblivious only on x86-64.
 #[cfg(target_arch = "x86_64")]
 mod directory;
+mod directory_service;
 #[cfg(target_arch = "x86_64")]
 mod peers;
 #[cfg(target_arch = "x86_64")]
@@ -69,6 +70,8 @@ enum Command {
     /// Time the directory's map beside rostl's, and beside a linear scan
     #[cfg(target_arch = "x86_64")]
     Directory(directory::Args),
+    /// Time a directory's requests, and the filling of a new copy
+    DirectoryService(directory_service::Args),
     /// Time an entry and a backend under load, beside a gRPC echo
     #[cfg(target_os = "linux")]
     Round(round::Args),
@@ -131,6 +134,7 @@ fn run(cli: &Cli) -> anyhow::Result<ExitCode> {
         Command::Store(args) => cli.print(&store::run(args)?)?,
         #[cfg(target_arch = "x86_64")]
         Command::Directory(args) => cli.print(&directory::run(args)?)?,
+        Command::DirectoryService(args) => cli.print(&directory_service::run(args)?)?,
         #[cfg(target_os = "linux")]
         Command::Round(args) => cli.print(&round::run(args)?)?,
         #[cfg(target_os = "linux")]

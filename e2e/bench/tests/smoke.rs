@@ -69,6 +69,15 @@ fn the_directory_runs_beside_its_peer_in_memory_and_on_disk() {
 }
 
 #[test]
+fn a_new_copy_of_the_directory_keeps_to_the_volume_that_the_operator_gives_it() {
+    // Just above a power of two, where the map's trees have the most room to spare.
+    let report = bench("directory-service --capacity 1821 --accounts 228 --cache-mib 1");
+    let (used, given) = (number(&report, "peak_volume_bytes"), 1821 * (96 << 10));
+    assert!(used > 0.0 && used <= f64::from(given), "{used}");
+    assert!(number(&report, "request_us").is_normal());
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn every_reply_from_a_filled_backend_is_right_and_the_echo_runs_too() {
     let round = bench("round --clients 20 --cells 3000 --seconds 4 --round 500ms");

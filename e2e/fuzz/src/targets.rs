@@ -2,6 +2,7 @@
 
 mod attestation;
 mod client;
+mod copies;
 mod directory;
 mod drop;
 mod frames;
@@ -51,6 +52,9 @@ pub static TARGETS: &[Target] = &[
     attestation::HANDSHAKE,
     client::PROFILE,
     client::INVITATION,
+    copies::TO_COPY,
+    copies::FROM_COPY,
+    copies::ANSWER,
     directory::REQUESTS,
     directory::REPLY,
     directory::TRANSFER,

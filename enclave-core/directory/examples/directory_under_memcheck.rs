@@ -147,8 +147,10 @@ fn service(rng: &mut ChaCha8Rng) {
         ask(0, Request::collect(&alice, &name, Cursor::default()));
 
         let mut messages = directory.export().map(Result::unwrap);
+        // A bulk load first, and then a copy so roomy that it takes single insertions.
+        let accounts = if now == 1000 { sizes.accounts } else { 64 };
         let mut import = Import::new(
-            sizes,
+            Sizes { accounts, ..sizes },
             &messages.next().unwrap(),
             MemoryVolume::default(),
             rng,
