@@ -2,7 +2,8 @@
 
 use pingpong_client_core::{
     Client as Core, Poll, Status,
-    frames::{FrameEvent, Start, Transmit},
+    directory::{DirectoryClient, News},
+    frames::{FrameEvent, StagedAsk, Start, Transmit},
 };
 use pingpong_client_transport::since_epoch;
 
@@ -16,6 +17,10 @@ use crate::{
 pub(crate) struct Client {
     pub(crate) home: Home,
     core: Core,
+    directory: DirectoryClient,
+    /// What the directory's part of a step has given, until the whole step succeeds.
+    ask: Option<StagedAsk>,
+    news: Vec<News>,
     may_have_downloads: bool,
     _lock: RunLock,
 }
@@ -27,6 +32,9 @@ impl Client {
         let client = Self {
             home,
             core,
+            directory: DirectoryClient::default(),
+            ask: None,
+            news: Vec::new(),
             may_have_downloads: true,
             _lock: lock,
         };
@@ -46,11 +54,14 @@ impl Client {
         let refreshed = self.home.read(|account| self.core.refresh(account));
         self.handle(events);
         refreshed?;
+        self.step_directory()?;
         loop {
             match self.home.read(|account| self.core.poll(account))? {
                 Poll::Save => self.save()?,
-                Poll::Ready(transmit, events) => {
+                Poll::Ready(mut transmit, events) => {
+                    transmit.directory = self.ask.take();
                     let mut events = Vec::from_iter(events.into_iter().map(Event::from));
+                    events.extend(self.news.drain(..).map(Event::Directory));
                     // The next step tries again, since this one's work must not be lost.
                     self.may_have_downloads = self.download(&mut events).is_err();
                     return Ok((transmit, events));
@@ -61,7 +72,14 @@ impl Client {
 
     /// Leaves it to the next step or the stop to save the outcome.
     pub(crate) fn handle(&mut self, events: Vec<FrameEvent>) {
-        self.core.handle(events, since_epoch().as_millis() as u64);
+        let mut others = Vec::new();
+        for event in events {
+            match event {
+                FrameEvent::Directory(event) => self.directory.handle(event),
+                other => others.push(other),
+            }
+        }
+        self.core.handle(others, since_epoch().as_millis() as u64);
     }
 
     /// Stops in good order, once the link's last events have been handled.
@@ -78,6 +96,20 @@ impl Client {
         self.may_have_downloads = true;
         self.download(&mut Vec::new()).ok();
         Ok(self.home)
+    }
+
+    fn step_directory(&mut self) -> Result<(), Error> {
+        let (home, directory) = (&self.home, &mut self.directory);
+        if directory.has_events() {
+            let news = home.write(|account| directory.write(home.directory_state(), account))?;
+            self.news.extend(news);
+            directory.saved();
+        }
+        if self.ask.is_none() {
+            let state = home.directory_state();
+            self.ask = home.read(|account| directory.poll(state, account, &mut rand::rng()))?;
+        }
+        Ok(())
     }
 
     fn save(&mut self) -> Result<(), Error> {

@@ -7,7 +7,7 @@ use std::{
 
 use pingpong_client_core::{
     ContactError, DeviceError, Error as CoreError, FileError, GroupError, InvitationError,
-    MAX_TEXT_BYTES, MessageError, storage::StoreError,
+    MAX_TEXT_BYTES, MessageError, directory::DirectoryError, storage::StoreError,
 };
 use pingpong_client_store::store_error;
 use pingpong_client_transport::{ConnectionError, ProfileError};
@@ -29,6 +29,8 @@ pub enum Error {
     Message(#[from] MessageError),
     #[error(transparent)]
     Device(#[from] DeviceError),
+    #[error(transparent)]
+    Directory(#[from] DirectoryError),
     #[error(transparent)]
     Profile(#[from] ProfileError),
     #[error(transparent)]
@@ -114,6 +116,7 @@ impl From<CoreError> for Error {
             CoreError::File(error) => error.into(),
             CoreError::Message(error) => error.into(),
             CoreError::Device(error) => error.into(),
+            CoreError::Directory(error) => error.into(),
             CoreError::TooLong => Self::TooLong,
             CoreError::Store(error) => error.into(),
         }

@@ -1,6 +1,8 @@
 //! What a running client tells its program.
 
-use pingpong_client_core::{DeviceEvent, Event as CoreEvent, Message, MessageId, Standing};
+use pingpong_client_core::{
+    DeviceEvent, Event as CoreEvent, Message, MessageId, Standing, directory::News,
+};
 use pingpong_client_transport::ConnectionError;
 
 use crate::error::Error;
@@ -64,6 +66,8 @@ pub enum Event {
     },
     /// The user's own devices have changed.
     Device(DeviceEvent),
+    /// There is news from the directory.
+    Directory(News),
 }
 
 impl From<CoreEvent> for Event {

@@ -4,6 +4,7 @@ mod backup;
 mod contacts;
 mod database;
 mod devices;
+mod directory;
 mod disk;
 mod downloads;
 mod encryption;

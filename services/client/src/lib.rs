@@ -15,6 +15,7 @@
 //! `pingpong-client-store`, and the network in `pingpong-client-transport`.
 
 mod client;
+pub mod directory;
 mod error;
 mod event;
 mod home;

@@ -15,6 +15,7 @@ mod history;
 mod holding;
 mod introductions;
 mod journal;
+mod letters;
 mod links;
 mod order;
 mod outbox;

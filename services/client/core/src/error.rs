@@ -4,6 +4,7 @@
 
 use crate::{
     InvitationError, MessageId, MessageState,
+    directory::DirectoryError,
     limits::{MAX_DEVICES, MAX_FILE_BYTES, MAX_MEMBERS, MAX_OPEN_FILES, MAX_TEXT_BYTES},
     storage::StoreError,
 };
@@ -23,6 +24,8 @@ pub enum Error {
     Message(#[from] MessageError),
     #[error(transparent)]
     Device(#[from] DeviceError),
+    #[error(transparent)]
+    Directory(#[from] DirectoryError),
     #[error("the message is too large: the limit is {MAX_TEXT_BYTES} bytes")]
     TooLong,
     #[error(transparent)]

@@ -17,6 +17,7 @@
 mod account;
 mod client;
 mod content;
+pub mod directory;
 mod enclave;
 mod engine;
 mod error;

@@ -90,7 +90,7 @@ fn split_extension(name: &str) -> (&str, &str) {
 }
 
 /// Controls, line separators, and the marks that make `fdp.exe` read as `exe.pdf`.
-fn is_unprintable(character: char) -> bool {
+pub(crate) fn is_unprintable(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 

@@ -1,6 +1,6 @@
 //! Rows that the core has no rules for: drafts, previews, and other programs' records.
 
-use pingpong_client_core::{ContactId, MessageId, storage::StoreError};
+use pingpong_client_core::{ContactId, MessageId, directory::RecordStore, storage::StoreError};
 use rusqlite::{OptionalExtension, Params, Row};
 use serde::{Deserialize, Serialize};
 
@@ -119,5 +119,19 @@ impl Database {
                 .collect()
         };
         read().map_err(store_error)
+    }
+}
+
+impl RecordStore for Database {
+    fn get(&self, kind: &str, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
+        self.record(kind, key)
+    }
+
+    fn all(&self, kind: &str) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
+        self.records(kind)
+    }
+
+    fn set(&self, kind: &str, key: &str, value: Option<&[u8]>) -> Result<(), StoreError> {
+        self.set_record(kind, key, value)
     }
 }

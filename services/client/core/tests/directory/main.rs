@@ -1,0 +1,9 @@
+//! The client's rules for the directory, against the real one in memory.
+
+mod address_books;
+mod formats;
+mod losses;
+mod names;
+mod requests;
+mod vouchers;
+mod world;
