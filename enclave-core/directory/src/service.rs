@@ -23,6 +23,10 @@ use account::Account;
 use entries::{VALUE_WORDS, is_held_by};
 use operation::Operation;
 
+/// A clock that goes back by less is ignored. One that goes back further corrects a jump ahead, which
+/// would otherwise stop the quotas and end the vouchers until that time came.
+const MAX_SKEW_SECONDS: u32 = 2 * 86_400;
+
 /// Names an account. It is public, and whoever calls the directory has authenticated it.
 pub type AccountId = [u8; 16];
 
@@ -75,7 +79,7 @@ struct Public {
     policy: Policy,
     /// When the directory started empty.
     founded: u32,
-    /// The latest time that it has been told.
+    /// The time that it has been told.
     now: u32,
     /// The requests that it has served. A new inbox takes this as its number.
     operations: u64,
@@ -112,7 +116,7 @@ impl<V: Volume> Directory<V> {
         })
     }
 
-    /// Changes the quotas and the keys, from the next request on.
+    /// Changes the keys from the next request on, and the quotas from each account's next day.
     pub fn set_policy(&mut self, policy: Policy) -> Result<(), DirectoryError> {
         policy.check()?;
         self.public.policy = policy;
@@ -133,7 +137,7 @@ impl<V: Volume> Directory<V> {
 
     /// The accounts that have made no request in the `days` before `now`.
     pub fn absent_for(&self, days: u32, now: u32) -> impl Iterator<Item = AccountId> {
-        let first_day = (now / 86_400).saturating_sub(days);
+        let first_day = Account::day_of(now).saturating_sub(days);
         let absent = (self.accounts.iter()).filter(move |(_, account)| account.day < first_day);
         absent.map(|(id, _)| *id)
     }
@@ -179,7 +183,9 @@ impl<V: Volume> Directory<V> {
             .accounts
             .get_mut(&id)
             .ok_or(DirectoryError::UnknownAccount)?;
-        self.public.now = self.public.now.max(now);
+        if !(now..=now.saturating_add(MAX_SKEW_SECONDS)).contains(&self.public.now) {
+            self.public.now = now.max(self.public.founded);
+        }
         self.public.operations += 1;
 
         let mut operation = Operation::new(&self.public, (id, account), &words);

@@ -11,15 +11,15 @@ use pingpong_protocol::{
 
 use crate::wire::{ReaderExt, put_list, put_mailboxes, put_u32, put_u64};
 
-/// The most asks that an entry sends at once.
-pub const MAX_ASKS: usize = 1024;
+/// The most asks that an entry sends at once. A copy is silent while it serves them, even on a slow disk.
+pub const MAX_ASKS: usize = 128;
 
-/// One copy's time as the leader. Of two leaders, the one with the greater term goes on.
+/// The records that one leader has made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Term {
     /// When the state was first made, in Unix seconds. An empty newcomer must lose to an older state.
     pub born: Reverse<u32>,
-    /// The leaders that this state has had before.
+    /// The terms that this state has had before.
     pub number: u32,
     /// Tells apart two copies that took the lead without hearing each other.
     pub nonce: u64,
@@ -32,6 +32,16 @@ pub struct Position {
     pub term: Term,
     /// How many of that term's it has applied.
     pub records: u64,
+}
+
+/// A copy's claim to lead. Of two, the greater goes on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Mandate {
+    /// Where it stood when it took over, until it first serves a client. From then on, its own term
+    /// and the greatest number. So a copy that was merely cut off gives way to the leader that it lost.
+    pub position: Position,
+    /// Tells apart two copies that took over from one position.
+    pub nonce: u64,
 }
 
 /// A client's request, with the account that the entry has authenticated.
@@ -55,6 +65,8 @@ pub struct Asks {
 /// One step that every copy takes.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Record {
+    /// In a leader's first record: its term, and its encoded policy.
+    pub start: Option<(Term, Vec<u8>)>,
     /// The leader's time, in Unix seconds.
     pub now: u32,
     /// Terms in which clients were told things that this state lacks.
@@ -73,9 +85,9 @@ pub enum Report {
     /// It has a state, and does not lead.
     Holds(Position),
     /// It leads, and takes asks.
-    Leads(Term),
+    Leads(Mandate),
     /// It leads, and is busy giving its state to another copy.
-    Exports(Term),
+    Exports(Mandate),
 }
 
 /// What a caller says to a copy.
@@ -83,8 +95,8 @@ pub enum Report {
 pub enum ToCopy {
     /// From an entry, which sends no more until it has an answer.
     Asks(Asks),
-    /// From a copy: give me your state, and then every record.
-    Follow,
+    /// From a copy that stands here, if anywhere: bring me level, and then give me every record.
+    Follow(Option<Position>),
     /// From a copy: give me the next accounts.
     More,
     /// From a copy: I hold all that you have sent.
@@ -104,8 +116,8 @@ pub enum FromCopy {
     Header(Vec<Position>, Vec<u8>),
     /// The next accounts of the export.
     Accounts(Vec<Vec<u8>>),
-    /// The next step.
-    Record(Record),
+    /// The next steps: one, or all that a new follower lacks.
+    Records(Vec<Record>),
 }
 
 impl ToCopy {
@@ -113,12 +125,16 @@ impl ToCopy {
     pub fn encode(&self) -> Vec<u8> {
         match self {
             Self::Asks(Asks { seen, asks }) => {
-                let mut out = vec![1, seen.is_some().into()];
-                seen.iter().for_each(|seen| put_position(seen, &mut out));
+                let mut out = vec![1];
+                put_list(seen, put_position, &mut out);
                 put_list(asks, put_ask, &mut out);
                 out
             }
-            Self::Follow => vec![2],
+            Self::Follow(position) => {
+                let mut out = vec![2];
+                put_list(position, put_position, &mut out);
+                out
+            }
             Self::More => vec![3],
             Self::Level => vec![4],
         }
@@ -129,14 +145,14 @@ impl ToCopy {
         let mut reader = Reader::new(bytes);
         let message = match reader.u8()? {
             1 => {
-                let seen = reader.bool()?.then(|| position(&mut reader)).transpose()?;
+                let seen = optional(&mut reader, position)?;
                 let asks = reader.list(ask)?;
                 if asks.len() > MAX_ASKS {
                     return Err(Malformed("it has too many asks"));
                 }
                 Self::Asks(Asks { seen, asks })
             }
-            2 => Self::Follow,
+            2 => Self::Follow(optional(&mut reader, position)?),
             3 => Self::More,
             4 => Self::Level,
             _ => return Err(Malformed::UNKNOWN_KIND),
@@ -156,13 +172,13 @@ impl FromCopy {
                 out.push(2);
                 put_position(position, out);
             }
-            Self::Report(Report::Leads(term)) => {
+            Self::Report(Report::Leads(mandate)) => {
                 out.push(3);
-                put_term(term, out);
+                put_mandate(mandate, out);
             }
-            Self::Report(Report::Exports(term)) => {
+            Self::Report(Report::Exports(mandate)) => {
                 out.push(4);
-                put_term(term, out);
+                put_mandate(mandate, out);
             }
             Self::Declined => out.push(5),
             Self::Served(position, fates) => {
@@ -179,7 +195,7 @@ impl FromCopy {
                 out.push(8);
                 put_list(accounts, |account, out| put_bytes(account, out), out);
             }
-            Self::Record(record) => record.put(out),
+            Self::Records(records) => return Self::encode_records(records.iter()),
         }
         message
     }
@@ -191,39 +207,70 @@ impl FromCopy {
         let message = match reader.u8()? {
             1 => Self::Report(Report::Empty),
             2 => Self::Report(Report::Holds(position(reader)?)),
-            3 => Self::Report(Report::Leads(term(reader)?)),
-            4 => Self::Report(Report::Exports(term(reader)?)),
+            3 => Self::Report(Report::Leads(mandate(reader)?)),
+            4 => Self::Report(Report::Exports(mandate(reader)?)),
             5 => Self::Declined,
             6 => Self::Served(position(reader)?, reader.list(Fate::decode)?),
             7 => Self::Header(reader.list(position)?, bytes(reader)?),
             8 => Self::Accounts(reader.list(bytes)?),
-            9 => Self::Record(Record {
-                now: reader.u32()?,
-                lost: reader.list(term)?,
-                removed: reader.mailboxes()?,
-                asks: reader.list(ask)?,
-            }),
+            9 => Self::Records(reader.list(record)?),
             _ => return Err(Malformed::UNKNOWN_KIND),
         };
         whole.finish().map(|()| message)
     }
-}
 
-impl Record {
-    /// The plaintext of [`FromCopy::Record`], for a leader that still needs the record.
-    pub fn encode(&self) -> Vec<u8> {
-        let mut out = Vec::new();
-        self.put(&mut out);
+    /// The plaintext of [`Self::Records`], for a leader that still needs them.
+    pub fn encode_records<'a>(records: impl ExactSizeIterator<Item = &'a Record>) -> Vec<u8> {
+        let mut out = vec![9];
+        put_list(records, put_record, &mut out);
         out
     }
+}
 
-    fn put(&self, out: &mut Vec<u8>) {
-        out.push(9);
-        put_u32(&self.now, out);
-        put_list(&self.lost, put_term, out);
-        put_mailboxes(&self.removed, out);
-        put_list(&self.asks, put_ask, out);
+fn put_record(record: &Record, out: &mut Vec<u8>) {
+    let put_start = |(term, policy): &(Term, Vec<u8>), out: &mut Vec<u8>| {
+        put_term(term, out);
+        put_bytes(policy, out);
+    };
+    put_list(&record.start, put_start, out);
+    put_u32(&record.now, out);
+    put_list(&record.lost, put_term, out);
+    put_mailboxes(&record.removed, out);
+    put_list(&record.asks, put_ask, out);
+}
+
+fn record(reader: &mut Reader<'_>) -> Result<Record, Malformed> {
+    Ok(Record {
+        start: optional(reader, |reader| Ok((term(reader)?, bytes(reader)?)))?,
+        now: reader.u32()?,
+        lost: reader.list(term)?,
+        removed: reader.mailboxes()?,
+        asks: reader.list(ask)?,
+    })
+}
+
+/// A list of at most one.
+fn optional<'a, T>(
+    reader: &mut Reader<'a>,
+    item: impl FnOnce(&mut Reader<'a>) -> Result<T, Malformed>,
+) -> Result<Option<T>, Malformed> {
+    match reader.u32()? {
+        0 => Ok(None),
+        1 => item(reader).map(Some),
+        _ => Err(Malformed("it has several of a field")),
     }
+}
+
+fn put_mandate(mandate: &Mandate, out: &mut Vec<u8>) {
+    put_position(&mandate.position, out);
+    put_u64(&mandate.nonce, out);
+}
+
+fn mandate(reader: &mut Reader<'_>) -> Result<Mandate, Malformed> {
+    Ok(Mandate {
+        position: position(reader)?,
+        nonce: reader.u64()?,
+    })
 }
 
 fn put_term(term: &Term, out: &mut Vec<u8>) {

@@ -1,8 +1,9 @@
 //! One copy of the directory. One copy leads: it orders the entries' asks into records, and replies once
-//! every follower has applied them. A copy that starts to follow loads the leader's whole state.
+//! every follower has applied them. A new follower gets the records that it lacks, or else the whole state.
 //!
 //! There is no quorum, so that either of two copies can go on alone. Copies that cannot hear each other
-//! may both lead for a while. The one with the lesser term then gives way, and clients publish again.
+//! may both lead for a while. The one with the lesser mandate then gives way, and if it has served
+//! clients, they publish again.
 
 mod election;
 mod leader;
@@ -17,7 +18,7 @@ use pingpong_replication::{
     Layout,
     directory::{FromCopy, Position, Report, ToCopy},
 };
-use rand::rngs::ChaCha20Rng;
+use rand::{RngExt, rngs::ChaCha20Rng};
 
 use self::{
     election::{Choice, Standing},
@@ -102,7 +103,7 @@ pub struct DirectoryStats {
 }
 
 impl<V: Volume + Clone> DirectoryCopy<V> {
-    /// A copy with no state, which layouts name by `address`. Its `policy` counts once it leads.
+    /// A copy with no state, which layouts name by `address`. Its `policy` counts once it leads and serves.
     pub fn new(address: String, sizes: Sizes, policy: Policy, volume: V, rng: ChaCha20Rng) -> Self {
         Self {
             address,
@@ -228,7 +229,10 @@ impl<V: Volume + Clone> DirectoryCopy<V> {
             return Err(LinkError::OutOfTurn.into());
         }
         match &mut self.state {
-            State::Leading(leader, store) => leader.hear(from, message, store, &mut self.links),
+            // One that has asked to follow must stay where it said that it stood.
+            State::Leading(leader, store) if self.asked.is_none() || message == ToCopy::Level => {
+                leader.hear(from, message, store, &mut self.links)
+            }
             _ => {
                 self.links.send(from, &FromCopy::Declined.encode());
                 Ok(())
@@ -254,8 +258,16 @@ impl<V: Volume + Clone> DirectoryCopy<V> {
                 }
                 self.go_on_loading()?;
             }
-            (FromCopy::Record(record), State::Following(leader, store)) if *leader == from => {
-                self.totals.requests += store.apply(&record)?.len() as u64;
+            (FromCopy::Records(records), _) if was_asked => {
+                self.asked = None;
+                let store = self.give_way().ok_or(LinkError::OutOfTurn)?;
+                self.state = State::Following(from, store);
+                return self.hear_source(from, FromCopy::Records(records));
+            }
+            (FromCopy::Records(records), State::Following(leader, store)) if *leader == from => {
+                for record in records {
+                    self.totals.requests += store.apply(record)?.len() as u64;
+                }
                 self.links.send(from, &ToCopy::Level.encode());
             }
             _ => return Err(LinkError::OutOfTurn.into()),
@@ -274,26 +286,31 @@ impl<V: Volume + Clone> DirectoryCopy<V> {
         (self.totals.pages_read, self.totals.pages_written) =
             (stats.pages_read, stats.pages_written);
         // There is room for one state only.
-        match mem::replace(&mut self.state, State::Empty) {
-            State::Leading(..) => self.links.close_callers(),
-            State::Following(leader, _) if leader != source => {
-                self.links.close(leader, LinkError::Superseded)
-            }
-            _ => {}
-        }
+        drop(self.give_way());
         let import = Import::new(self.sizes, header, self.empty_volume()?, &mut self.rng)?;
         self.state = State::Loading(source, history, Box::new(import));
         self.may_start_alone = false;
         self.go_on_loading()
     }
 
+    fn give_way(&mut self) -> Option<Store<V>> {
+        match mem::replace(&mut self.state, State::Empty) {
+            State::Leading(_, store) => {
+                self.links.close_callers();
+                Some(store)
+            }
+            State::Following(_, store) | State::Waiting(_, store) => Some(store),
+            State::Empty | State::Loading(..) => None,
+        }
+    }
+
     fn go_on_loading(&mut self) -> Result<(), Fault> {
         self.state = match mem::replace(&mut self.state, State::Empty) {
             State::Loading(source, history, import) if import.missing() == 0 => {
-                let directory = Box::new(import.finish()?);
+                let store = Store::new(import.finish()?, history);
                 self.totals.loads += 1;
                 self.links.send(source, &ToCopy::Level.encode());
-                State::Following(source, Store { directory, history })
+                State::Following(source, store)
             }
             State::Loading(source, history, import) => {
                 self.links.send(source, &ToCopy::More.encode());
@@ -309,14 +326,12 @@ impl<V: Volume + Clone> DirectoryCopy<V> {
             return Ok(());
         };
         let standing = match &self.state {
-            State::Loading(..) => return Ok(()),
+            State::Loading(..) | State::Following(..) => return Ok(()),
             State::Empty => Standing::Empty(self.may_start_alone),
             State::Waiting(since, store) => {
                 Standing::Waiting(store.history.position(), self.links.tick - since)
             }
-            State::Following(_, store) | State::Leading(_, store) => {
-                Standing::InTerm(store.history.position().term)
-            }
+            State::Leading(leader, _) => Standing::Leading(leader.mandate),
         };
         match election::choose(
             standing,
@@ -327,13 +342,12 @@ impl<V: Volume + Clone> DirectoryCopy<V> {
             Choice::Stay => {}
             Choice::Follow(leader) => {
                 self.asked = Some(leader);
-                self.links.send(leader, &ToCopy::Follow.encode());
+                let position = self.store().map(|store| store.history.position());
+                self.links.send(leader, &ToCopy::Follow(position).encode());
             }
             Choice::Lead => {
                 let store = match mem::replace(&mut self.state, State::Empty) {
-                    State::Waiting(_, store) => {
-                        store.into_next_term(self.policy.clone(), &mut self.rng)?
-                    }
+                    State::Waiting(_, store) => store,
                     _ => {
                         let volume = self.empty_volume()?;
                         Store::found(
@@ -345,8 +359,12 @@ impl<V: Volume + Clone> DirectoryCopy<V> {
                         )?
                     }
                 };
-                (self.state, self.may_start_alone) =
-                    (State::Leading(Leader::default(), store), false);
+                let leader = Leader::new(
+                    store.history.position(),
+                    self.rng.random(),
+                    self.policy.clone(),
+                );
+                (self.state, self.may_start_alone) = (State::Leading(leader, store), false);
             }
         }
         Ok(())
@@ -354,7 +372,7 @@ impl<V: Volume + Clone> DirectoryCopy<V> {
 
     fn advance(&mut self) -> Result<(), DirectoryError> {
         self.forget_closed();
-        if let State::Leading(leader, store) = &mut self.state {
+        if let (State::Leading(leader, store), None) = (&mut self.state, self.asked) {
             leader.advance(self.now, store, &mut self.links)?;
         }
         // A follower's position changes with every record, and matters only once its leader has gone.
@@ -392,10 +410,8 @@ impl<V: Volume + Clone> DirectoryCopy<V> {
             State::Following(_, store) | State::Waiting(_, store) => {
                 Report::Holds(store.history.position())
             }
-            State::Leading(leader, store) if leader.is_exporting() => {
-                Report::Exports(store.history.position().term)
-            }
-            State::Leading(_, store) => Report::Leads(store.history.position().term),
+            State::Leading(leader, _) if leader.is_exporting() => Report::Exports(leader.mandate),
+            State::Leading(leader, _) => Report::Leads(leader.mandate),
         }
     }
 

@@ -7,7 +7,7 @@ use pingpong_protocol::{
     directory::{ANSWER_BYTES, Answer, DUMMY_ASK, Fate},
 };
 use pingpong_replication::directory::{
-    Ask, Asks, FromCopy, Position, Record, Report, Term, ToCopy,
+    Ask, Asks, FromCopy, Mandate, Position, Record, Report, Term, ToCopy,
 };
 
 use super::refuse;
@@ -21,6 +21,11 @@ const TERM: Term = Term {
 const POSITION: Position = Position {
     term: TERM,
     records: 4,
+};
+
+const MANDATE: Mandate = Mandate {
+    position: POSITION,
+    nonce: 5,
 };
 
 fn ask() -> Ask {
@@ -50,7 +55,7 @@ pub(super) const TO_COPY: Target = Target {
         let messages = [
             asks(None),
             asks(Some(POSITION)),
-            ToCopy::Follow,
+            ToCopy::Follow(Some(POSITION)),
             ToCopy::More,
             ToCopy::Level,
         ];
@@ -70,20 +75,21 @@ pub(super) const FROM_COPY: Target = Target {
         let reports = [
             Report::Empty,
             Report::Holds(POSITION),
-            Report::Leads(TERM),
-            Report::Exports(TERM),
+            Report::Leads(MANDATE),
+            Report::Exports(MANDATE),
         ];
         let others = [
             FromCopy::Declined,
             FromCopy::Served(POSITION, fates()),
             FromCopy::Header(vec![POSITION], vec![5; 40]),
             FromCopy::Accounts(vec![vec![6; 20]; 2]),
-            FromCopy::Record(Record {
+            FromCopy::Records(vec![Record {
+                start: Some((TERM, vec![8; 44])),
                 now: 7,
                 lost: vec![TERM],
                 removed: vec![ask().account],
                 asks: vec![ask()],
-            }),
+            }]),
         ];
         let messages = reports.map(FromCopy::Report).into_iter().chain(others);
         messages.map(|message| message.encode()).collect()

@@ -179,11 +179,13 @@ fn a_leader_that_hangs_is_replaced_and_follows_when_it_wakes() {
 #[test]
 fn what_was_told_on_the_losing_side_of_a_split_is_announced_as_lost_and_can_be_won_back() {
     let mut rig = Rig::new(2, 8);
-    claimed(&mut rig, 2, "grace");
+    assert!(!find(&mut rig, "ada").0);
     rig.cut(Party::Copy(0), Party::Copy(1));
     rig.cut(Party::Entry, Party::Copy(1));
-    rig.until(|rig| rig.leaders() == [0, 1]);
     let (receipt, founded) = claimed(&mut rig, 1, "ada");
+    rig.cut(Party::Entry, Party::Copy(0));
+    rig.cuts.remove(&[Party::Entry, Party::Copy(1)]);
+    claimed(&mut rig, 2, "grace");
     rig.cuts.clear();
     rig.until_level();
 
@@ -193,6 +195,75 @@ fn what_was_told_on_the_losing_side_of_a_split_is_announced_as_lost_and_can_be_w
     claimed(&mut rig, 3, "ada");
     let again = rig.ask(1, &claim(1, "ada", Some(&receipt)));
     assert!(matches!(again.answer, Answer::Claimed { .. }) && again.founded == refounded);
+}
+
+#[test]
+fn a_follower_that_was_cut_off_from_everybody_costs_nothing_when_it_is_back() {
+    // The first is back in time for the records that it has missed.
+    for (rounds_away, loads) in [(60, 1), (300, 2)] {
+        let mut rig = Rig::new(2, 8);
+        claimed(&mut rig, 2, "grace");
+        rig.cut(Party::Copy(0), Party::Copy(1));
+        rig.cut(Party::Entry, Party::Copy(1));
+        let (_, founded) = claimed(&mut rig, 1, "ada");
+        rig.rounds(rounds_away);
+        assert_eq!(rig.leaders(), [0, 1]);
+        rig.cuts.clear();
+        rig.until_level();
+        assert_eq!((rig.leaders(), rig.stats(1).loads), (vec![0], loads));
+        rig.kill(0);
+        assert_eq!(find(&mut rig, "ada"), (true, founded));
+    }
+}
+
+#[test]
+fn a_broken_link_or_a_new_leader_makes_no_follower_give_up_its_state() {
+    let mut rig = Rig::new(3, 8);
+    let (_, founded) = claimed(&mut rig, 1, "ada");
+    rig.cut(Party::Copy(0), Party::Copy(1));
+    rig.rounds(5);
+    rig.cuts.clear();
+    rig.until_level();
+    rig.kill(0);
+    claimed(&mut rig, 2, "grace");
+    rig.until_level();
+    assert_eq!([1, 2].map(|copy| rig.stats(copy).loads), [1, 1]);
+    rig.kill(rig.leaders()[0]);
+    assert_eq!(
+        ["ada", "grace"].map(|it| find(&mut rig, it)),
+        [(true, founded); 2]
+    );
+}
+
+#[test]
+fn whatever_breaks_the_copies_end_level_and_no_answered_claim_is_lost_unannounced() {
+    for seed in 0..40 {
+        let (mut rig, mut rng) = (Rig::new(2 + seed as usize % 2, 8), seeded(seed));
+        let (copies, mut last) = (rig.copies.len(), None);
+        for step in 0..15 {
+            let [one, other] = [(); 2].map(|()| rng.random_range(0..copies));
+            match rng.random_range(0..6) {
+                0 => {
+                    rig.kill(one);
+                    rig.start(one);
+                }
+                1 => rig.cut(Party::Copy(one), Party::Copy((one + 1) % copies)),
+                2 => rig.cut(Party::Entry, Party::Copy(other)),
+                3 => rig.cuts.clear(),
+                _ => rig.rounds(rng.random_range(0..20)),
+            }
+            let name = format!("name-{step}");
+            let reply = rig.try_ask(1, &claim(1, &name, None));
+            last = reply.map(|reply| (name, reply.founded));
+        }
+        rig.cuts.clear();
+        rig.until_level();
+        if let Some((name, founded)) = last {
+            let (is_held, refounded) = find(&mut rig, &name);
+            assert!(is_held || refounded != founded, "seed {seed}");
+        }
+        assert_eq!(rig.failures, [""; 0], "seed {seed}");
+    }
 }
 
 #[test]

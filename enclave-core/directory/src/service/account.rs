@@ -5,13 +5,18 @@ use std::array::from_fn;
 use pingpong_directory_protocol::wire::LETTER_SLOTS;
 use pingpong_oblivious::{Flag, Word};
 
-use super::entries::Place;
+use super::{Policy, entries::Place};
+
+/// A claim shows whether a name is held, so it needs a quota. The host sees its outcome, so not that of finds.
+const CLAIMS_PER_DAY: u64 = 50;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Account {
-    /// The day that the two counts are for. It is public.
+    /// The day of its last request, counted from 1. It is public.
     pub(super) day: u32,
-    pub(super) lookups: Word,
+    /// What is left of that day's quotas.
+    pub(super) finds_left: Word,
+    pub(super) claims_left: Word,
     pub(super) letters_left: Word,
     /// The only name that it may hold. Whether it still does is in that name's entry.
     pub(super) name: [Word; 2],
@@ -20,13 +25,20 @@ pub(super) struct Account {
 }
 
 impl Account {
-    pub(super) const SECRET_WORDS: usize = 4 + 2 * LETTER_SLOTS;
+    pub(super) const SECRET_WORDS: usize = 5 + 2 * LETTER_SLOTS;
 
-    /// Starts the quotas again if a new day has begun.
-    pub(super) fn begin(&mut self, now: u32) {
-        let day = now / 86_400;
-        if day != self.day {
-            (self.day, self.lookups, self.letters_left) = (day, Word::ZERO, Word::ZERO);
+    pub(super) fn day_of(time: u32) -> u32 {
+        time / 86_400 + 1
+    }
+
+    /// Gives the quotas anew if another day has begun. Were they applied at once, the host could set
+    /// them in turn on forks of the state, and so read the counts.
+    pub(super) fn begin(&mut self, now: u32, policy: &Policy) {
+        if Self::day_of(now) != self.day {
+            self.day = Self::day_of(now);
+            self.finds_left = Word::new(policy.lookups_per_day.into());
+            self.claims_left = Word::new(CLAIMS_PER_DAY);
+            self.letters_left = Word::new(policy.letters_per_day.into());
         }
     }
 
@@ -50,7 +62,7 @@ impl Account {
             .letters
             .iter()
             .flat_map(|place| [place.inbox, place.index]);
-        [self.lookups, self.letters_left]
+        [self.finds_left, self.claims_left, self.letters_left]
             .into_iter()
             .chain(self.name)
             .chain(letters)
@@ -60,12 +72,13 @@ impl Account {
     pub(super) fn from_secrets(day: u32, words: &[Word]) -> Self {
         Self {
             day,
-            lookups: words[0],
-            letters_left: words[1],
-            name: [words[2], words[3]],
+            finds_left: words[0],
+            claims_left: words[1],
+            letters_left: words[2],
+            name: [words[3], words[4]],
             letters: from_fn(|slot| Place {
-                inbox: words[4 + 2 * slot],
-                index: words[5 + 2 * slot],
+                inbox: words[5 + 2 * slot],
+                index: words[6 + 2 * slot],
             }),
         }
     }

@@ -54,7 +54,7 @@ impl<'a> Operation<'a> {
         (id, account): (AccountId, &'a mut Account),
         request: &'a [Word; request::WORDS],
     ) -> Self {
-        account.begin(public.now);
+        account.begin(public.now, &public.policy);
         let proof = request[request::PROOF..]
             .first_chunk()
             .expect("it has four words");
@@ -140,14 +140,17 @@ impl<'a> Operation<'a> {
         self.refuse_if(self.is(Kind::Leave) & is_in_use, Outcome::SlotInUse);
     }
 
+    /// A letter is charged once it is left. It needs a record that was found, so it tells of no new name.
     fn charge(&mut self) {
-        let policy = &self.public.policy;
-        let is_spent = |used: Word, quota: u32| !used.less_than(Word::new(quota.into()));
-        let looks_up = self.is(Kind::Claim) | self.is(Kind::Find) | self.is(Kind::Leave);
-        let is_over = looks_up & is_spent(self.account.lookups, policy.lookups_per_day)
-            | self.is(Kind::Leave) & is_spent(self.account.letters_left, policy.letters_per_day);
+        let finds = self.is(Kind::Find);
+        let claims_another =
+            self.is(Kind::Claim) & !all_equal(&self.name_words(), &self.account.name);
+        let is_over = finds & self.account.finds_left.equals(Word::ZERO)
+            | claims_another & self.account.claims_left.equals(Word::ZERO)
+            | self.is(Kind::Leave) & self.account.letters_left.equals(Word::ZERO);
         self.refuse_if(is_over, Outcome::OverQuota);
-        add_one_if(looks_up & !is_over, &mut self.account.lookups);
+        take_one_if(finds & !is_over, &mut self.account.finds_left);
+        take_one_if(claims_another & !is_over, &mut self.account.claims_left);
     }
 
     fn withdraw(&mut self) {
@@ -183,7 +186,7 @@ impl<'a> Operation<'a> {
             index: entry[LETTERS],
         };
         add_one_if(leaves, &mut entry[LETTERS]);
-        add_one_if(leaves, &mut self.account.letters_left);
+        take_one_if(leaves, &mut self.account.letters_left);
         self.account
             .set_letter_if(leaves, self.request[request::NUMBER], place);
         self.second.writes_letter = leaves;
@@ -336,4 +339,8 @@ fn is_vouched(standing: Word) -> Flag {
 
 fn add_one_if(flag: Flag, count: &mut Word) {
     *count = count.wrapping_add(flag.to_word());
+}
+
+fn take_one_if(flag: Flag, count: &mut Word) {
+    *count = count.wrapping_sub(flag.to_word());
 }

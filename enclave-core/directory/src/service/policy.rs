@@ -8,7 +8,7 @@ pub const MAX_ISSUERS: usize = 16;
 /// The quotas and the keys. The host knows all of it, and it passes from copy to copy with the state.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Policy {
-    /// How often in a day an account may learn whether a name is held: by a find, a claim or a letter.
+    /// The finds that an account may make in a day.
     pub lookups_per_day: u32,
     /// The letters that an account may leave in a day.
     pub letters_per_day: u32,
@@ -29,6 +29,39 @@ impl Policy {
             recovery_seconds: 30 * 86_400,
             receipt_key,
             issuer_keys: Vec::new(),
+        }
+    }
+
+    /// The bytes in which it passes to another copy.
+    pub fn encode(&self) -> Vec<u8> {
+        let numbers = [
+            self.lookups_per_day,
+            self.letters_per_day,
+            self.recovery_seconds,
+        ];
+        [
+            numbers.map(u32::to_le_bytes).as_flattened(),
+            &self.receipt_key,
+            self.issuer_keys.as_flattened(),
+        ]
+        .concat()
+    }
+
+    /// Reads what [`Self::encode`] wrote.
+    pub fn decode(bytes: &[u8]) -> Result<Self, DirectoryError> {
+        let (numbers, keys) = bytes
+            .split_first_chunk::<12>()
+            .ok_or(DirectoryError::BadTransfer)?;
+        let number = |index: usize| u32::from_le_bytes(numbers.as_chunks().0[index]);
+        match keys.as_chunks() {
+            ([receipt_key, issuer_keys @ ..], []) if issuer_keys.len() <= MAX_ISSUERS => Ok(Self {
+                lookups_per_day: number(0),
+                letters_per_day: number(1),
+                recovery_seconds: number(2),
+                receipt_key: *receipt_key,
+                issuer_keys: issuer_keys.to_vec(),
+            }),
+            _ => Err(DirectoryError::BadTransfer),
         }
     }
 

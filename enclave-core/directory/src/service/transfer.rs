@@ -41,17 +41,9 @@ impl<V: Volume> Directory<V> {
         } = &self.public;
         let mut header = vec![VERSION];
         header.extend(operations.to_le_bytes());
-        let numbers = [
-            self.accounts.len() as u32,
-            *founded,
-            *now,
-            policy.lookups_per_day,
-            policy.letters_per_day,
-            policy.recovery_seconds,
-        ];
+        let numbers = [self.accounts.len() as u32, *founded, *now];
         header.extend(numbers.map(u32::to_le_bytes).as_flattened());
-        header.extend(policy.receipt_key);
-        header.extend(policy.issuer_keys.as_flattened());
+        header.extend(policy.encode());
         Export {
             header: Some(header),
             accounts: self.accounts.range::<AccountId, _>(..),
@@ -207,29 +199,16 @@ impl<V: Volume> Import<V> {
 
 fn read_header(bytes: &[u8]) -> Option<(Public, u32)> {
     let (operations, rest) = bytes.split_first_chunk()?;
-    let (numbers, keys) = rest.split_first_chunk::<24>()?;
-    let [
-        accounts,
-        founded,
-        now,
-        lookups_per_day,
-        letters_per_day,
-        recovery_seconds,
-    ] = std::array::from_fn(|i| u32::from_le_bytes(numbers.as_chunks().0[i]));
-    let ([receipt_key, issuer_keys @ ..], []) = keys.as_chunks() else {
-        return None;
-    };
-    let operations = u64::from_le_bytes(*operations);
-    if founded > now || operations > i64::MAX as u64 || issuer_keys.len() > super::MAX_ISSUERS {
+    let (numbers, policy) = rest.split_first_chunk::<12>()?;
+    let [accounts, founded, now] =
+        std::array::from_fn(|i| u32::from_le_bytes(numbers.as_chunks().0[i]));
+    let (operations, policy) = (
+        u64::from_le_bytes(*operations),
+        Policy::decode(policy).ok()?,
+    );
+    if founded > now || operations > i64::MAX as u64 {
         return None;
     }
-    let policy = Policy {
-        lookups_per_day,
-        letters_per_day,
-        recovery_seconds,
-        receipt_key: *receipt_key,
-        issuer_keys: issuer_keys.to_vec(),
-    };
     Some((
         Public {
             policy,

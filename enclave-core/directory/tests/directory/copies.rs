@@ -90,10 +90,11 @@ fn a_copy_remembers_what_is_left_of_a_quota() {
         ..crate::cluster::policy()
     };
     cluster.directory.set_policy(policy).unwrap();
-    cluster.claim(ALICE, "alice", None);
+    let find = Request::find(&name("alice"));
+    assert_eq!(cluster.ask(ALICE, &find), Answer::NotFound);
     let mut copy = cluster.copy(cluster.sizes);
-    copy.claim(ALICE, "alice", None);
-    assert_eq!(copy.try_claim(ALICE, "alice", None), Answer::OverQuota);
+    assert_eq!(copy.ask(ALICE, &find), Answer::NotFound);
+    assert_eq!(copy.ask(ALICE, &find), Answer::OverQuota);
 }
 
 #[test]

@@ -305,24 +305,27 @@ fn a_stranger_who_publishes_a_copy_of_the_owners_record_is_not_taken_for_the_own
     assert_eq!(cluster.find("alice"), Some(Err(RecordError::Invalid)));
 }
 
+fn with_lookups(cluster: &mut Cluster, lookups_per_day: u32) {
+    let policy = Policy {
+        lookups_per_day,
+        ..policy()
+    };
+    cluster.directory.set_policy(policy).unwrap();
+}
+
 #[test]
 fn a_quota_bounds_every_way_of_asking_after_names_until_the_next_day() {
     let mut cluster = Cluster::settled(4);
     cluster.claim(ALICE, "alice", None);
-    let alice = cluster.record("alice");
-    cluster
-        .directory
-        .set_policy(Policy {
-            lookups_per_day: 3,
-            ..policy()
-        })
-        .unwrap();
+    with_lookups(&mut cluster, 3);
     for _ in 0..2 {
         for _ in 0..5 {
             assert_eq!(cluster.ask(MALLORY, &Request::dummy()), Answer::Nothing);
         }
-        assert_eq!(cluster.try_claim(MALLORY, "alice", None), Answer::Taken);
-        for _ in 0..2 {
+        for _ in 0..50 {
+            assert_eq!(cluster.try_claim(MALLORY, "alice", None), Answer::Taken);
+        }
+        for _ in 0..3 {
             assert_eq!(
                 cluster.ask(MALLORY, &Request::find(&name("nobody"))),
                 Answer::NotFound
@@ -332,12 +335,42 @@ fn a_quota_bounds_every_way_of_asking_after_names_until_the_next_day() {
             .map(|typed| cluster.serve(MALLORY, Request::find(&name(typed)).as_bytes()));
         assert_eq!(held, free);
         assert_eq!(cluster.try_claim(MALLORY, "alice", None), Answer::OverQuota);
-        assert_eq!(cluster.leave((MALLORY, 0), &alice, "hi"), Answer::OverQuota);
         // A clock that goes back starts no new day.
         cluster.now -= DAY;
         assert_eq!(cluster.try_claim(MALLORY, "alice", None), Answer::OverQuota);
         assert_eq!(cluster.holder("alice"), Some(ALICE));
         cluster.now += 2 * DAY;
+    }
+}
+
+#[test]
+fn nothing_that_the_host_can_see_depends_on_how_many_finds_were_made() {
+    let mut cluster = Cluster::settled(4);
+    cluster.claim(MALLORY, "host", None);
+    let (host, find) = (cluster.record("host"), Request::find(&name("nobody")));
+    with_lookups(&mut cluster, 2);
+    assert_eq!(cluster.ask(ALICE, &find), Answer::NotFound);
+    // Too late for today.
+    with_lookups(&mut cluster, 1);
+    assert_eq!(cluster.ask(ALICE, &find), Answer::NotFound);
+    assert_eq!(cluster.ask(ALICE, &find), Answer::OverQuota);
+    for _ in 0..60 {
+        cluster.claim(ALICE, "alice", None);
+    }
+    assert_eq!(cluster.leave((ALICE, 0), &host, "hi"), Answer::Left);
+}
+
+#[test]
+fn a_clock_that_jumped_ahead_and_was_corrected_stops_no_quota() {
+    let mut cluster = Cluster::settled(2);
+    with_lookups(&mut cluster, 1);
+    cluster.now += 365 * DAY;
+    cluster.ask(ALICE, &Request::dummy());
+    cluster.now -= 365 * DAY;
+    for _ in 0..3 {
+        let answers = [(); 2].map(|()| cluster.ask(ALICE, &Request::find(&name("nobody"))));
+        assert_eq!(answers, [Answer::NotFound, Answer::OverQuota]);
+        cluster.now += DAY;
     }
 }
 

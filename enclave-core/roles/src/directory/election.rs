@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use pingpong_replication::directory::{Position, Report, Term};
+use pingpong_replication::directory::{Mandate, Position, Report};
 
 use crate::ConnectionId;
 
@@ -16,8 +16,8 @@ pub(super) enum Standing {
     Empty(bool),
     /// A state, whose leader it lost so many ticks ago.
     Waiting(Position, u64),
-    /// It leads or follows.
-    InTerm(Term),
+    /// It leads.
+    Leading(Mandate),
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -46,8 +46,8 @@ pub(super) fn choose<'a>(
         };
         heard[their_rank] = true;
         match report {
-            Report::Leads(term) => leader = leader.max(Some((term, Some(link)))),
-            Report::Exports(term) => leader = leader.max(Some((term, None))),
+            Report::Leads(mandate) => leader = leader.max(Some((mandate, Some(link)))),
+            Report::Exports(mandate) => leader = leader.max(Some((mandate, None))),
             Report::Holds(position) => holder = holder.max(Some((position, Reverse(their_rank)))),
             Report::Empty => {}
         }
@@ -56,13 +56,13 @@ pub(super) fn choose<'a>(
     let follow = |link: Option<_>| link.map_or(Choice::Stay, Choice::Follow);
     let lead_if = |may: bool| if may { Choice::Lead } else { Choice::Stay };
     match (standing, leader) {
-        (Standing::InTerm(own), Some((term, link))) if term > own => follow(link),
-        (Standing::InTerm(_), _) => Choice::Stay,
+        (Standing::Leading(own), Some((theirs, link))) if theirs > own => follow(link),
+        (Standing::Leading(_), _) => Choice::Stay,
         (Standing::Empty(_), Some((_, link))) => follow(link),
         (Standing::Empty(alone), None) => {
             lead_if(holder.is_none() && (alone || hears_all && rank == 0))
         }
-        (Standing::Waiting(own, _), Some((term, link))) if term >= own.term => follow(link),
+        (Standing::Waiting(own, _), Some((theirs, link))) if theirs.position >= own => follow(link),
         (Standing::Waiting(own, waited), _) => {
             lead_if((hears_all || waited >= GRACE) && holder < Some((own, Reverse(rank))))
         }

@@ -1,18 +1,22 @@
 //! What only the leader does: it makes one record at a time, and gives its state to one copy at a time.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 
-use pingpong_directory::{AccountId, DirectoryError, Export, Volume};
+use pingpong_directory::{AccountId, DirectoryError, Export, Policy, Volume};
 use pingpong_protocol::{MailboxId, directory::Fate};
-use pingpong_replication::directory::{Asks, FromCopy, MAX_ASKS, Record, ToCopy};
+use pingpong_replication::directory::{
+    Asks, FromCopy, MAX_ASKS, Mandate, Position, Record, Term, ToCopy,
+};
 
 use super::{Fault, PATIENCE, links::Links, store::Store};
 use crate::{ConnectionId, LinkError};
 
-/// The accounts in one message of an export, which makes it about a mebibyte.
-const ACCOUNTS_AT_ONCE: usize = 128;
-/// Ticks for a copy to build its map once it has every account: an hour. A copy that dies closes its link.
-const LOAD_PATIENCE: u64 = 14_400;
+/// The accounts in one message of an export, which take about as long as a record.
+const ACCOUNTS_AT_ONCE: usize = 32;
+/// A copy that has every account gets one more tick to build its map for each so many: 5 ms an account.
+const ACCOUNTS_PER_TICK: usize = 50;
+/// Ticks for a copy to apply the records that it has missed: 2 minutes.
+const CATCH_UP_PATIENCE: u64 = 480;
 /// An account that makes no request for so many days loses its room, with its name and letters.
 const ABSENCE_DAYS: u32 = 180;
 /// Absent accounts are looked for once in so many seconds...
@@ -20,9 +24,12 @@ const SWEEP_SECONDS: u32 = 60;
 /// ...and at most so many are removed each time.
 const SWEEP_ACCOUNTS: usize = 64;
 
-#[derive(Default)]
 pub(super) struct Leader {
-    followers: BTreeSet<ConnectionId>,
+    pub(super) mandate: Mandate,
+    /// Until its first record has carried it.
+    policy: Option<Policy>,
+    /// Each with the messages of records that it has not acknowledged, and the tick by which it must.
+    followers: BTreeMap<ConnectionId, (usize, u64)>,
     waiting: VecDeque<(ConnectionId, Asks)>,
     step: Option<Step>,
     export: Option<Exporting>,
@@ -36,9 +43,6 @@ struct Step {
     /// Each entry, with whether each of its asks is in the record.
     entries: Vec<(ConnectionId, Vec<bool>)>,
     fates: Vec<Fate>,
-    /// The followers that have not applied it yet.
-    behind: BTreeSet<ConnectionId>,
-    deadline: u64,
 }
 
 struct Exporting {
@@ -50,6 +54,18 @@ struct Exporting {
 }
 
 impl Leader {
+    pub(super) fn new(position: Position, nonce: u64, policy: Policy) -> Self {
+        Self {
+            mandate: Mandate { position, nonce },
+            policy: Some(policy),
+            followers: BTreeMap::new(),
+            waiting: VecDeque::new(),
+            step: None,
+            export: None,
+            next_sweep: 0,
+        }
+    }
+
     pub(super) fn followers(&self) -> usize {
         self.followers.len()
     }
@@ -68,33 +84,42 @@ impl Leader {
         let export = self.export.as_mut();
         let is_busy = export.is_some();
         match (message, export.filter(|export| export.target == from)) {
-            (ToCopy::Asks(_) | ToCopy::Follow, _) if is_busy => {
+            (ToCopy::Asks(_) | ToCopy::Follow(_), _) if is_busy => {
                 links.send(from, &FromCopy::Declined.encode())
             }
             (ToCopy::Asks(asks), _) if self.waiting.iter().all(|(entry, _)| *entry != from) => {
                 self.waiting.push_back((from, asks));
             }
-            (ToCopy::Follow, _) if !self.followers.contains(&from) => {
-                self.start_export(from, store, links)?
+            (ToCopy::Follow(position), _) if !self.followers.contains_key(&from) => {
+                // The new follower will not be sent the record that is under way.
+                self.apply(store)?;
+                let lacked = position.and_then(|position| store.records_since(position));
+                match lacked.map(FromCopy::encode_records) {
+                    Some(records) => {
+                        links.send(from, &records);
+                        self.followers
+                            .insert(from, (1, links.tick + CATCH_UP_PATIENCE));
+                    }
+                    None => self.start_export(from, store, links)?,
+                }
             }
             (ToCopy::More, Some(export)) if export.left > 0 => export.send_next(store, links)?,
             (ToCopy::Level, Some(export)) if export.left == 0 => {
                 self.export = None;
-                self.followers.insert(from);
+                self.followers.insert(from, (0, 0));
             }
-            (ToCopy::Level, None)
-                if self
-                    .step
-                    .as_mut()
-                    .is_some_and(|step| step.behind.remove(&from)) => {}
+            (ToCopy::Level, None) => match self.followers.get_mut(&from) {
+                Some((owed @ 1.., _)) => *owed -= 1,
+                _ => return Err(LinkError::OutOfTurn.into()),
+            },
             _ => return Err(LinkError::OutOfTurn.into()),
         }
         Ok(())
     }
 
     pub(super) fn close_overdue(&self, links: &mut Links) {
-        let followers =
-            (self.step.iter()).flat_map(|step| step.behind.iter().map(|&id| (id, step.deadline)));
+        let behind = self.followers.iter().filter(|(_, (owed, _))| *owed > 0);
+        let followers = behind.map(|(&id, &(_, deadline))| (id, deadline));
         let target = (self.export.iter()).map(|export| (export.target, export.deadline));
         for (id, deadline) in followers.chain(target) {
             if links.tick > deadline {
@@ -110,12 +135,10 @@ impl Leader {
         store: &mut Store<V>,
         links: &mut Links,
     ) -> Result<(), DirectoryError> {
-        self.followers.retain(|&id| links.contains(id));
+        self.followers.retain(|&id, _| links.contains(id));
         self.export.take_if(|export| !links.contains(export.target));
-        let is_done = |step: &mut Step| {
-            step.behind.retain(|&id| links.contains(id));
-            step.record.is_none() && step.behind.is_empty()
-        };
+        let are_level = self.followers.values().all(|&(owed, _)| owed == 0);
+        let is_done = |step: &mut Step| step.record.is_none() && are_level;
         if let Some(step) = self.step.take_if(is_done) {
             let mut fates = step.fates.into_iter();
             for (entry, admitted) in step.entries {
@@ -130,7 +153,7 @@ impl Leader {
                 );
             }
         }
-        if self.step.is_none() && self.export.is_none() && !self.waiting.is_empty() {
+        if are_level && self.step.is_none() && self.export.is_none() && !self.waiting.is_empty() {
             self.start_step(now, store, links)?;
         }
         Ok(())
@@ -147,7 +170,7 @@ impl Leader {
         let Some(record) = step.record.take() else {
             return Ok(None);
         };
-        step.fates = store.apply(&record)?;
+        step.fates = store.apply(record)?;
         Ok(Some(step.fates.len() as u64))
     }
 
@@ -158,6 +181,7 @@ impl Leader {
         links: &mut Links,
     ) -> Result<(), DirectoryError> {
         let mut record = Record {
+            start: self.start_term(),
             now,
             lost: Vec::new(),
             removed: Vec::new(),
@@ -186,16 +210,32 @@ impl Leader {
             }
             entries.push((entry, admitted));
         }
-        let plain = record.encode();
-        (self.followers.iter()).for_each(|&id| links.send(id, &plain));
+        let plain = FromCopy::encode_records([&record].into_iter());
+        for (&id, owes) in &mut self.followers {
+            links.send(id, &plain);
+            *owes = (1, links.tick + PATIENCE);
+        }
         self.step = Some(Step {
             record: Some(record),
             entries,
             fates: Vec::new(),
-            behind: self.followers.clone(),
-            deadline: links.tick + PATIENCE,
         });
         Ok(())
+    }
+
+    /// The first time that it is called.
+    fn start_term(&mut self) -> Option<(Term, Vec<u8>)> {
+        let (policy, Mandate { position, nonce }) = (self.policy.take()?, self.mandate);
+        let term = Term {
+            number: position.term.number.saturating_add(1),
+            nonce,
+            ..position.term
+        };
+        self.mandate.position = Position {
+            term,
+            records: u64::MAX,
+        };
+        Some((term, policy.encode()))
     }
 
     fn start_export<V: Volume>(
@@ -204,8 +244,6 @@ impl Leader {
         store: &mut Store<V>,
         links: &mut Links,
     ) -> Result<(), DirectoryError> {
-        // The target will not be sent the record that is under way.
-        self.apply(store)?;
         let header = store
             .directory
             .export()
@@ -251,12 +289,12 @@ impl Exporting {
             .last()
             .and_then(|last| Export::<V>::account_of(last));
         self.left -= accounts.len();
-        self.deadline = links.tick
-            + if self.left == 0 {
-                LOAD_PATIENCE
-            } else {
-                PATIENCE
-            };
+        let to_build = if self.left == 0 {
+            store.directory.accounts().len()
+        } else {
+            0
+        };
+        self.deadline = links.tick + PATIENCE + (to_build / ACCOUNTS_PER_TICK) as u64;
         links.send(self.target, &FromCopy::Accounts(accounts).encode());
         Ok(())
     }

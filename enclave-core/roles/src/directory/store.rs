@@ -1,6 +1,6 @@
 //! The state that all copies of the directory share, and how a record changes it.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::VecDeque};
 
 use pingpong_directory::{Directory, DirectoryError, Policy, Sizes, Volume};
 use pingpong_protocol::directory::Fate;
@@ -9,10 +9,17 @@ use rand::{RngExt, rngs::ChaCha20Rng};
 
 /// An entry that has missed more leaders than this makes clients publish again without need.
 const TERMS_KEPT: usize = 32;
+/// Records are kept for so long, so that a copy whose link has broken need not load everything again...
+const TAIL_SECONDS: u32 = 120;
+/// ...and only while they hold so many asks, which is 7 MB.
+const TAIL_ASKS: usize = 8192;
 
 pub(super) struct Store<V> {
     pub(super) directory: Box<Directory<V>>,
     pub(super) history: History,
+    /// The latest records, each with the position that it led on from.
+    tail: VecDeque<(Position, Record)>,
+    tail_asks: usize,
 }
 
 /// Where the latest terms ended. The last is the present one, so it is never empty.
@@ -53,33 +60,59 @@ impl<V: Volume> Store<V> {
             number: 0,
             nonce: rng.random(),
         };
-        Ok(Self {
-            directory: Box::new(Directory::new(sizes, policy, now, volume, rng)?),
-            history: History(vec![Position { term, records: 0 }]),
-        })
+        let directory = Directory::new(sizes, policy, now, volume, rng)?;
+        Ok(Self::new(
+            directory,
+            History(vec![Position { term, records: 0 }]),
+        ))
     }
 
-    /// No copy follows yet, and those that come get the policy with the state.
-    pub(super) fn into_next_term(
-        mut self,
-        policy: Policy,
-        rng: &mut ChaCha20Rng,
-    ) -> Result<Self, DirectoryError> {
-        self.directory.set_policy(policy)?;
-        let last = self.history.position().term;
-        let term = Term {
-            number: last.number.saturating_add(1),
-            nonce: rng.random(),
-            ..last
-        };
-        self.history.insert(self.history.0.len(), term, 0);
-        Ok(self)
+    pub(super) fn new(directory: Directory<V>, history: History) -> Self {
+        Self {
+            directory: Box::new(directory),
+            history,
+            tail: VecDeque::new(),
+            tail_asks: 0,
+        }
+    }
+
+    /// The records that lead from `position` to the present one, if they are still here.
+    pub(super) fn records_since(
+        &self,
+        position: Position,
+    ) -> Option<impl ExactSizeIterator<Item = &Record>> {
+        let positions = self.tail.iter().map(|(from, _)| *from);
+        let first = positions
+            .chain([self.history.position()])
+            .position(|from| from == position)?;
+        Some(self.tail.range(first..).map(|(_, record)| record))
     }
 
     /// Returns the fate of each ask.
     ///
     /// Leaks: the record, but for what its asks hold.
-    pub(super) fn apply(&mut self, record: &Record) -> Result<Vec<Fate>, DirectoryError> {
+    pub(super) fn apply(&mut self, record: Record) -> Result<Vec<Fate>, DirectoryError> {
+        let (from, now) = (self.history.position(), record.now);
+        self.take_step(&record)?;
+        let fates = self.serve(&record)?;
+        self.tail_asks += record.asks.len();
+        self.tail.push_back((from, record));
+        while let Some((_, oldest)) = self.tail.front()
+            && (self.tail_asks > TAIL_ASKS
+                || self.tail.len() > TAIL_ASKS
+                || oldest.now.abs_diff(now) > TAIL_SECONDS)
+        {
+            self.tail_asks -= oldest.asks.len();
+            self.tail.pop_front();
+        }
+        Ok(fates)
+    }
+
+    fn take_step(&mut self, record: &Record) -> Result<(), DirectoryError> {
+        if let Some((term, policy)) = &record.start {
+            self.directory.set_policy(Policy::decode(policy)?)?;
+            self.history.insert(self.history.0.len(), *term, 0);
+        }
         let present = self.history.0.len() - 1;
         self.history.0[present].records = self.history.0[present].records.saturating_add(1);
         for &term in &record.lost {
@@ -89,9 +122,10 @@ impl<V: Volume> Store<V> {
         if !record.lost.is_empty() {
             self.directory.refound(record.now);
         }
-        for account in &record.removed {
-            self.directory.remove(account.to_bytes())?;
-        }
+        (record.removed.iter()).try_for_each(|account| self.directory.remove(account.to_bytes()))
+    }
+
+    fn serve(&mut self, record: &Record) -> Result<Vec<Fate>, DirectoryError> {
         let mut fates = Vec::with_capacity(record.asks.len());
         for ask in &record.asks {
             let account = ask.account.to_bytes();

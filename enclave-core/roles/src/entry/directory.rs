@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, mem};
 
 use pingpong_channel::Channel;
 use pingpong_protocol::directory::Fate;
-use pingpong_replication::directory::{Asks, FromCopy, MAX_ASKS, Position, Report, Term, ToCopy};
+use pingpong_replication::directory::{Asks, FromCopy, MAX_ASKS, Position, Report, ToCopy};
 
 use super::clients::Clients;
 use crate::{Action, ConnectionId, LinkError};
@@ -92,10 +92,11 @@ impl DirectoryLinks {
                     |(link, askers): &mut (_, Vec<_>)| *link == from && askers.len() == fates.len();
                 let (_, askers) = self.in_flight.take_if(fits).ok_or(LinkError::OutOfTurn)?;
                 self.seen = Some(position);
+                let were_more = askers.len() == MAX_ASKS;
                 for (client, fate) in askers.into_iter().zip(fates) {
                     clients.settle(client, fate);
                 }
-                if clients.asks.len() >= MAX_ASKS {
+                if were_more {
                     self.send(clients);
                 }
             }
@@ -105,19 +106,15 @@ impl DirectoryLinks {
     }
 
     fn send(&mut self, clients: &mut Clients) {
-        if self.in_flight.is_some() {
+        if self.in_flight.is_some() || clients.asks.is_empty() {
             return;
         }
-        let Some((term, id, link)) = leader(&mut self.links) else {
+        let Some((id, link)) = leader(&mut self.links) else {
             for (client, _) in mem::take(&mut clients.asks) {
                 clients.settle(client, Fate::Unavailable);
             }
             return;
         };
-        // A new leader is told even with no asks, while it still remembers the term that was seen.
-        if clients.asks.is_empty() && self.seen.is_none_or(|seen| seen.term == term) {
-            return;
-        }
         let (askers, asks) = (clients.asks.drain(..clients.asks.len().min(MAX_ASKS))).unzip();
         let seen = self.seen;
         let sealed = link
@@ -140,13 +137,13 @@ impl DirectoryLinks {
 }
 
 /// The copy with the best claim to lead, unless it is busy. A rival's work would be thrown away.
-fn leader(links: &mut BTreeMap<ConnectionId, Link>) -> Option<(Term, ConnectionId, &mut Link)> {
+fn leader(links: &mut BTreeMap<ConnectionId, Link>) -> Option<(ConnectionId, &mut Link)> {
     let claims = links
         .iter_mut()
         .filter_map(|(&id, link)| match link.report {
-            Report::Leads(term) | Report::Exports(term) => Some((term, id, link)),
+            Report::Leads(mandate) | Report::Exports(mandate) => Some((mandate, id, link)),
             Report::Empty | Report::Holds(_) => None,
         });
-    (claims.max_by_key(|&(term, id, _)| (term, id)))
-        .filter(|(_, _, link)| matches!(link.report, Report::Leads(_)))
+    let (_, id, link) = claims.max_by_key(|&(mandate, id, _)| (mandate, id))?;
+    matches!(link.report, Report::Leads(_)).then_some((id, link))
 }
