@@ -2,6 +2,7 @@
 
 mod account;
 mod contacts;
+mod directory;
 mod messages;
 mod setup;
 mod tips;
@@ -27,6 +28,7 @@ pub(crate) enum Call {
     Setup(setup::Call),
     Account(account::Call),
     Contacts(contacts::Call),
+    Directory(directory::Call),
     Messages(messages::Call),
     Tips(tips::Call),
 }
@@ -38,6 +40,7 @@ impl Call {
             self,
             Self::Watch(_)
                 | Self::Messages(messages::Call::Draft { .. })
+                | Self::Directory(directory::Call::Lookups { .. })
                 | Self::Tips(tips::Call::Draft { .. })
         );
         app.version += u64::from(!is_light);
@@ -49,6 +52,7 @@ impl Call {
             Self::Setup(call) => call.run(app),
             Self::Account(call) => call.run(app),
             Self::Contacts(call) => call.run(app.home()?),
+            Self::Directory(call) => call.run(app.home()?),
             Self::Messages(call) => call.run(app.home()?),
             Self::Tips(call) => call.run(app.home()?, tab),
         }

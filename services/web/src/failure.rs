@@ -19,6 +19,8 @@ pub(crate) enum Failure {
     Client(#[from] Error),
     #[error(transparent)]
     Drop(#[from] pingpong_drop_client::Error),
+    #[error(transparent)]
+    AddressBook(#[from] pingpong_client::directory::AddressBookError),
     #[error("that file does not name a drop box's two servers")]
     NotServers(#[source] serde_json::Error),
     #[error("that is not a journalist's key, which has 64 hexadecimal digits")]
@@ -165,7 +167,7 @@ fn with_causes(error: &(dyn StdError + 'static)) -> String {
     Vec::from_iter(causes.map(ToString::to_string)).join(": ")
 }
 
-fn sentence(text: &str) -> String {
+pub(crate) fn sentence(text: &str) -> String {
     let mut characters = text.chars();
     let first = characters.next().into_iter().flat_map(char::to_uppercase);
     first.chain(characters).chain(['.']).collect()

@@ -11,8 +11,9 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
+use pingpong_client::directory::MAX_ADDRESS_BOOK_BYTES;
 
-use crate::{desks, files, server::Shared, socket};
+use crate::{address_book, desks, files, server::Shared, socket};
 
 /// Nothing loads but the page's own files and the pictures that it has fetched, and no string becomes markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; \
@@ -49,6 +50,10 @@ pub(crate) fn router(shared: &Arc<Shared>) -> Router {
         .route("/api/contacts/{id}/files", post(files::send))
         .route("/api/tips/{id}", get(files::download_tip))
         .route("/api/desks", post(desks::change))
+        .route(
+            "/api/address-book",
+            post(address_book::find).layer(DefaultBodyLimit::max(MAX_ADDRESS_BOOK_BYTES)),
+        )
         .route("/api/scaled", post(files::scale))
         .route(
             "/api/backup",

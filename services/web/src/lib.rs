@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod access;
+mod address_book;
 mod app;
 mod calls;
 mod desks;

@@ -1,6 +1,7 @@
 //! What a tab shows, and how little it must be sent to stay up to date.
 
 mod account;
+pub(crate) mod directory;
 pub(crate) mod message;
 mod tips;
 mod window;
@@ -64,6 +65,7 @@ impl Tab {
             self.put_contacts(update, home)?;
             let tips = tips::show(home, self.source.as_deref())?;
             self.put(update, "tips", tips);
+            self.put(update, "directory", directory::show(home)?);
             self.put(update, "amendments", json!(home.amendments()?));
         }
         if self.version != version || self.has_moved {

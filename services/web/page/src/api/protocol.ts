@@ -1,5 +1,7 @@
 // What the server in `services/web/src` sends and takes. Times are milliseconds since 1970, and lengths of time are seconds.
 
+import type { Directory, DirectoryCalls } from "./directory";
+
 export type Protection = "enclave" | "pir" | "simulated";
 export type Direction = "in" | "out";
 export type Standing = "invited" | "accepted" | "friend" | "refused" | "removed" | "member" | "left";
@@ -242,7 +244,7 @@ export type Change =
 type None = Record<string, never>;
 
 /** Each call's arguments and result. */
-export interface Calls {
+export interface Calls extends DirectoryCalls {
   "setup.inspect": [{ profile: GivenProfile }, Cluster];
   "setup.create": [
     {
@@ -302,6 +304,7 @@ export interface Update {
   contacts?: Record<number, Contact | null>;
   drafts?: Record<Recipient, Draft>;
   tips?: Tips;
+  directory?: Directory;
   window?: MessageWindow | null;
   /** Changes when any message is edited, deleted or reacted to. */
   amendments?: number;

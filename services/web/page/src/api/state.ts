@@ -1,5 +1,6 @@
 // What the server has told this tab. It lives in memory only, and goes when the account is locked.
 
+import type { Directory } from "./directory";
 import type { Account, Contact, Draft, MessageWindow, Recipient, Tips, Update } from "./protocol";
 import { Store, useStore } from "./store";
 
@@ -12,6 +13,7 @@ export interface State {
   contacts: ReadonlyMap<number, Contact>;
   drafts: Record<Recipient, Draft>;
   tips: Tips;
+  directory: Directory;
   window: MessageWindow | null;
   amendments: number;
   fault: string | null;
@@ -24,6 +26,15 @@ export const BLANK: State = {
   contacts: new Map(),
   drafts: {},
   tips: { desks: [], threads: [], expiry: null },
+  directory: {
+    availability: "unknown",
+    name: null,
+    jobs: [],
+    requests: [],
+    blocked: [],
+    sent: [],
+    issuers: [],
+  },
   window: null,
   amendments: 0,
   fault: null,
@@ -38,7 +49,8 @@ export function useServer<Part>(pick: (state: State) => Part): Part {
 const sumUnread = (all: Iterable<{ unread: number; is_muted: boolean }>): number =>
   [...all].reduce((sum, it) => sum + (it.is_muted ? 0 : it.unread), 0);
 export const unreadTips = (state: State): number => sumUnread(state.tips.threads);
-export const unreadInAll = (state: State): number => sumUnread(state.contacts.values()) + unreadTips(state);
+export const unreadInAll = (state: State): number =>
+  sumUnread(state.contacts.values()) + unreadTips(state) + state.directory.requests.length;
 
 /** The first update of a connection has everything. */
 export function apply(update: Update, isFirst: boolean): void {
@@ -54,6 +66,7 @@ export function apply(update: Update, isFirst: boolean): void {
     contacts: merge(isFirst ? BLANK.contacts : old.contacts, update.contacts),
     amendments: update.amendments ?? old.amendments,
     tips: update.tips ?? old.tips,
+    directory: update.directory ?? old.directory,
     drafts: update.drafts ?? old.drafts,
     window: update.window === undefined ? old.window : keepUnchanged(update.window, old.window),
   });

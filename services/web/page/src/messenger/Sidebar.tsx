@@ -3,6 +3,7 @@ import { type KeyboardEvent, type ReactNode, useState } from "react";
 
 import type { OpenAccount } from "../api/protocol";
 import { unreadTips, useServer } from "../api/state";
+import { DirectoryNews } from "../directory/Requests";
 import { openNew } from "../people/adding";
 import { lock, openSettings } from "../settings/Settings";
 import { openStatus } from "../settings/Status";
@@ -62,6 +63,7 @@ export function Sidebar({ account }: { account: OpenAccount }): ReactNode {
         />
       </div>
       <div className="rows">
+        <DirectoryNews />
         {showsTips ? <ThreadList query={query.trim()} /> : <ContactList query={query.trim()} />}
         {!showsTips && query.trim() && <SearchResults query={query.trim()} />}
       </div>

@@ -2,11 +2,29 @@ import { type ReactNode, useCallback, useState } from "react";
 
 import { call } from "../api/connection";
 import type { Contact, Link } from "../api/protocol";
+import { useDirectory } from "../directory/parts";
 import { ask } from "../ui/ask";
 import { SharedLink } from "../ui/SharedLink";
 import { useLoaded } from "../ui/useLoaded";
 
-export function Invitation({ contact: { id: contact, name } }: { contact: Contact }): ReactNode {
+export function Invitation({ contact }: { contact: Contact }): ReactNode {
+  const request = useDirectory().sent.find((it) => it.local === contact.name);
+  if (!request) return <LinkToGive contact={contact} />;
+  return (
+    <div className="stack">
+      <h3>
+        You have asked <bdi>{request.name}</bdi> to be friends
+      </h3>
+      <p className="quiet">
+        {request.state === "expired"
+          ? "The request has expired. They can still accept if they have seen it."
+          : "Stay online for the answer. You are not told whether they have seen it."}
+      </p>
+    </div>
+  );
+}
+
+function LinkToGive({ contact: { id: contact, name } }: { contact: Contact }): ReactNode {
   const [renewed, setRenewed] = useState<Link | null>(null);
   const loaded = useLoaded(
     useCallback(() => call("contacts.invitation", { contact, renew: false }), [contact]),

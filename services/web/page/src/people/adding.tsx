@@ -1,12 +1,13 @@
 // New friends and groups.
 
-import { ChevronRight, Inbox, Link, UserPlus, Users } from "lucide-react";
+import { ChevronRight, Inbox, Link, Search, UserPlus, Users } from "lucide-react";
 import type { ReactNode } from "react";
 
 import { call } from "../api/connection";
 import type { Contact } from "../api/protocol";
 import { state } from "../api/state";
 import { focusComposer } from "../conversation/DraftBox";
+import { openFind } from "../directory/Find";
 import { select } from "../messenger/selection";
 import { openDesks } from "../tips/Desks";
 import { ask } from "../ui/ask";
@@ -96,6 +97,7 @@ function createGroup(): void {
 const CHOICES = [
   [UserPlus, "Invite a friend", "Make a one-time link or QR code", inviteFriend],
   [Link, "Accept an invitation", "Paste a link that you were given", acceptInvitation],
+  [Search, "Find people", "By name, and let others find you", openFind],
   [Users, "New group", "Up to 64 people", createGroup],
   [Inbox, "Tips desks", "Take tips from sources who have no account", openDesks],
 ] as const;

@@ -1,0 +1,71 @@
+import { writeFileSync } from "node:fs";
+
+import { expect, test } from "../harness/fixtures";
+import { button, dialog, inspect, row, say, submit } from "../harness/page";
+
+test("people claim names, find each other in an address book, and answer requests", async ({
+  site,
+  page,
+}) => {
+  await site.cluster("dev --round 50ms");
+  const [alice, bob, carol] = [await site.user("alice"), await site.user("bob"), await site.user("carol")];
+  const online = [bob.start("run"), carol.start("run")];
+  await page.goto((await alice.web()).link);
+  for (const daemon of online) await expect.poll(() => daemon.log).toContain("nline");
+  await bob.ask("name", "claim", "bob@example.org");
+  await carol.ask("name", "claim", "carol");
+
+  await button(page, "New conversation").click();
+  await button(page, /Find people/).click();
+  await button(page, "Claim a name").click();
+  await expect(dialog(page)).toContainText("can learn that this name is your account's");
+  await submit(page, "Claim", { "The name": "CAROL" });
+  await expect(dialog(page).getByRole("alert")).toContainText("The name is taken");
+  await submit(page, "Claim", { "The name": "Alice" });
+  await expect(page.getByRole("group", { name: "alice", exact: true })).toContainText("Yours.");
+  await inspect(page, "own-name");
+  await page.keyboard.press("Escape");
+
+  await submit(page, "Find", { "Their name in the directory": "nobody" });
+  await expect(page.getByRole("group", { name: "nobody" })).toContainText("Nobody has this name.");
+  const card = (name: string, address: string) =>
+    `BEGIN:VCARD\r\nVERSION:3.0\r\nFN:${name}\r\nEMAIL;TYPE=work:${address}\r\nEND:VCARD\r\n`;
+  writeFileSync(site.path("book.vcf"), card("Bob", "Bob@Example.org") + card("Dan", "dan@example.org"));
+  await button(page, "Use an address book").click();
+  await page.getByLabel("The address book").setInputFiles(site.path("book.vcf"));
+  await submit(page, "Look");
+  await expect(page.getByText("Found 1 of 2 names.")).toBeVisible();
+  await inspect(page, "find");
+  await button(page, "Ask to be friends").click();
+  await submit(page, "Ask", { "A note": "From the desk" });
+  await expect(page.getByRole("group", { name: /bob@example.org/ })).toContainText("Asked");
+  await page.keyboard.press("Escape");
+  await row(page, "Bob").click();
+  await expect(page.getByText(/You have asked .*bob@example.org/)).toBeVisible();
+
+  const requests = () => bob.rows<{ id: number; name: string; note: string }>("requests");
+  await expect.poll(requests).toMatchObject([{ name: "alice", note: "From the desk" }]);
+  await bob.ask("requests", "accept", String((await requests())[0].id), "alice");
+  await say(page, "Found you");
+  await bob.message("alice", (it) => it.text === "Found you");
+
+  await carol.ask("request", "alice", "--note", "<b>Hello</b> there");
+  await button(page, /Requests to be friends/).click();
+  await expect(dialog(page)).toContainText("<b>Hello</b> there");
+  await inspect(page, "requests");
+  await button(page, "Block").click();
+  await expect(page.getByText("None is waiting.")).toBeVisible();
+  await button(page, "Unblock").click();
+  await button(page, "Accept").click();
+  await submit(page, "Become friends");
+  await say(page, "Welcome");
+  await carol.message("alice", (it) => it.text === "Welcome");
+});
+
+test("in PIR mode the page says that finding people needs enclaves", async ({ site, page }) => {
+  await site.cluster("dev --mode pir");
+  await page.goto((await (await site.user("alice")).web()).link);
+  await button(page, "New conversation").click();
+  await button(page, /Find people/).click();
+  await expect(dialog(page)).toContainText("needs enclaves");
+});
