@@ -4,7 +4,7 @@ use std::{borrow::Cow, error::Error as StdError, iter};
 
 use pingpong_client::{
     ConnectionError, ContactError, DeviceError, Error, FileError, GroupError, InvitationError,
-    MessageError, ProfileError, proxy::ProxyError,
+    MessageError, ProfileError, directory::DirectoryError, proxy::ProxyError,
 };
 
 /// An error with all its causes, each followed by its advice.
@@ -31,6 +31,7 @@ fn for_library(error: &Error) -> Cow<'static, str> {
         Error::Contact(error) => return for_contact(error),
         Error::Invitation(error) => return for_invitation(error),
         Error::Connection(error) => for_connection(error),
+        Error::Directory(error) => for_directory(error),
         Error::Profile(error) => for_profile(error),
         Error::Group(GroupError::Unknown(_)) => "; `pingpong group` lists yours",
         Error::Group(GroupError::NotOwner { owner, .. } | GroupError::NotAdmin { owner, .. }) => {
@@ -123,6 +124,24 @@ fn for_invitation(error: &InvitationError) -> Cow<'static, str> {
         InvitationError::Used(None) => ": you accepted it for a friend since removed",
         _ => "",
     })
+}
+
+fn for_directory(error: &DirectoryError) -> &'static str {
+    match error {
+        DirectoryError::NeedsEnclaves | DirectoryError::NoDirectory => {
+            "; `pingpong invite` makes friends without it"
+        }
+        DirectoryError::VoucherExpired => "; ask for a new one",
+        DirectoryError::TooManyJobs => "; `pingpong find --cancel` stops the searches",
+        DirectoryError::TooManyRequests | DirectoryError::AlreadyAsked(_) => {
+            "; `pingpong requests sent` lists yours, and `friends remove` takes one back"
+        }
+        DirectoryError::UnknownRequest(_) => "; `pingpong requests` lists them",
+        DirectoryError::NotBlocked(_) => "; `pingpong requests blocked` lists those that are",
+        DirectoryError::UnknownIssuer(_) => "; `pingpong voucher trusted` lists yours",
+        DirectoryError::IssuerLabelTaken(_) => "; choose another label",
+        _ => "",
+    }
 }
 
 fn for_profile(error: &ProfileError) -> &'static str {

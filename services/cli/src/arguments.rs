@@ -7,7 +7,7 @@ use clap::{
     error::{ContextKind, ContextValue, ErrorKind},
 };
 
-use crate::Cli;
+use crate::{Cli, help};
 
 /// The commands that take a text, each with the argument that comes before it.
 const TAKE_TEXT: [(&str, &str); 2] = [("send", "name"), ("edit", "id")];
@@ -29,7 +29,10 @@ pub(crate) fn parse(arguments: &[OsString]) -> Result<Cli, clap::Error> {
         let unknown = clap::Error::new(ErrorKind::UnknownArgument).with_cmd(&Cli::command());
         return Err(with_tip(unknown));
     }
-    Err(error)
+    Err(help::grouped()
+        .try_get_matches_from(arguments)
+        .err()
+        .unwrap_or(error))
 }
 
 fn without_text_help() -> Command {

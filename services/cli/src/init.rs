@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::ensure;
 use pingpong_client::{Error, Home, Profile, check_sign_up_token};
+use pingpong_client_core::directory_bytes_per_day;
 
 use crate::{
     consent::Consent,
@@ -137,6 +138,13 @@ impl Init {
             "Traffic is {}, whether you talk or not.",
             traffic::describe(traffic)
         ));
+        if home.profile().pir.is_none() {
+            let bytes = directory_bytes_per_day(&home.profile().parameters());
+            note(format_args!(
+                "If the cluster has a directory, that adds {}.",
+                traffic::per_day(bytes)
+            ));
+        }
         if let Some((few, bytes)) = home.profile().bytes_per_day_among_few() {
             note(format_args!(
                 "It grows with the cluster: among {few} people it is {}.",

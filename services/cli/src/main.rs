@@ -11,6 +11,7 @@ mod consent;
 mod contacts;
 mod dev;
 mod devices;
+mod directory;
 mod disappear;
 mod doctor;
 mod drop;
@@ -18,6 +19,7 @@ mod export;
 mod files;
 mod friends;
 mod groups;
+mod help;
 mod history;
 mod init;
 mod invitations;
@@ -75,6 +77,17 @@ enum Command {
     /// List, make, change or leave groups
     #[command(alias = "groups")]
     Group(groups::Group),
+    /// Show, claim or release your name in the directory
+    Name(directory::Name),
+    /// Look for names in the directory. Nobody learns which
+    Find(directory::Find),
+    /// Ask the owner of a name to be friends
+    Request(directory::Request),
+    /// List, accept, ignore or block requests to be friends
+    Requests(directory::Requests),
+    /// Apply for, issue or believe vouchers, which say whose a name is
+    #[command(subcommand)]
+    Voucher(directory::Voucher),
     /// Open the messenger in your browser
     Web(web::Web),
     /// Open the terminal messenger
@@ -172,6 +185,11 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Accept(accept) => accept.run(home()?)?,
         Command::Friends(friends) => friends.run(home()?)?,
         Command::Group(group) => group.run(home()?)?,
+        Command::Name(name) => name.run(home()?)?,
+        Command::Find(find) => find.run(home()?)?,
+        Command::Request(request) => request.run(home()?)?,
+        Command::Requests(requests) => requests.run(home()?)?,
+        Command::Voucher(voucher) => voucher.run(home)?,
         Command::Web(web) => web.run(&directory()?)?,
         Command::Chat(chat) => chat.run(home()?)?,
         Command::Run(run) => run.run(home)?,

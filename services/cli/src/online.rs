@@ -5,6 +5,7 @@ use pingpong_client::{Event, Home, Standing};
 use crate::{
     advice, companions,
     contacts::explain,
+    directory::wording,
     notify::Notify,
     profile::warn_if_simulated,
     signals::stop_requested,
@@ -88,6 +89,7 @@ fn log(event: &Event, last_trouble: &mut String) {
             note(format_args!("{friend}: {}", explain(*standing)))
         }
         Event::Device(event) => note(crate::devices::explain(event)),
+        Event::Directory(news) => wording::news(news).into_iter().for_each(note),
         _ => {}
     }
 }

@@ -4,6 +4,7 @@ mod account;
 mod commands;
 mod copying;
 mod dialogs;
+mod directory;
 mod loading;
 mod messages;
 
@@ -38,6 +39,7 @@ pub(super) struct App {
     /// The draft whose unreadable characters the user has been told of.
     garbled: String,
     copies: copying::Copies,
+    directory: directory::Watch,
 }
 
 /// What only the caller can do.
@@ -64,6 +66,7 @@ impl App {
             amendments: 0,
             garbled: String::new(),
             copies: copying::Copies::default(),
+            directory: directory::Watch::default(),
         };
         app.load()?;
         let latest = app

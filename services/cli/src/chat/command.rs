@@ -37,6 +37,19 @@ pub(super) enum Verb {
     Befriend,
     Members,
     Leave,
+    Name,
+    Release,
+    Find,
+    FindAll,
+    Request,
+    Requests,
+    Approve,
+    Ignore,
+    Block,
+    Unblock,
+    Apply,
+    Trust,
+    Distrust,
     Devices,
     Device,
     Unlink,
@@ -55,7 +68,7 @@ pub(super) struct Command {
 }
 
 #[rustfmt::skip]
-pub(super) const COMMANDS: [Command; 38] = [
+pub(super) const COMMANDS: [Command; 51] = [
     command(Verb::Invite, "/invite NAME", "Make a one-time link for a new friend"),
     command(Verb::Accept, "/accept NAME LINK", "Accept a friend's link"),
     command(Verb::File, "/file PATH", "Send a file, or several; drop them here"),
@@ -86,6 +99,19 @@ pub(super) const COMMANDS: [Command; 38] = [
     command(Verb::Befriend, "/befriend [MEMBER]", "Offer a member, or all of them, friendship"),
     command(Verb::Members, "/members", "List this group's members"),
     command(Verb::Leave, "/leave", "Leave this group"),
+    command(Verb::Name, "/name [NAME]", "Show your name in the directory, or claim one"),
+    command(Verb::Release, "/release", "Give your name up"),
+    command(Verb::Find, "/find [NAME, NAME]", "Look for names, or show the latest answers"),
+    command(Verb::FindAll, "/findall PATH", "Look for everybody in an address book"),
+    command(Verb::Request, "/request NAME", "Ask to be friends; may end with as LOCAL, and : NOTE"),
+    command(Verb::Requests, "/requests", "List the requests to be friends"),
+    command(Verb::Approve, "/approve NUMBER NAME", "Accept a request, and name its sender"),
+    command(Verb::Ignore, "/ignore NUMBER", "Delete a request"),
+    command(Verb::Block, "/block NUMBER", "Hide a request, and its sender's later ones"),
+    command(Verb::Unblock, "/unblock NUMBER", "Take a block back"),
+    command(Verb::Apply, "/apply NAME", "Get the code to ask for a voucher with"),
+    command(Verb::Trust, "/trust [LABEL KEY]", "List whose vouchers you believe, or add an issuer"),
+    command(Verb::Distrust, "/distrust LABEL", "No longer believe an issuer"),
     command(Verb::Devices, "/devices", "List your devices"),
     command(Verb::Device, "/device NAME", "Make a one-time link for a new device"),
     command(Verb::Unlink, "/unlink NAME", "Shut one of your devices out"),
@@ -182,7 +208,9 @@ pub(super) fn split_at_link(text: &str) -> Option<(&str, &str)> {
 pub(super) fn invitation_in(text: &str) -> Option<&str> {
     let (before, link) = split_at_link(text)?;
     let start = String::from_iter(link.chars().take(32)).to_ascii_lowercase();
-    (before.is_empty() || start.contains("invite")).then(|| link.trim())
+    let is_other_code = ["//voucher/", "//issuer/", "//application/"].map(|it| start.contains(it));
+    let is_bare = before.is_empty() && !is_other_code.contains(&true);
+    (is_bare || start.contains("invite")).then(|| link.trim())
 }
 
 pub(super) fn split_word(text: &str) -> (&str, &str) {

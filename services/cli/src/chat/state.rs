@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, path::PathBuf};
 
-use pingpong_client::{Contact, MessageId};
+use pingpong_client::{Contact, MessageId, directory::NewRequest};
 use zeroize::Zeroizing;
 
 use super::{conversation::Conversation, editor::Editor};
@@ -11,6 +11,8 @@ pub(super) const MAX_PANES: usize = 3;
 
 pub(super) struct State {
     pub(super) contacts: Vec<Contact>,
+    /// How many requests to be friends wait.
+    pub(super) requests: u32,
     /// From left to right. There is always one.
     pub(super) panes: Vec<Pane>,
     pub(super) focus: usize,
@@ -107,7 +109,14 @@ pub(super) enum Question {
     Remove(String),
     Leave(String),
     Unlink(String),
-    Delete { id: MessageId, for_all: bool },
+    Delete {
+        id: MessageId,
+        for_all: bool,
+    },
+    /// A name, and perhaps a voucher after it.
+    Claim(String),
+    Release,
+    Ask(NewRequest),
 }
 
 #[derive(Clone)]
@@ -123,6 +132,7 @@ impl State {
     pub(super) fn new() -> Self {
         Self {
             contacts: Vec::new(),
+            requests: 0,
             panes: vec![Pane::default()],
             focus: 0,
             status: Status::default(),

@@ -1,5 +1,6 @@
 //! The messenger on a terminal in memory. What needs a friend who answers is in the process tests.
 
+mod directory;
 mod keys;
 mod looks;
 mod messages;

@@ -88,6 +88,19 @@ impl App {
                 self.state
                     .inform(groups::offered(self.home.connect(&self.name()?, member)?));
             }
+            Verb::Name
+            | Verb::Release
+            | Verb::Find
+            | Verb::FindAll
+            | Verb::Request
+            | Verb::Requests
+            | Verb::Approve
+            | Verb::Ignore
+            | Verb::Block
+            | Verb::Unblock
+            | Verb::Apply
+            | Verb::Trust
+            | Verb::Distrust => return self.use_directory(verb, argument),
             Verb::Devices => self.show_devices()?,
             Verb::Device => self.link_device(argument)?,
             Verb::Unlink => self.ask_to_unlink(argument),
@@ -110,6 +123,9 @@ impl App {
             Question::Leave(ref name) => self.home.leave_group(name)?,
             Question::Delete { id, for_all: true } => self.home.delete_for_all(id)?,
             Question::Delete { id, .. } => self.home.delete(id)?,
+            Question::Claim(ref argument) => self.claim(argument)?,
+            Question::Release => self.release()?,
+            Question::Ask(ref request) => self.ask(request)?,
         }
         self.load()
     }
@@ -223,7 +239,7 @@ impl App {
         file.map(|entry| entry.id)
     }
 
-    fn open_new(&mut self, name: &str) -> anyhow::Result<()> {
+    pub(super) fn open_new(&mut self, name: &str) -> anyhow::Result<()> {
         self.load()?;
         self.open(name)
     }

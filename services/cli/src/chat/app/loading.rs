@@ -127,7 +127,7 @@ impl App {
             }
         }
         self.state.drop_orphaned_drafts();
-        Ok(())
+        self.load_directory()
     }
 
     /// The latest messages, with a line above the unread ones.

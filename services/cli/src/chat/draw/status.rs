@@ -114,8 +114,10 @@ fn unread(state: &State) -> Option<Item> {
 /// The keys that are of use now, for as many as fit.
 fn hints(state: &State, width: usize) -> Line<'static> {
     let (panes, contacts) = (state.panes.len(), state.contacts.len());
+    let waiting = format!("{} waiting", state.requests);
     let hints = [
         ("F1", "help", true),
+        ("/requests", &waiting, state.requests > 0),
         (
             "^G",
             "unread",
