@@ -4,6 +4,7 @@ use std::{
 };
 
 use anyhow::Result;
+use pingpong_attest::{Approver, Policy};
 use pingpong_client::Profile;
 use pingpong_process::{User, wait_for};
 use serde_json::Value;
@@ -97,5 +98,38 @@ fn a_profile_of_version_1_keeps_every_field_and_a_newer_one_makes_no_account() -
     let refusal = user.refused(&["init", "--profile", newer.to_str().unwrap()], &[])?;
     assert_says(&refusal, "has version 3, and this program reads");
     assert!(!user.home.exists());
+    Ok(())
+}
+
+#[test]
+fn an_approval_of_version_1_still_holds_and_its_key_file_approves_the_next_release() -> Result<()> {
+    let frozen = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/approvals-v1");
+    let keys = fs::read_to_string(frozen.join("approval.key"))?;
+    let policy = Policy::from_json(&fs::read(frozen.join("policy-2.json"))?)?;
+    let seed = keys.lines().find_map(|it| hex::FromHex::from_hex(it).ok());
+    let first = Approver::new(&seed.unwrap());
+    assert_eq!(policy.approval, Some(first.approve(&policy)));
+
+    let scratch = tempfile::tempdir()?;
+    let key = scratch.path().join("approval.key");
+    fs::write(&key, keys)?;
+    let user = User::new(pingpong_path().as_ref(), "alice", scratch.path().into());
+    let paths = [
+        key,
+        frozen.join("policy-2.json"),
+        frozen.join("release-2.json"),
+    ];
+    let [key, previous, release] = paths.each_ref().map(|it| it.to_str().unwrap());
+    let next = user.ok(&[
+        "attest",
+        "approve",
+        "--key",
+        key,
+        "--previous",
+        previous,
+        release,
+    ])?;
+    let next = Policy::from_json(next.as_bytes())?;
+    assert!(next.approval.is_some() && next.approval_keys.ends_with(&policy.approval_keys));
     Ok(())
 }
