@@ -3,16 +3,17 @@
 //! A write changes every byte of the table, so the table is saved only now and then. In between, the
 //! writes themselves are logged, and a start applies them again.
 
-use std::{fs, os::unix::fs::DirBuilderExt, path::Path};
+use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use pingpong_drop_core::{
     Card, Identity, Post, Table,
     link::{Ledger, Seen, Step},
 };
+use pingpong_serving::open_database;
 use redb::{
-    Database, DatabaseError, Durability, ReadableDatabase, ReadableTable, ReadableTableMetadata,
-    TableDefinition, WriteTransaction,
+    Database, Durability, ReadableDatabase, ReadableTable, ReadableTableMetadata, TableDefinition,
+    WriteTransaction,
 };
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -49,21 +50,8 @@ pub(crate) struct Change(WriteTransaction);
 impl Disk {
     /// Makes the database if there is none. Refuses one of another side, other keys or other sizes.
     pub(crate) fn open(directory: &Path, identity: &Identity) -> anyhow::Result<Self> {
-        let path = directory.join(FILE);
-        let open = || {
-            fs::DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(directory)?;
-            let disk = match Database::builder()
-                .set_cache_size(CACHE_BYTES)
-                .create(&path)
-            {
-                Err(DatabaseError::DatabaseAlreadyOpen) => {
-                    anyhow::bail!("another server is using it")
-                }
-                opened => Self(opened?),
-            };
+        open_database(directory, FILE, CACHE_BYTES, |database| {
+            let disk = Self(database);
             let owner = [&[FORMAT, identity.side() as u8][..], &identity.id()].concat();
             let Change(transaction) = disk.change()?;
             if let Some(known) = transaction.open_table(STATE)?.insert("owner", &owner[..])? {
@@ -84,8 +72,7 @@ impl Disk {
             transaction.open_table(POSTS)?;
             transaction.commit()?;
             Ok(disk)
-        };
-        open().with_context(|| format!("cannot use {}", path.display()))
+        })
     }
 
     pub(crate) fn load(&self, table: &mut Table) -> anyhow::Result<Saved> {

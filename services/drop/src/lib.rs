@@ -23,9 +23,8 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::Context;
 use pingpong_drop_core::ServerKey;
-use tokio::signal::unix::{SignalKind, signal};
+use pingpong_serving::Stop;
 
 pub use self::{dev::Dev, server::Server, settings::Settings};
 
@@ -51,40 +50,25 @@ impl Command {
     pub fn run(self, stop: impl Future<Output = ()>) -> ExitCode {
         let secret = match self {
             Self::Serve(settings) => {
-                let logs = tracing_subscriber::fmt().json().flatten_event(true);
-                logs.with_writer(io::stderr).init();
-                return exit(serve(*settings, stop), |error| tracing::error!("{error}"));
+                return pingpong_serving::run(stop, |stop| serve(*settings, stop));
             }
             Self::Keygen { file } => key_file::create(&file),
             Self::PublicKey { file } => key_file::read(&file),
         };
         let print = |secret| Ok(writeln!(io::stdout(), "{}", ServerKey::of(&secret))?);
-        exit(secret.and_then(print), |error| eprintln!("error: {error}"))
+        let printed = secret.and_then(print);
+        let reported = printed.map_err(|error| eprintln!("error: {error:#}"));
+        reported.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
     }
 }
 
-fn exit(result: anyhow::Result<()>, report: fn(String)) -> ExitCode {
-    let reported = result.map_err(|error| report(format!("{error:#}")));
-    reported.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
-}
-
-fn serve(settings: Settings, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
-    let runtime = tokio::runtime::Runtime::new().context("cannot start the runtime")?;
-    let result = runtime.block_on(async {
-        let mut terminate = signal(SignalKind::terminate())?;
-        let mut interrupt = signal(SignalKind::interrupt())?;
-        let server = Server::start(settings).await?;
-        let [address, metrics] = server.addresses();
-        tracing::info!(%address, %metrics, "listening");
-        tokio::select! {
-            error = server.serve() => return Err(error),
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-            () = stop => {}
-        }
-        Ok(())
-    });
-    // Stopping at any moment is safe, so nothing is waited for.
-    runtime.shutdown_background();
-    result
+/// Stopping at any moment is safe, so nothing is waited for.
+async fn serve(settings: Settings, stop: Stop<'_>) -> anyhow::Result<()> {
+    let server = Server::start(settings).await?;
+    let [address, metrics] = server.addresses();
+    tracing::info!(%address, %metrics, "listening");
+    tokio::select! {
+        error = server.serve() => Err(error),
+        () = stop => Ok(()),
+    }
 }

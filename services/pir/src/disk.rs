@@ -1,10 +1,11 @@
 //! The store's database. A commit is on disk when it returns, and survives `kill -9`.
 
-use std::{collections::BTreeMap, fs, os::unix::fs::DirBuilderExt, path::Path};
+use std::{collections::BTreeMap, path::Path};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use pingpong_pir_core::{Account, AccountKey, Outcome, StoreLimits, link::Edit};
-use redb::{Database, DatabaseError, ReadableDatabase, ReadableTable, TableDefinition};
+use pingpong_serving::open_database;
+use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition};
 
 const FILE: &str = "store.redb";
 const FORMAT: u64 = 1;
@@ -29,25 +30,11 @@ pub(crate) struct Saved {
 impl Disk {
     /// Makes the database if there is none. Refuses limits under which it would lose a row.
     pub(crate) fn open(directory: &Path, limits: StoreLimits) -> anyhow::Result<(Self, Saved)> {
-        let path = directory.join(FILE);
-        let open = || {
-            fs::DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(directory)?;
-            let disk = match Database::builder()
-                .set_cache_size(CACHE_BYTES)
-                .create(&path)
-            {
-                Err(DatabaseError::DatabaseAlreadyOpen) => {
-                    anyhow::bail!("another server is using it")
-                }
-                opened => Self(opened?),
-            };
+        open_database(directory, FILE, CACHE_BYTES, |database| {
+            let disk = Self(database);
             let saved = disk.load(limits)?;
             Ok((disk, saved))
-        };
-        open().with_context(|| format!("cannot use {}", path.display()))
+        })
     }
 
     fn load(&self, limits: StoreLimits) -> anyhow::Result<Saved> {
@@ -161,6 +148,21 @@ mod tests {
         let mut parameters = PirParameters::new("test");
         (parameters.common.cell_bytes, parameters.common.ring_cells) = (cell_bytes, ring_cells);
         crate::store_limits(&parameters, 1).unwrap()
+    }
+
+    #[test]
+    fn a_database_of_the_first_format_opens_with_every_account_and_row() {
+        let directory = tempfile::tempdir().unwrap();
+        let frozen = include_bytes!("../fixtures/v1/store.redb");
+        std::fs::write(directory.path().join(FILE), frozen).unwrap();
+        let (disk, saved) = Disk::open(directory.path(), limits(256, 64)).unwrap();
+        let mut seats = Vec::from_iter(saved.accounts.values().map(|it| it.seat));
+        seats.sort();
+        assert_eq!(seats, [0, 1, 2, 3, 4, 5]);
+        assert!(saved.accounts.values().all(|it| it.note.len() == 40));
+        let rows = disk.rows().unwrap();
+        let is_whole = |it: &Edit| matches!(it, Edit::Row { bytes, .. } if bytes.len() == 288);
+        assert!(rows.len() == 6 * 64 && rows.iter().all(is_whole));
     }
 
     #[test]

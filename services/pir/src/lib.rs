@@ -17,10 +17,7 @@ mod settings;
 mod store;
 mod worker;
 
-use std::{io, process::ExitCode};
-
-use anyhow::Context;
-use tokio::signal::unix::{SignalKind, signal};
+use std::process::ExitCode;
 
 pub use self::{
     server::Server,
@@ -30,33 +27,9 @@ pub use self::{
 
 /// Serves in one role until SIGTERM, SIGINT or `stop`, and logs to standard error.
 pub fn run(role: Role, stop: impl Future<Output = ()>) -> ExitCode {
-    let logs = tracing_subscriber::fmt().json().flatten_event(true);
-    logs.with_writer(io::stderr).init();
-    let serve = async {
-        let mut terminate = signal(SignalKind::terminate())?;
-        let mut interrupt = signal(SignalKind::interrupt())?;
-        let stop = async {
-            tokio::select! {
-                _ = terminate.recv() => {}
-                _ = interrupt.recv() => {}
-                () = stop => {}
-            }
-        };
+    pingpong_serving::run(stop, async |stop| {
         let server = role.start().await?;
         tracing::info!(address = %server.addresses()?[0], "listening");
         server.serve(stop).await
-    };
-    let runtime = tokio::runtime::Runtime::new().context("cannot start the runtime");
-    let result = runtime.and_then(|runtime| {
-        let result = runtime.block_on(serve);
-        runtime.shutdown_background();
-        result
-    });
-    result.map_or_else(
-        |error| {
-            tracing::error!("{error:#}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    })
 }

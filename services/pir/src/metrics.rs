@@ -1,14 +1,9 @@
 //! Metrics and probes. The server is never told a secret, so none of them can show one.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
-use axum::{
-    Router,
-    http::{StatusCode, header::CONTENT_TYPE},
-    routing::get,
-};
 use pingpong_pir_core::Refusal;
-use pingpong_serving::Probes;
+use pingpong_serving::Monitored;
 use prometheus_client::{
     encoding::text::encode,
     metrics::{
@@ -19,9 +14,6 @@ use prometheus_client::{
     },
     registry::{Metric, Registry},
 };
-use tokio::net::TcpListener;
-
-const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub(crate) struct Monitor {
     registry: Registry,
@@ -97,36 +89,6 @@ impl Monitor {
         metrics
     }
 
-    pub(crate) async fn serve(self, listener: TcpListener) {
-        type State = axum::extract::State<Arc<Monitor>>;
-        let metrics = async |monitor: State| {
-            let mut text = String::new();
-            encode(&mut text, &monitor.registry).expect("writing to a String cannot fail");
-            ([(CONTENT_TYPE, OPEN_METRICS)], text)
-        };
-        let status = async |monitor: State| {
-            let fields = monitor
-                .status
-                .iter()
-                .map(|(name, gauge)| (*name, gauge.get()));
-            let json = serde_json::Value::from_iter(fields);
-            ([(CONTENT_TYPE, "application/json")], format!("{json}\n"))
-        };
-        let ready = async |monitor: State| match monitor.store_up.as_ref().map(Gauge::get) {
-            Some(0) => (
-                StatusCode::SERVICE_UNAVAILABLE,
-                "not ready: no link to the store\n",
-            ),
-            _ => (StatusCode::OK, "ready\n"),
-        };
-        let routes = Router::new()
-            .route("/healthz", get(async || "ok\n"))
-            .route("/readyz", get(ready))
-            .route("/metrics", get(metrics))
-            .route("/status", get(status));
-        (axum::serve(Probes::from(listener), routes.with_state(Arc::new(self))).await).ok();
-    }
-
     fn new_metric<M: Metric + Clone + Default>(&mut self, name: &str, help: &str) -> M {
         let metric = M::default();
         self.registry.register(name, help, metric.clone());
@@ -137,6 +99,24 @@ impl Monitor {
         let histogram = Histogram::new(exponential_buckets(0.001, 2.0, 16));
         self.registry.register(name, help, histogram.clone());
         histogram
+    }
+}
+
+impl Monitored for Monitor {
+    fn metrics(&self) -> String {
+        let mut text = String::new();
+        encode(&mut text, &self.registry).expect("writing to a String cannot fail");
+        text
+    }
+
+    fn status(&self) -> String {
+        let fields = self.status.iter().map(|(name, gauge)| (*name, gauge.get()));
+        serde_json::Value::from_iter(fields).to_string()
+    }
+
+    fn obstacle(&self) -> Option<&'static str> {
+        let is_down = self.store_up.as_ref().is_some_and(|it| it.get() == 0);
+        is_down.then_some("no link to the store")
     }
 }
 

@@ -4,6 +4,7 @@ use std::{net::SocketAddr, path::Path, sync::Arc};
 
 use anyhow::Context;
 use pingpong_pir_core::StoreLimits;
+use pingpong_serving::serve_monitoring;
 use tokio::{net::TcpListener, task::JoinSet};
 
 use crate::{
@@ -93,7 +94,8 @@ impl Server {
 
     /// Serves until `stop`, or until the disk fails. All that a client has been told is on disk by then.
     pub async fn serve(mut self, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
-        self.tasks.spawn(self.monitor.serve(self.probes));
+        self.tasks
+            .spawn(serve_monitoring(self.probes, self.monitor));
         match (self.worker, &self.store) {
             (Some(worker), _) => self
                 .tasks

@@ -19,10 +19,7 @@ mod settings;
 pub mod socks;
 mod tunnel;
 
-use std::{io, process::ExitCode};
-
-use anyhow::Context;
-use tokio::signal::unix::{SignalKind, signal};
+use std::{future::pending, process::ExitCode};
 
 pub use self::{
     files::read_file,
@@ -35,30 +32,12 @@ pub use self::{
 
 /// Serves in one role until SIGTERM or SIGINT, and logs to standard error.
 pub fn run(role: Role) -> ExitCode {
-    let logs = tracing_subscriber::fmt().json().flatten_event(true);
-    logs.with_writer(io::stderr).init();
-    let serve = async {
-        let mut terminate = signal(SignalKind::terminate())?;
-        let mut interrupt = signal(SignalKind::interrupt())?;
+    pingpong_serving::run(pending(), async |stop| {
         tokio::select! {
-            _ = terminate.recv() => Ok(()),
-            _ = interrupt.recv() => Ok(()),
+            () = stop => Ok(()),
             result = role.serve() => result,
         }
-    };
-    let runtime = tokio::runtime::Runtime::new().context("cannot start the runtime");
-    let result = runtime.and_then(|runtime| {
-        let result = runtime.block_on(serve);
-        runtime.shutdown_background();
-        result
-    });
-    result.map_or_else(
-        |error| {
-            tracing::error!("{error:#}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    })
 }
 
 /// For one state machine, and no other.

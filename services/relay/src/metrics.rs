@@ -1,21 +1,12 @@
 //! Metrics and probes. No server knows who spoke, so none of them can show it.
 
-use std::sync::Arc;
-
-use axum::{
-    Router,
-    http::{StatusCode, header::CONTENT_TYPE},
-    routing::get,
-};
-use pingpong_serving::Probes;
+use pingpong_serving::{Monitored, serve_monitoring};
 use prometheus_client::{
     encoding::text::encode,
     metrics::{counter::ConstCounter, gauge::ConstGauge},
     registry::Registry,
 };
 use tokio::net::TcpListener;
-
-const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// A name, what it means, and its value.
 pub(crate) type Figure = (&'static str, &'static str, u64);
@@ -33,45 +24,36 @@ pub(crate) async fn serve(
     listener: TcpListener,
     take: impl Fn() -> Snapshot + Send + Sync + 'static,
 ) {
-    type Take = Arc<dyn Fn() -> Snapshot + Send + Sync>;
-    type State = axum::extract::State<Take>;
-    let metrics = async |take: State| ([(CONTENT_TYPE, OPEN_METRICS)], take().metrics());
-    let status = async |take: State| ([(CONTENT_TYPE, "application/json")], take().status());
-    let ready = async |take: State| match take().obstacle {
-        Some(cause) => (
-            StatusCode::SERVICE_UNAVAILABLE,
-            format!("not ready: {cause}\n"),
-        ),
-        None => (StatusCode::OK, "ready\n".into()),
-    };
-    let routes = Router::new()
-        .route("/healthz", get(async || "ok\n"))
-        .route("/readyz", get(ready))
-        .route("/metrics", get(metrics))
-        .route("/status", get(status));
-    let routes = routes.with_state(Arc::new(take) as Take);
-    axum::serve(Probes::from(listener), routes).await.ok();
+    serve_monitoring(listener, Snapshots(take)).await;
 }
 
-impl Snapshot {
-    fn metrics(self) -> String {
-        let (mut registry, mut text) = (Registry::with_prefix(self.prefix), String::new());
-        for (name, help, value) in self.gauges {
+struct Snapshots<F>(F);
+
+impl<F: Fn() -> Snapshot + Send + Sync + 'static> Monitored for Snapshots<F> {
+    fn metrics(&self) -> String {
+        let it = (self.0)();
+        let (mut registry, mut text) = (Registry::with_prefix(it.prefix), String::new());
+        for (name, help, value) in it.gauges {
             registry.register(name, help, ConstGauge::new(value as i64));
         }
-        for (name, help, value) in self.counters {
+        for (name, help, value) in it.counters {
             registry.register(name, help, ConstCounter::new(value));
         }
         encode(&mut text, &registry).expect("writing to a String cannot fail");
         text
     }
 
-    fn status(self) -> String {
+    fn status(&self) -> String {
         let camel_case = |name: &str| match name.split_once('_') {
             Some((first, second)) => [first, &second[..1].to_uppercase(), &second[1..]].concat(),
             None => name.into(),
         };
-        let fields = (self.gauges.iter()).map(|&(name, _, value)| (camel_case(name), value));
-        format!("{}\n", serde_json::Value::from_iter(fields))
+        let gauges = (self.0)().gauges.into_iter();
+        let fields = gauges.map(|(name, _, value)| (camel_case(name), value));
+        serde_json::Value::from_iter(fields).to_string()
+    }
+
+    fn obstacle(&self) -> Option<&'static str> {
+        (self.0)().obstacle
     }
 }
