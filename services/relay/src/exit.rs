@@ -46,6 +46,7 @@ const MAX_HEADER_BYTES: u32 = 1024;
 pub(crate) struct Exit {
     rule: ExitRule,
     connections: Semaphore,
+    session_connections: usize,
     lookups: Arc<Semaphore>,
     refusals: AtomicU64,
 }
@@ -55,6 +56,7 @@ impl Exit {
         Arc::new(Self {
             rule,
             connections: Semaphore::new(MAX_CONNECTIONS),
+            session_connections: MAX_SESSION_CONNECTIONS,
             lookups: Arc::new(Semaphore::new(MAX_LOOKUPS)),
             refusals: AtomicU64::new(0),
         })
@@ -79,7 +81,7 @@ impl Exit {
         let mut tasks = JoinSet::new();
         while let Some(Ok((request, mut respond))) = connection.accept().await {
             while tasks.try_join_next().is_some() {}
-            if tasks.len() < MAX_SESSION_CONNECTIONS {
+            if tasks.len() < self.session_connections {
                 tasks.spawn(self.clone().carry(request, respond));
             } else {
                 respond.send_reset(Reason::REFUSED_STREAM);

@@ -24,3 +24,17 @@ pub fn read_file<T>(
     };
     read().with_context(|| format!("cannot use {}", path.display()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_with_no_end_is_refused() {
+        let refusal = read_file("/dev/zero".as_ref(), |_| Ok(())).unwrap_err();
+        assert_eq!(
+            format!("{refusal:#}"),
+            "cannot use /dev/zero: it is longer than 1 MiB"
+        );
+    }
+}

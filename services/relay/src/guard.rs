@@ -1,6 +1,6 @@
 //! A guard's process. It takes calls from the relay, and makes none.
 
-use pingpong_relay_core::{FileError, Guard, Role, Roster, SecretKey, frames};
+use pingpong_relay_core::{Expulsions, FileError, Guard, Role, Roster, SecretKey, frames};
 use tokio::{net::TcpListener, sync::watch};
 
 use crate::{
@@ -16,6 +16,7 @@ pub struct GuardServer {
     key: SecretKey,
     roster: Roster,
     figures: watch::Sender<Figures>,
+    expulsions: watch::Sender<Expulsions>,
     /// Counts the relay's calls. Each ends the one before.
     calls: watch::Sender<u64>,
 }
@@ -41,6 +42,7 @@ impl GuardServer {
             key,
             roster,
             figures,
+            expulsions: watch::Sender::default(),
             calls: watch::Sender::new(0),
         })
     }
@@ -90,13 +92,18 @@ impl GuardServer {
     }
 
     async fn answer(&self, mut link: Link) -> Result<(), LinkError> {
-        let mut guard = Guard::new(self.key.clone(), self.roster.clone(), fresh_rng());
+        let kept = self.expulsions.borrow().clone();
+        for frame in kept.frames() {
+            link.writer.send(frame).await?;
+        }
+        let mut guard = Guard::new(self.key.clone(), self.roster.clone(), kept, fresh_rng());
         loop {
             let before = guard.work();
             let reply = tokio::select! {
                 frame = link.reader.receive() => guard.receive(&frame?)?,
                 () = link.writer.heartbeat() => Some(Vec::new()),
             };
+            self.expulsions.send_replace(guard.expulsions().clone());
             self.figures.send_modify(|it| {
                 (it.crowd, it.serial) = (guard.crowd() as u64, guard.roster().serial());
                 it.shuffles += guard.work().0 - before.0;
@@ -108,3 +115,6 @@ impl GuardServer {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -239,3 +239,53 @@ async fn within<T>(
 fn lock(channel: &Mutex<Channel>) -> MutexGuard<'_, Channel> {
     channel.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    const LIMIT: usize = 100;
+
+    async fn port() -> (TcpListener, SecretKey) {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        (listener, SecretKey::generate(&mut crate::fresh_rng()))
+    }
+
+    async fn answer(listener: &TcpListener, key: &SecretKey) -> Result<Link, LinkError> {
+        let socket = listener.accept().await?.0;
+        Identity::new(key).accept(socket, None, LIMIT).await
+    }
+
+    fn is_too_long(error: Option<LinkError>) -> bool {
+        matches!(error, Some(LinkError::Io(it)) if it.kind() == io::ErrorKind::InvalidData)
+    }
+
+    #[tokio::test]
+    async fn a_long_handshake_is_refused_by_its_length_alone() {
+        let (listener, key) = port().await;
+        let mut caller = TcpStream::connect(listener.local_addr().unwrap())
+            .await
+            .unwrap();
+        caller
+            .write_u32(MAX_HANDSHAKE_BYTES as u32 + 1)
+            .await
+            .unwrap();
+        assert!(is_too_long(answer(&listener, &key).await.err()));
+    }
+
+    #[tokio::test]
+    async fn a_link_takes_a_frame_at_its_limit_and_none_past_it() {
+        let (listener, key) = port().await;
+        let address = listener.local_addr().unwrap().to_string().parse().unwrap();
+        let (identity, dialer) = (Identity::new(&key), Dialer::direct());
+        let call = identity.dial(&dialer, (&address, key.public()), LIMIT);
+        let (near, far) = tokio::join!(call, answer(&listener, &key));
+        let (mut near, mut far) = (near.unwrap(), far.unwrap());
+        near.writer.send(&[1; LIMIT]).await.unwrap();
+        near.writer.send(&[1; LIMIT + 1]).await.unwrap();
+        assert_eq!(far.reader.receive().await.unwrap(), [1; LIMIT]);
+        assert!(is_too_long(far.reader.receive().await.err()));
+    }
+}

@@ -109,7 +109,7 @@ impl RelayServer {
         rule: ExitRule,
     ) -> Result<Self, FileError> {
         key.check_role(&roster, Role::Relay)?;
-        let core = Relay::new(roster.clone(), timing, fresh_rng());
+        let core = Relay::new(key.clone(), roster.clone(), timing, fresh_rng());
         Ok(Self {
             identity: Identity::new(key),
             roster,

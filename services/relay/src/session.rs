@@ -89,3 +89,37 @@ impl Drop for Session {
         self.pump.abort();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn start() -> (Session, DuplexStream, mpsc::UnboundedReceiver<Written>) {
+        let (core, written) = mpsc::unbounded_channel();
+        let id = serde_json::from_value(vec![0; 16].into()).unwrap();
+        let (session, stream) = Session::start(id, core);
+        (session, stream, written)
+    }
+
+    #[tokio::test]
+    async fn a_session_ends_once_too_much_has_come_that_nobody_reads() {
+        let (session, _stream, _written) = start();
+        assert!(session.deliver(SessionEvent::Data(vec![0; INCOMING_BYTES])));
+        assert!(!session.deliver(SessionEvent::Data(vec![0])));
+    }
+
+    #[tokio::test]
+    async fn a_writer_waits_for_acknowledgements_once_it_is_far_ahead() {
+        let (session, mut stream, mut written) = start();
+        let bytes = vec![0; OUTGOING_BYTES + PIECE_BYTES];
+        stream.write_all(&bytes).await.unwrap();
+        // On this one thread, that lets the session do all that it can.
+        for _ in 0..100 {
+            tokio::task::yield_now().await;
+        }
+        let pieces = std::iter::from_fn(|| written.try_recv().ok()?.1);
+        assert_eq!(pieces.map(|it| it.len()).sum::<usize>(), OUTGOING_BYTES);
+        session.deliver(SessionEvent::Acknowledged(PIECE_BYTES));
+        assert_eq!(written.recv().await.unwrap().1.unwrap().len(), PIECE_BYTES);
+    }
+}

@@ -39,8 +39,8 @@ fn membership(party: usize) -> Membership {
 /// takes its place. Returns the frames so far, and whether the last one was taken.
 fn play(forged: Option<(usize, &[u8])>) -> (Vec<Vec<u8>>, bool) {
     let parties = [0, 1, 2].map(|party| KEYS[party].public());
-    let mut relay = Relay::new(roster(), Timing::default(), rng(10));
-    let mut guard = Guard::new(KEYS[0].clone(), roster(), rng(11));
+    let mut relay = Relay::new(KEYS[3].clone(), roster(), Timing::default(), rng(10));
+    let mut guard = Guard::new(KEYS[0].clone(), roster(), Default::default(), rng(11));
     let mut members = [1, 2].map(|it| Member::new(&membership(it), rng(11 + it as u64)));
     members[0].post("hello".into(), Duration::ZERO).unwrap();
     let session = members[1].open_session();

@@ -6,6 +6,7 @@ use crate::{
     Fault, Refusal,
     blame::{Accusation, Answer, Chunk, Evidence, Head, Opening, Verdict},
     charter::Charter,
+    expulsion::Expulsion,
     group::{Digest, digest},
     identity::Signed,
     schedule::{Offer, Schedule, Step},
@@ -108,6 +109,8 @@ pub(crate) enum ToGuard {
         number: u64,
         opening: Signed<Opening>,
     },
+    /// To be given back at the start of every later call.
+    Expelled(Signed<Expulsion>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -127,6 +130,7 @@ pub(crate) enum ToRelay {
     Chunk(Signed<Chunk>),
     Opening(Signed<Opening>),
     Evidence(Box<Evidence>),
+    Expelled(Signed<Expulsion>),
 }
 
 impl Start {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rand::{SeedableRng, rngs::ChaCha20Rng};
 
 use crate::{
-    Fault, MIN_CROWD, Role, Roster, SecretKey,
+    Expulsions, Fault, MIN_CROWD, Role, Roster, SecretKey,
     blame::{Chunk, Evidence, Opening},
     charter::{Charter, Seat},
     fault::require,
@@ -24,6 +24,7 @@ pub struct Guard {
     key: SecretKey,
     roster: Roster,
     rng: ChaCha20Rng,
+    expulsions: Expulsions,
     shuffles: BTreeMap<u64, Shuffle>,
     epochs: BTreeMap<u64, Epoch>,
     shuffle_count: u64,
@@ -44,11 +45,13 @@ struct Epoch {
 
 impl Guard {
     /// `roster` lists `key` as a guard. `rng` must never have been used, here or in another process.
-    pub fn new(key: SecretKey, roster: Roster, rng: ChaCha20Rng) -> Self {
+    /// `expulsions` are those at the end of the last connection.
+    pub fn new(key: SecretKey, roster: Roster, expulsions: Expulsions, rng: ChaCha20Rng) -> Self {
         Self {
             key,
             roster,
             rng,
+            expulsions,
             shuffles: BTreeMap::new(),
             epochs: BTreeMap::new(),
             shuffle_count: 0,
@@ -59,6 +62,11 @@ impl Guard {
     /// The newest roster that it has been shown.
     pub fn roster(&self) -> &Roster {
         &self.roster
+    }
+
+    /// What it keeps for the relay.
+    pub fn expulsions(&self) -> &Expulsions {
+        &self.expulsions
     }
 
     /// The size of the newest crowd that it serves.
@@ -95,6 +103,7 @@ impl Guard {
                 let step = step.into();
                 return Ok(Some(ToRelay::Step { number, step }));
             }
+            ToGuard::Expelled(note) => self.expulsions.keep(note, &self.roster)?,
             ToGuard::Start { number, charter } => self.start(number, charter)?,
             ToGuard::More { number } => {
                 let epoch = self.epochs.get_mut(&number).ok_or(Fault::OutOfTurn)?;

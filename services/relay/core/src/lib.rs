@@ -12,6 +12,7 @@
 mod blame;
 mod charter;
 mod exit_rule;
+mod expulsion;
 mod fault;
 mod files;
 pub mod frames;
@@ -33,6 +34,7 @@ mod tests;
 
 pub use self::{
     exit_rule::ExitRule,
+    expulsion::Expulsions,
     fault::{Fault, Refusal},
     files::{FileError, Membership},
     guard::Guard,

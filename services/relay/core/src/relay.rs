@@ -20,10 +20,12 @@ use self::{
     traffic::Traffic,
 };
 use crate::{
-    Fault, PublicKey, Role, Roster, SessionEvent, SessionId,
+    Fault, PublicKey, Role, Roster, SecretKey, SessionEvent, SessionId,
     blame::Verdict,
+    expulsion::Expulsion,
     frames::{ToGuard, ToMember, ToRelay, decode, encode},
     group::Digest,
+    identity::Signed,
 };
 
 /// How often deadlines are looked at.
@@ -75,9 +77,9 @@ pub struct RelayStatus {
     pub guards: usize,
     /// Those of them who are connected.
     pub guards_up: usize,
-    /// Since the start.
+    /// Those of the roster.
     pub expelled_members: usize,
-    /// Since the start.
+    /// Those of the roster.
     pub expelled_guards: usize,
     /// Epochs started.
     pub epochs: u64,
@@ -89,6 +91,7 @@ pub struct RelayStatus {
 
 /// The relay. Its time is counted from any fixed moment, and moves only in [`Self::advance`].
 pub struct Relay {
+    key: SecretKey,
     roster: Roster,
     timing: Timing,
     rng: ChaCha20Rng,
@@ -96,6 +99,7 @@ pub struct Relay {
     attendance: Attendance,
     /// The proofs against guards, which every schedule carries.
     verdicts: Vec<Verdict>,
+    expulsions: Vec<Signed<Expulsion>>,
     shuffles: u64,
     preparation: Option<Preparation>,
     /// A finished shuffle, kept so that a departure need not wait for one.
@@ -125,15 +129,17 @@ impl Outbox {
 }
 
 impl Relay {
-    /// A relay to which nobody is connected yet.
-    pub fn new(roster: Roster, timing: Timing, rng: ChaCha20Rng) -> Self {
+    /// A relay to which nobody is connected yet. `roster` lists `key` as the relay.
+    pub fn new(key: SecretKey, roster: Roster, timing: Timing, rng: ChaCha20Rng) -> Self {
         Self {
+            key,
             roster,
             timing,
             rng,
             now: Duration::ZERO,
             attendance: Attendance::default(),
             verdicts: Vec::new(),
+            expulsions: Vec::new(),
             shuffles: 0,
             preparation: None,
             standby: None,
@@ -157,7 +163,12 @@ impl Relay {
     pub fn connected(&mut self, party: PublicKey) {
         let (role, roster) = (self.roster.role(party), self.roster.to_json());
         match (self.attendance.admit(party, role, self.now), role) {
-            (Ok(()), Some(Role::Guard)) => self.out.send([party], &ToGuard::Welcome { roster }),
+            (Ok(()), Some(Role::Guard)) => {
+                self.out.send([party], &ToGuard::Welcome { roster });
+                for note in &self.expulsions {
+                    self.out.send([party], &ToGuard::Expelled(note.clone()));
+                }
+            }
             (Ok(()), _) => self.out.send([party], &ToMember::Welcome { roster }),
             (Err(_), Some(Role::Guard)) => self.out.push(RelayOutput::Close(party)),
             (Err(refusal), _) => {
@@ -249,6 +260,12 @@ impl Relay {
             }),
             ToRelay::Evidence(evidence) => {
                 (self.inquiry.as_mut()).map_or(Ok(()), |it| it.take_evidence(from, *evidence))
+            }
+            ToRelay::Expelled(note) => {
+                if note.applies_to(&self.roster)? {
+                    self.expel(note.body.party, note.body.verdict);
+                }
+                Ok(())
             }
         }
     }

@@ -10,6 +10,8 @@ use super::{
 };
 use crate::{
     Fault, MIN_CROWD, PublicKey, Refusal, Role,
+    blame::Verdict,
+    expulsion::Expulsion,
     frames::{ToGuard, ToMember, encode},
     lock,
 };
@@ -134,12 +136,10 @@ impl Relay {
                 let frame = encode(&ToMember::Verdict(verdict.clone()));
                 self.previous = lock::extend(&self.previous, &frame);
                 self.out.push(RelayOutput::Send(members, frame));
-                if self.roster.role(culprit) == Some(Role::Guard) {
-                    self.verdicts.push(*verdict);
-                }
-                self.expel(culprit);
+                let is_guard = self.roster.role(culprit) == Some(Role::Guard);
+                self.expel(culprit, is_guard.then_some(verdict));
             }
-            Finding::Unsigned(member) => self.expel(member),
+            Finding::Unsigned(member) => self.expel(member, None),
             Finding::Silent(parties) => {
                 parties.into_iter().for_each(|it| self.drop_party(it, None))
             }
@@ -182,8 +182,10 @@ impl Relay {
         self.hang_up(party);
     }
 
-    fn expel(&mut self, party: PublicKey) {
-        let Some((role, name)) = self.roster.find(party) else {
+    /// A guard has a `verdict`, and a member has none.
+    pub(super) fn expel(&mut self, party: PublicKey, verdict: Option<Box<Verdict>>) {
+        let is_new = !self.attendance.is_expelled(party);
+        let Some((role, name)) = self.roster.find(party).filter(|_| is_new) else {
             return;
         };
         self.out.push(RelayOutput::Expelled(role, name.into()));
@@ -192,6 +194,11 @@ impl Relay {
         }
         self.attendance.expel(party);
         self.hang_up(party);
+        self.verdicts.extend(verdict.as_deref().cloned());
+        let note = self.key.sign(Expulsion { party, verdict });
+        let guards = self.attendance.guards().iter().copied();
+        self.out.send(guards, &ToGuard::Expelled(note.clone()));
+        self.expulsions.push(note);
     }
 
     fn hang_up(&mut self, party: PublicKey) {

@@ -231,3 +231,11 @@ fn replaying_a_whole_connection_gets_no_pad_out_of_a_member_or_a_guard_again() {
     assert_eq!(replay, Err(Fault::Unproved("a crowd")));
     assert_eq!(world.guards[0].work().1, 0);
 }
+
+#[test]
+fn a_member_with_no_crowd_queues_64_posts_and_refuses_the_next() {
+    let mut world = Simulator::new(1, 2, 1, Default::default());
+    (0..64).for_each(|_| world.members[0].post("hello"));
+    let refused = world.members[0].core.post("hello".into(), world.now);
+    assert_eq!(refused, Err(crate::PostError::Busy));
+}

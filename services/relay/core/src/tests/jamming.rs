@@ -2,8 +2,14 @@
 
 use rand::{RngExt, SeedableRng, rngs::ChaCha20Rng};
 
-use super::simulator::{Id, Simulator};
-use crate::{Fault, Refusal, frames::ToRelay, lock::SHARE_BYTES, slot::MIN_CELL_BYTES};
+use super::simulator::{Id, Simulator, relay_key};
+use crate::{
+    Fault, Refusal,
+    expulsion::Expulsion,
+    frames::{ToRelay, encode},
+    lock::SHARE_BYTES,
+    slot::MIN_CELL_BYTES,
+};
 
 const MEMBERS: usize = 4;
 const SENDER: usize = 0;
@@ -87,6 +93,52 @@ fn a_member_who_jams_everything_is_convicted_and_stays_out() {
     world.restart_member(3, 2);
     world.run_for(100);
     assert_eq!(world.members[3].faults, [Fault::Refused(Refusal::Expelled)]);
+}
+
+#[test]
+fn an_expulsion_outlasts_restarts_of_the_guards_and_of_the_relay() {
+    let mut world = assert_convicted(MALLORY, |_| jam_everything);
+    world.upward = Box::new(|_, _| true);
+    for _ in 0..2 {
+        (0..2).for_each(|guard| world.restart_guard(guard));
+        world.settle(MEMBERS - 1);
+        world.restart_relay();
+        world.restart_member(3, 2);
+        world.run_until(|world| !world.members[3].faults.is_empty());
+        assert_eq!(world.members[3].faults, [Fault::Refused(Refusal::Expelled)]);
+        assert_eq!(world.relay.status().epochs, 0);
+        assert_eq!(world.relay.status().expelled_members, 1);
+    }
+}
+
+#[test]
+fn a_restarted_relay_goes_on_without_a_convicted_guard_whether_or_not_that_answers() {
+    for does_answer in [true, false] {
+        let mut world = assert_convicted(BAD_GUARD, |_| jam_everything);
+        world.upward = Box::new(|_, _| true);
+        world.restart_relay();
+        if does_answer {
+            world.restart_guard(1);
+        }
+        world.settle(MEMBERS);
+        assert_eq!(world.members[0].crowd.as_ref().unwrap().guards, ["guard-0"]);
+    }
+}
+
+#[test]
+fn a_guard_cannot_have_a_member_expelled() {
+    let (party, verdict) = (Id::Member(SENDER).key().public(), None);
+    let own = BAD_GUARD.key().sign(Expulsion { party, verdict });
+    let mut forged = own.clone();
+    forged.signer = relay_key().public();
+    for note in [own, forged] {
+        let mut world = Simulator::settled(6, MEMBERS, 2);
+        (world.relay).receive(BAD_GUARD.key().public(), &encode(&ToRelay::Expelled(note)));
+        world.run_for(1);
+        let fault = Some(Fault::Unproved("an expulsion"));
+        assert_eq!(world.dropped, [(BAD_GUARD.name(), fault)]);
+        assert!(world.expelled.is_empty());
+    }
 }
 
 #[test]

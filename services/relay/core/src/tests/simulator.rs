@@ -89,6 +89,10 @@ pub(super) fn signer() -> SecretKey {
     SecretKey::from_seed(&[200; 32])
 }
 
+pub(super) fn relay_key() -> SecretKey {
+    SecretKey::from_seed(&[201; 32])
+}
+
 pub(super) fn parties(members: usize, guards: usize) -> Parties {
     let server = |name, key: SecretKey| Server {
         name,
@@ -100,7 +104,7 @@ pub(super) fn parties(members: usize, guards: usize) -> Parties {
         key: id.key().public(),
     };
     Parties {
-        relay: server("relay".into(), SecretKey::from_seed(&[201; 32])),
+        relay: server("relay".into(), relay_key()),
         guards: ((0..guards)
             .map(Id::Guard)
             .map(|it| server(it.name(), it.key())))
@@ -159,10 +163,22 @@ impl Simulator {
     pub(super) fn new(seed: u64, members: usize, guards: usize, timing: Timing) -> Self {
         let mut rng = ChaCha20Rng::seed_from_u64(seed);
         let roster = Roster::sign(parties(members, guards), 1, &signer()).unwrap();
-        let guard = |id: Id| Guard::new(id.key(), roster.clone(), ChaCha20Rng::seed_from_u64(0));
+        let guard = |id: Id| {
+            Guard::new(
+                id.key(),
+                roster.clone(),
+                Expulsions::default(),
+                ChaCha20Rng::seed_from_u64(0),
+            )
+        };
         let mut world = Self {
             now: Duration::ZERO,
-            relay: Relay::new(roster.clone(), timing, ChaCha20Rng::from_rng(&mut rng)),
+            relay: Relay::new(
+                relay_key(),
+                roster.clone(),
+                timing,
+                ChaCha20Rng::from_rng(&mut rng),
+            ),
             guards: (0..guards).map(Id::Guard).map(guard).collect(),
             members: ((0..members).map(|it| Person::new(it, &roster, MIN_CROWD, &mut rng)))
                 .collect(),
@@ -202,12 +218,27 @@ impl Simulator {
     pub(super) fn connect(&mut self, id: Id) {
         self.disconnect(id);
         self.flush();
-        if let Id::Guard(number) = id {
-            let rng = ChaCha20Rng::from_rng(&mut self.rng);
-            self.guards[number] = Guard::new(id.key(), self.roster.clone(), rng);
-        }
         (self.links).extend([Way::Up, Way::Down].map(|way| ((id, way), VecDeque::new())));
+        if let Id::Guard(number) = id {
+            let kept = self.guards[number].expulsions().clone();
+            (kept.frames()).for_each(|frame| self.send(id, Way::Up, frame.into()));
+            self.renew_guard(number, kept);
+        }
         self.relay.connected(id.key().public());
+    }
+
+    fn renew_guard(&mut self, number: usize, kept: Expulsions) {
+        let (key, rng) = (
+            Id::Guard(number).key(),
+            ChaCha20Rng::from_rng(&mut self.rng),
+        );
+        self.guards[number] = Guard::new(key, self.roster.clone(), kept, rng);
+    }
+
+    /// The guard's process dies, and another starts.
+    pub(super) fn restart_guard(&mut self, number: usize) {
+        self.renew_guard(number, Expulsions::default());
+        self.connect(Id::Guard(number));
     }
 
     pub(super) fn disconnect(&mut self, id: Id) {
@@ -235,7 +266,7 @@ impl Simulator {
                 .map(|it| it.0),
         );
         let rng = ChaCha20Rng::from_rng(&mut self.rng);
-        self.relay = Relay::new(self.roster.clone(), self.timing, rng);
+        self.relay = Relay::new(relay_key(), self.roster.clone(), self.timing, rng);
         ids.into_iter().for_each(|id| self.connect(id));
     }
 
