@@ -26,6 +26,8 @@ use crate::{
 const PHOTO_TIME: Duration = Duration::from_secs(100);
 /// What that comes to with the file lane at the defaults. A faster cluster does not get more.
 const PHOTO_BYTES: usize = 380_000;
+/// A friend's picture is kept as it is shown, unless that takes over so many times the room of their file.
+const KEPT_PREVIEW_FACTOR: usize = 2;
 
 type App = State<Arc<Shared>>;
 
@@ -45,10 +47,7 @@ pub(crate) async fn send(
     let send = move |shared: &Shared| {
         // A handle of its own, so that tabs go on while a large file is copied.
         let mut home = shared.app().home()?.reopen()?;
-        let preview = photo::can_preview(&file).then(|| {
-            let _turn = shared.decoder();
-            photo::preview(&file).ok()
-        });
+        let preview = photo::can_preview(&file).then(|| shared.decoder().preview(&file).ok());
         let id = home.send_bytes(&name_of(&home, contact)?, &name, &file)?;
         // The file is queued, so a disk with no room for its picture is no failure.
         preview
@@ -64,10 +63,7 @@ pub(crate) async fn scale(State(shared): App, body: Body) -> Outcome<Response> {
     let time = shared.work(time).await?.unwrap_or_default().max(PHOTO_TIME);
     let budget = (PHOTO_BYTES as f64 * PHOTO_TIME.div_duration_f64(time)) as usize;
     let file = whole(body).await?;
-    let scale = move |shared: &Shared| {
-        let _turn = shared.decoder();
-        photo::scale(&file, budget)
-    };
+    let scale = move |shared: &Shared| shared.decoder().scale(&file, budget);
     Ok(jpeg(shared.work(scale).await?))
 }
 
@@ -78,16 +74,25 @@ pub(crate) async fn preview(State(shared): App, Path(id): Path<MessageId>) -> Ou
     }
     let make = move |shared: &Shared| {
         // Before the file is read, or every picture on the screen could be in memory at once.
-        let _turn = shared.decoder();
-        photo::preview(&read(shared, id)?)
+        let decoder = shared.decoder();
+        let mut home = shared.app().home()?.reopen()?;
+        let file = home.read_file(id)?.ok_or(Failure::FileGone)?;
+        let preview = decoder.preview(&file)?;
+        if preview.len() <= KEPT_PREVIEW_FACTOR * file.len() {
+            // It can be made again, so a disk with no room for it is no failure.
+            home.set_preview(id, &preview).ok();
+        }
+        Ok(preview)
     };
     Ok(jpeg(shared.work(make).await?))
 }
 
 pub(crate) async fn download(State(shared): App, Path(id): Path<MessageId>) -> Outcome<Response> {
-    Ok(attachment(
-        shared.work(move |shared| read(shared, id)).await?.into(),
-    ))
+    let read = move |shared: &Shared| {
+        let home = shared.app().home()?.reopen()?;
+        home.read_file(id)?.ok_or(Failure::FileGone)
+    };
+    Ok(attachment(shared.work(read).await?.into()))
 }
 
 /// A source's document is only ever a download, and is never decoded here.
@@ -132,11 +137,6 @@ async fn whole(body: Body) -> Outcome<Bytes> {
         return Err(Error::from(FileError::TooLarge).into());
     }
     Ok(to_bytes(body, MAX_FILE_BYTES).await?)
-}
-
-fn read(shared: &Shared, id: MessageId) -> Outcome<Vec<u8>> {
-    let home = shared.app().home()?.reopen()?;
-    home.read_file(id)?.ok_or(Failure::FileGone)
 }
 
 fn jpeg(bytes: Vec<u8>) -> Response {

@@ -1,6 +1,6 @@
 //! Decodes a picture and encodes it again, so that only its pixels are left.
 
-use std::io::Cursor;
+use std::{collections::VecDeque, io::Cursor};
 
 use image::{
     DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, Rgb, RgbImage,
@@ -22,8 +22,36 @@ const STEPS: [(u32, u8); 7] = [
     (480, 45),
 ];
 
+/// More photos than anybody attaches at once.
+const REMEMBERED: usize = 64;
+
+/// Whoever holds it may decode a picture.
+#[derive(Default)]
+pub(crate) struct Decoder {
+    /// The latest JPEGs that it has made for sending.
+    scaled: VecDeque<blake3::Hash>,
+}
+
+impl Decoder {
+    /// A photo as it is sent.
+    pub(crate) fn scale(&mut self, file: &[u8], budget: usize) -> Outcome<Vec<u8>> {
+        let jpeg = scale(file, budget)?;
+        self.scaled.truncate(REMEMBERED - 1);
+        self.scaled.push_front(blake3::hash(&jpeg));
+        Ok(jpeg)
+    }
+
+    /// What the page may show of a file. One that was made here is only pixels already.
+    pub(crate) fn preview(&self, file: &[u8]) -> Outcome<Vec<u8>> {
+        match self.scaled.contains(&blake3::hash(file)) {
+            true => Ok(file.into()),
+            false => preview(file),
+        }
+    }
+}
+
 /// An upright JPEG with no metadata: the best that fits in `budget` bytes, or else the smallest.
-pub(crate) fn scale(file: &[u8], budget: usize) -> Outcome<Vec<u8>> {
+fn scale(file: &[u8], budget: usize) -> Outcome<Vec<u8>> {
     let (picture, mut jpeg) = (decode(file)?, Vec::new());
     for (side, quality) in STEPS {
         jpeg.clear();
@@ -45,8 +73,8 @@ pub(crate) fn can_preview(file: &[u8]) -> bool {
     )
 }
 
-/// What the page may show of a file, which may be a friend's.
-pub(crate) fn preview(file: &[u8]) -> Outcome<Vec<u8>> {
+/// The file may be a friend's.
+fn preview(file: &[u8]) -> Outcome<Vec<u8>> {
     match can_preview(file) {
         true => scale(file, usize::MAX),
         false => Err(Failure::NoPreview),
@@ -135,6 +163,15 @@ mod tests {
         let original = camera_photo();
         assert!(preview(&original).unwrap().len() > 100_000);
         assert!(scale(&original, 100_000).unwrap().len() <= 100_000);
+    }
+
+    #[test]
+    fn only_a_photo_that_was_scaled_here_is_shown_as_it_is() {
+        let mut decoder = Decoder::default();
+        let scaled = decoder.scale(&camera_photo(), 100_000).unwrap();
+        assert!(decoder.preview(&scaled).unwrap() == scaled);
+        let tagged = [&scaled[..], b"52.52N"].concat();
+        assert!(!holds(&decoder.preview(&tagged).unwrap(), "52.52N"));
     }
 
     #[test]

@@ -19,6 +19,7 @@ use crate::{
     http,
     link_file::LinkFile,
     listener::OwnConnections,
+    photo::Decoder,
 };
 
 /// How soon a change that the client or another process has made is shown.
@@ -50,7 +51,7 @@ pub(crate) struct Shared {
     /// Changes when it is time for every tab to be brought up to date.
     pub(crate) tick: watch::Sender<()>,
     /// One picture is decoded at a time, which bounds the memory that friends' files can take.
-    decoder: Mutex<()>,
+    decoder: Mutex<Decoder>,
     app: Mutex<App>,
 }
 
@@ -86,7 +87,7 @@ impl Server {
         let shared = Arc::new(Shared {
             access: self.access,
             tick: watch::Sender::new(()),
-            decoder: Mutex::new(()),
+            decoder: Mutex::default(),
             app: Mutex::new(App::new(directory, home, Arc::new(desktop))),
         });
         let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -119,7 +120,7 @@ impl Shared {
     }
 
     /// Held for as long as a picture is decoded, even if its request is given up meanwhile.
-    pub(crate) fn decoder(&self) -> MutexGuard<'_, ()> {
+    pub(crate) fn decoder(&self) -> MutexGuard<'_, Decoder> {
         self.decoder.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
