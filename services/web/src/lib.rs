@@ -18,6 +18,7 @@ mod link_file;
 mod listener;
 mod photo;
 mod preferences;
+mod rehearsal;
 mod server;
 mod socket;
 mod view;
@@ -25,4 +26,6 @@ mod view;
 pub use app::Desktop;
 pub use link_file::running_link;
 pub use preferences::Preference;
+#[doc(hidden)]
+pub use rehearsal::Rehearsal;
 pub use server::{ServeError, Server};
