@@ -16,6 +16,7 @@ use zeroize::{ZeroizeOnDrop, Zeroizing};
 pub(super) const PROFILE: &str = "profile.json";
 pub(super) const TOKENS: &str = "sign-up-tokens";
 const IDENTITY: &str = "server.json";
+const DATABASE: &str = "store.redb";
 const FORMAT: u32 = 1;
 
 /// What every profile of the server pins.
@@ -37,6 +38,12 @@ impl Identity {
                 .mode(0o700)
                 .create(directory)?;
             if !path.try_exists()? {
+                // A new key would lock every account out, and leave its seat taken.
+                ensure!(
+                    !directory.join(DATABASE).try_exists()?,
+                    "it is missing, although {DATABASE} is there. Restore it from your backup, or \
+                     delete {DATABASE} to start a new cluster, in which everybody needs a new account"
+                );
                 let new = Self {
                     version: FORMAT,
                     cluster: format!("pir-{:016x}", rand::random::<u64>()),
@@ -83,4 +90,33 @@ fn draft(path: &Path, text: &str) -> anyhow::Result<NamedTempFile> {
     file.write_all(text.as_bytes())?;
     file.as_file().sync_all()?;
     Ok(file)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_file_of_version_1_gives_the_key_that_its_profile_pins() {
+        let frozen = Path::new(env!("CARGO_MANIFEST_DIR")).join("../pir/fixtures/v1");
+        let directory = tempfile::tempdir().unwrap();
+        fs::copy(frozen.join(IDENTITY), directory.path().join(IDENTITY)).unwrap();
+        let identity = Identity::open(directory.path()).unwrap();
+        let profile = fs::read(frozen.join(PROFILE)).unwrap();
+        let profile: serde_json::Value = serde_json::from_slice(&profile).unwrap();
+        assert_eq!(profile["cluster"], identity.cluster());
+        assert_eq!(
+            profile["pir"]["serverKey"],
+            hex::encode(identity.public_key())
+        );
+    }
+
+    #[test]
+    fn a_server_that_has_lost_its_key_makes_no_new_one() {
+        let directory = tempfile::tempdir().unwrap();
+        fs::write(directory.path().join(DATABASE), "").unwrap();
+        let refusal = Identity::open(directory.path()).err().unwrap();
+        assert!(format!("{refusal:#}").contains("Restore it from your backup"));
+        assert!(!directory.path().join(IDENTITY).exists());
+    }
 }
