@@ -19,6 +19,7 @@ mod link_file;
 mod listener;
 mod photo;
 mod preferences;
+mod rehearsal;
 mod server;
 mod socket;
 mod view;
@@ -26,4 +27,6 @@ mod view;
 pub use app::Desktop;
 pub use link_file::running_link;
 pub use preferences::Preference;
+#[doc(hidden)]
+pub use rehearsal::Rehearsal;
 pub use server::{ServeError, Server};
