@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 
 import { expect, test } from "../harness/fixtures";
 import { button, dialog, inspect, row, say, submit } from "../harness/page";
+import { User } from "../harness/processes";
 
 test("people claim names, find each other in an address book, and answer requests", async ({
   site,
@@ -62,9 +63,46 @@ test("people claim names, find each other in an address book, and answer request
   await carol.message("alice", (it) => it.text === "Welcome");
 });
 
+test("a voucher takes a name from a squatter, and shows to those who trust its issuer", async ({
+  site,
+  page,
+}) => {
+  const [paper, key] = [new User(site, "paper"), ["--key", site.path("issuer.key")]];
+  const issuer = await paper.ask("voucher", "new-key", ...key);
+  await site.cluster(`dev --round 50ms --stamp-key ${await paper.ask("voucher", "stamp-key", ...key)}`);
+  const [ann, squatter] = [await site.user("ann"), await site.user("squatter")];
+  const online = squatter.start("run");
+  await page.goto((await ann.web()).link);
+  await expect.poll(() => online.log).toContain("nline");
+  await squatter.ask("name", "claim", "ann@example.org");
+
+  await button(page, "New conversation").click();
+  await button(page, /Find people/).click();
+  await button(page, "Claim a name").click();
+  await page.getByLabel("The name", { exact: true }).fill("ann@example.org");
+  await page.getByText("My organisation vouches for it").click();
+  await button(page, "Copy the application").click();
+  await expect(page.getByText("Copied.")).toBeVisible();
+  const application = await page.evaluate(() => navigator.clipboard.readText());
+  const voucher = await paper.ask("voucher", "issue", ...key, "ann@example.org", application);
+  await submit(page, "Claim", { "The voucher": ` ${voucher}\n` });
+  await expect(page.getByRole("group", { name: "ann@example.org" })).toContainText("vouched for until");
+  await button(page, "Add").click();
+  await submit(page, "Trust", { "What you call it": "The Paper", "Its key": issuer });
+  await expect(page.getByRole("group", { name: "The Paper" })).toBeVisible();
+  await expect(page.getByRole("dialog")).toHaveCount(2);
+  await page.keyboard.press("Escape");
+
+  await submit(page, "Find", { "Their name in the directory": "ann@example.org" });
+  await expect(page.getByRole("group", { name: "ann@example.org" })).toContainText(
+    "Vouched for by The Paper",
+  );
+});
+
 test("in PIR mode the page says that finding people needs enclaves", async ({ site, page }) => {
   await site.cluster("dev --mode pir");
-  await page.goto((await (await site.user("alice")).web()).link);
+  const alice = await site.user("alice", "--unencrypted");
+  await page.goto((await alice.web()).link);
   await button(page, "New conversation").click();
   await button(page, /Find people/).click();
   await expect(dialog(page)).toContainText("needs enclaves");

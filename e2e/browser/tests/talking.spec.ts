@@ -99,6 +99,10 @@ test("a group is made, joined, run and left, with unread counts on the way", asy
   await expect(page.getByRole("group", { name: "bob" })).toContainText("Admin");
   await inspect(page, "group-details");
   await page.keyboard.press("Escape");
+  await inspect(page, "nickname");
+  await button(page, "Choose a nickname").click();
+  await submit(page, "Save", { Nickname: "editor" });
+  await expect(button(page, "Choose a nickname")).toHaveCount(0);
   await say(page, "Morning, all");
   for (const member of [bob, carol]) {
     await expect.poll(() => member.ask("group")).toContain("desk@alice");

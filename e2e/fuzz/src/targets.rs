@@ -8,10 +8,13 @@ mod drop;
 mod frames;
 mod friend;
 mod nodes;
+mod pasted;
 mod pir;
 mod records;
 mod relay;
+mod relay_session;
 mod settings;
+mod web;
 
 use std::hint::black_box;
 
@@ -36,6 +39,10 @@ pub static TARGETS: &[Target] = &[
     pir::PARAMETERS,
     relay::FRAMES,
     relay::FILES,
+    relay_session::SEGMENTS,
+    web::CALLS,
+    pasted::PROXY,
+    pasted::QUOTE_FILE,
     drop::WRITE,
     drop::BOARD,
     drop::CARD_AND_WORDS,

@@ -224,6 +224,18 @@ fn options_that_cannot_work_are_refused_with_their_cause_and_nothing_is_lost() -
 }
 
 #[test]
+fn the_traffic_that_a_session_states_follows_the_cluster_as_it_grows() -> Result<()> {
+    let cluster = cluster("--mode pir")?;
+    let ([alice, _], _online) = friends(&cluster)?;
+    let traffic = || anyhow::Ok(alice.status()?["bytes_per_day"].as_u64().unwrap());
+    let carol = cluster.user("carol")?;
+    let _third = carol.run()?;
+    wait_for("the first to be told what the last is", || {
+        Ok(carol.status()?["bytes_per_day"] == traffic()?)
+    })
+}
+
+#[test]
 fn workers_and_their_store_can_be_killed_while_the_cluster_grows_past_broadcast() -> Result<()> {
     let cluster = cluster("--mode pir --entries 2 --broadcast-accounts 2")?;
     let ([alice, bob], _online) = friends(&cluster)?;

@@ -228,6 +228,7 @@ impl Client {
             (FrameEvent::Served { catch_up_reads, .. }, Some(session)) => {
                 session.catch_up_reads = *catch_up_reads;
             }
+            (FrameEvent::Traffic(bytes), Some(session)) => session.bytes_per_day = *bytes,
             (FrameEvent::Closed, _) => {
                 self.has_closed = true;
                 if self.status.connection == Connection::Online {

@@ -277,7 +277,7 @@ impl Engine {
             FrameEvent::Stopped(lane, bookmark) => {
                 (self.schedulers[lane as usize].reads).stop(bookmark, &mut self.friends);
             }
-            FrameEvent::Attested(_) | FrameEvent::Directory(_) => {}
+            FrameEvent::Attested(_) | FrameEvent::Traffic(_) | FrameEvent::Directory(_) => {}
             FrameEvent::RoundFailed => self.friends.each(Friend::fast_retransmit),
             FrameEvent::Closed => self.session = None,
         }

@@ -303,6 +303,8 @@ pub enum FrameEvent {
     },
     /// A backend has failed, and may have taken cells with it.
     RoundFailed,
+    /// The cluster has grown or shrunk, and a day of the session now sends and receives so many bytes.
+    Traffic(u64),
     /// News of the directory.
     Directory(DirectoryEvent),
     /// The session is over.

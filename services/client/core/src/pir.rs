@@ -252,7 +252,11 @@ impl FrameScheduler for PirScheduler {
                 self.welcome(opening, &welcome)
             }
             (Ok(FromWorker::Reply(reply)), Stage::Open(session)) => {
+                let before = session.index.seats();
                 session.reply(&reply, &mut self.ring, &mut self.events);
+                let seats = session.index.seats().max(1);
+                let traffic = || FrameEvent::Traffic(self.parameters.bytes_per_day(seats, seats));
+                self.events.extend((seats != before).then(traffic));
                 Ok(())
             }
             // As if it had been dropped, so that the server sees no reaction.

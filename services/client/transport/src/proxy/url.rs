@@ -34,7 +34,8 @@ impl Proxy {
     pub fn parse(setting: &'static str, url: &[u8]) -> Result<Option<Self>, ProxyError> {
         let unusable = |cause| ProxyError::Setting { setting, cause };
         let url = text::decode(url).map_err(|_| unusable("it is not UTF-8".into()))?;
-        match url.trim() {
+        // A byte order mark after a space too, or the stored URL would be read differently next time.
+        match url.trim_matches(|it: char| it.is_whitespace() || it == '\u{feff}') {
             "" => Ok(None),
             url => Self::from_url(url).map(Some).map_err(unusable),
         }

@@ -7,6 +7,7 @@ import { useServer } from "../api/state";
 import { select, type Selection } from "../messenger/selection";
 import { acceptInvitation, inviteFriend } from "../people/adding";
 import { openDetails } from "../people/Details";
+import { NicknamePrompt } from "../people/Members";
 import { Avatar } from "../ui/Avatar";
 import { IconButton } from "../ui/IconButton";
 import { attempt } from "../ui/toast";
@@ -35,6 +36,7 @@ export function Conversation({ contact, selection }: { contact: Contact; selecti
       onDrop={onDrop}
     >
       <Header contact={contact} members={shown?.members.length ?? 0} />
+      {shown && canWrite && <NicknamePrompt contact={contact.id} members={shown.members} />}
       {shown ? (
         <Timeline contact={contact} shown={shown} selection={selection} />
       ) : (

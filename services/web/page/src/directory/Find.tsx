@@ -114,8 +114,12 @@ function Result({ lookup: { name, label, person, absence } }: { lookup: Lookup }
           (isAsked ? (
             <span className="quiet">Asked</span>
           ) : (
-            <button className="button" onClick={() => askToBeFriends(person, label)}>
-              Ask to be friends
+            <button
+              className="button"
+              aria-label="Ask to be friends"
+              onClick={() => askToBeFriends(person, label)}
+            >
+              Ask
             </button>
           ))}
       </Setting>

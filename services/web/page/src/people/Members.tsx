@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 
+import { call } from "../api/connection";
 import type { Change, Member } from "../api/protocol";
 import { useServer } from "../api/state";
 import { ask } from "../ui/ask";
@@ -68,6 +69,23 @@ function role(it: Member): string {
     it.is_offered && "You have offered friendship",
   ];
   return roles.filter(Boolean).join(" · ");
+}
+
+/** Until the user has a nickname, members who are not their friends see only a number. */
+export function NicknamePrompt({ contact, members }: { contact: number; members: Member[] }): ReactNode {
+  const you = members.find((it) => it.is_you && /^member \d+$/.test(it.nickname ?? ""));
+  const change: Apply = (change) => call("contacts.change", { contact, change });
+  return (
+    you &&
+    members.length > 2 && (
+      <div className="banner waiting">
+        <p>Members who are not your friends see you as “{you.nickname}”.</p>
+        <button className="button" onClick={() => chooseNickname(you, change)}>
+          Choose a nickname
+        </button>
+      </div>
+    )
+  );
 }
 
 function chooseNickname(you: Member, change: Apply): void {

@@ -1,6 +1,6 @@
 // New friends and groups.
 
-import { ChevronRight, Inbox, Link, Search, UserPlus, Users } from "lucide-react";
+import { Inbox, Link, Search, UserPlus, Users } from "lucide-react";
 import type { ReactNode } from "react";
 
 import { call } from "../api/connection";
@@ -11,6 +11,7 @@ import { openFind } from "../directory/Find";
 import { select } from "../messenger/selection";
 import { openDesks } from "../tips/Desks";
 import { ask } from "../ui/ask";
+import { Choice } from "../ui/Choice";
 import { closeDialogs, Dialog, openDialog } from "../ui/dialogs";
 import { Check, Field, TextArea } from "../ui/Form";
 
@@ -106,22 +107,17 @@ export function openNew(): void {
   openDialog(
     <Dialog title="New conversation">
       {CHOICES.map(([Icon, label, hint, open], index) => (
-        <button
+        <Choice
           key={label}
-          className="choice"
+          icon={Icon}
+          label={label}
+          hint={hint}
           data-autofocus={index === 0 || undefined}
           onClick={() => {
             closeDialogs();
             open();
           }}
-        >
-          <Icon />
-          <span>
-            <strong>{label}</strong>
-            <small>{hint}</small>
-          </span>
-          <ChevronRight />
-        </button>
+        />
       ))}
     </Dialog>,
   );

@@ -1,7 +1,8 @@
-import { ArchiveRestore, ChevronRight, Laptop, UserPlus } from "lucide-react";
+import { ArchiveRestore, Laptop, UserPlus } from "lucide-react";
 import { type ReactNode, useState } from "react";
 
 import { Card } from "../ui/Card";
+import { Choice } from "../ui/Choice";
 import { NewAccount } from "./NewAccount";
 import { Restore } from "./Restore";
 
@@ -22,14 +23,7 @@ export function Setup(): ReactNode {
         no name.
       </p>
       {WAYS.map(([way, Icon, label, hint]) => (
-        <button key={way} className="choice" onClick={() => setWay(way)}>
-          <Icon />
-          <span>
-            <strong>{label}</strong>
-            <small>{hint}</small>
-          </span>
-          <ChevronRight />
-        </button>
+        <Choice key={way} icon={Icon} label={label} hint={hint} onClick={() => setWay(way)} />
       ))}
     </Card>
   );
