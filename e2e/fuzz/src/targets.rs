@@ -2,15 +2,19 @@
 
 mod attestation;
 mod client;
+mod copies;
 mod directory;
 mod drop;
 mod frames;
 mod friend;
 mod nodes;
+mod pasted;
 mod pir;
 mod records;
 mod relay;
+mod relay_session;
 mod settings;
+mod web;
 
 use std::hint::black_box;
 
@@ -35,6 +39,10 @@ pub static TARGETS: &[Target] = &[
     pir::PARAMETERS,
     relay::FRAMES,
     relay::FILES,
+    relay_session::SEGMENTS,
+    web::CALLS,
+    pasted::PROXY,
+    pasted::QUOTE_FILE,
     drop::WRITE,
     drop::BOARD,
     drop::CARD_AND_WORDS,
@@ -51,6 +59,9 @@ pub static TARGETS: &[Target] = &[
     attestation::HANDSHAKE,
     client::PROFILE,
     client::INVITATION,
+    copies::TO_COPY,
+    copies::FROM_COPY,
+    copies::ANSWER,
     directory::REQUESTS,
     directory::REPLY,
     directory::TRANSFER,

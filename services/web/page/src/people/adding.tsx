@@ -1,15 +1,17 @@
 // New friends and groups.
 
-import { ChevronRight, Inbox, Link, UserPlus, Users } from "lucide-react";
+import { Inbox, Link, Search, UserPlus, Users } from "lucide-react";
 import type { ReactNode } from "react";
 
 import { call } from "../api/connection";
 import type { Contact } from "../api/protocol";
 import { state } from "../api/state";
 import { focusComposer } from "../conversation/DraftBox";
+import { openFind } from "../directory/Find";
 import { select } from "../messenger/selection";
 import { openDesks } from "../tips/Desks";
 import { ask } from "../ui/ask";
+import { Choice } from "../ui/Choice";
 import { closeDialogs, Dialog, openDialog } from "../ui/dialogs";
 import { Check, Field, TextArea } from "../ui/Form";
 
@@ -96,6 +98,7 @@ function createGroup(): void {
 const CHOICES = [
   [UserPlus, "Invite a friend", "Make a one-time link or QR code", inviteFriend],
   [Link, "Accept an invitation", "Paste a link that you were given", acceptInvitation],
+  [Search, "Find people", "By name, and let others find you", openFind],
   [Users, "New group", "Up to 64 people", createGroup],
   [Inbox, "Tips desks", "Take tips from sources who have no account", openDesks],
 ] as const;
@@ -104,22 +107,17 @@ export function openNew(): void {
   openDialog(
     <Dialog title="New conversation">
       {CHOICES.map(([Icon, label, hint, open], index) => (
-        <button
+        <Choice
           key={label}
-          className="choice"
+          icon={Icon}
+          label={label}
+          hint={hint}
           data-autofocus={index === 0 || undefined}
           onClick={() => {
             closeDialogs();
             open();
           }}
-        >
-          <Icon />
-          <span>
-            <strong>{label}</strong>
-            <small>{hint}</small>
-          </span>
-          <ChevronRight />
-        </button>
+        />
       ))}
     </Dialog>,
   );
