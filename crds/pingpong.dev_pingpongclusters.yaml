@@ -629,15 +629,15 @@ spec:
                   lettersPerDay:
                     default: 10
                     description: LettersPerDay is the most friend requests that an
-                      account may leave in a day.
+                      account may leave in a day. A change applies from the next day.
                     format: int32
                     maximum: 1000000
                     minimum: 1
                     type: integer
                   lookupsPerDay:
                     default: 1000
-                    description: LookupsPerDay is the most finds, claims and friend
-                      requests that an account may make in a day.
+                    description: LookupsPerDay is the most names that an account may
+                      look up in a day. A change applies from the next day.
                     format: int32
                     maximum: 1000000
                     minimum: 1

@@ -54,14 +54,14 @@ type Directory struct {
 	// +optional
 	IssuersSecret string `json:"issuersSecret,omitempty"`
 
-	// LookupsPerDay is the most finds, claims and friend requests that an account may make in a day.
+	// LookupsPerDay is the most names that an account may look up in a day. A change applies from the next day.
 	// +kubebuilder:default=1000
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000000
 	// +optional
 	LookupsPerDay int32 `json:"lookupsPerDay,omitempty"`
 
-	// LettersPerDay is the most friend requests that an account may leave in a day.
+	// LettersPerDay is the most friend requests that an account may leave in a day. A change applies from the next day.
 	// +kubebuilder:default=10
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000000
