@@ -65,7 +65,7 @@ func TestMain(m *testing.M) {
 	environment.ControlPlane.GetAPIServer().Configure().Append("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
 	admin, err := environment.Start()
 	if err != nil {
-		log.Fatal(err)
+		log.Fatal(errors.Join(err, environment.Stop())) // After a refused CRD, the API server still runs.
 	}
 	code := 1
 	if err = install(environment, admin); err == nil {
