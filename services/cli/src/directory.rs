@@ -79,7 +79,10 @@ fn wait(
             JobState::Done => return Ok(home.forget_job(id).map(|()| job)?),
             JobState::Failed(failure) => {
                 home.forget_job(id)?;
-                bail!("{}", wording::failure(&job, failure, "add --new-owner"));
+                bail!(
+                    "{}",
+                    wording::failure(&job, failure, "repeat the request with --new-owner")
+                );
             }
             JobState::OverQuota => bail!("{}; {later}", wording::OVER_QUOTA),
             JobState::Waiting => {}

@@ -214,7 +214,9 @@ fn list_sent(home: &Home, json: bool) -> anyhow::Result<()> {
     }
     let jobs = home.jobs()?.into_iter();
     let jobs = jobs.filter(|job| matches!(job.kind, JobKind::Request { .. }));
-    for remark in jobs.filter_map(|job| wording::unfinished(&job, "add --new-owner")) {
+    for remark in
+        jobs.filter_map(|job| wording::unfinished(&job, "repeat the request with --new-owner"))
+    {
         note(format_args!("note: {remark}"));
     }
     Ok(())

@@ -18,6 +18,7 @@ mod pins;
 mod schedule;
 mod shown;
 mod stored;
+mod sweep;
 
 use pingpong_directory_protocol::Name;
 pub use pingpong_directory_protocol::{Issuer, MAX_NAME_BYTES, MAX_NOTE_BYTES};

@@ -5,18 +5,19 @@ use pingpong_directory_protocol::{Answer, Reply};
 use super::{
     Availability, DirectoryState, Failure, JobId, NameState, News, Outcome,
     pins::Found,
-    schedule::Purpose,
+    schedule::{Plan, Purpose},
     stored::{Outgoing, Stage, Summary},
+    sweep::Sweep,
 };
 use crate::{Transaction, frames::DirectoryEvent, storage::StoreError};
 
 impl DirectoryState<'_> {
-    /// `purpose` is that of the request whose ticket the event has.
+    /// `plan` is that of the request whose ticket the event has.
     pub(super) fn apply(
         &self,
         account: &mut Transaction<'_>,
         event: &DirectoryEvent,
-        purpose: Option<&Purpose>,
+        plan: Option<&Plan>,
     ) -> Result<Vec<News>, StoreError> {
         let (mut summary, mut news) = (self.summary()?, Vec::new());
         summary.availability = match event {
@@ -31,8 +32,19 @@ impl DirectoryState<'_> {
             DirectoryEvent::Full { .. } => Availability::Full,
             DirectoryEvent::Answered { reply: bytes, .. } => match Reply::decode(bytes) {
                 Ok(Reply { founded, answer }) => {
-                    news.extend(self.note_founding(&mut summary, founded)?);
-                    if let Some(purpose) = purpose {
+                    // Before a restart is noted, which begins a new sweep.
+                    if plan.is_some_and(|plan| plan.is_in_sweep) {
+                        summary.sweep.advance(self.now);
+                    }
+                    let is_restart = summary.founded.is_some_and(|it| it != founded);
+                    summary.founded = Some(founded);
+                    if is_restart {
+                        news.extend(self.restarted(&mut summary)?);
+                    }
+                    // That sweep empties every slot, so a letter has to be left again in any case.
+                    let counts =
+                        |it: &&Plan| !(is_restart && matches!(it.purpose, Purpose::Leave(_)));
+                    if let Some(Plan { purpose, .. }) = plan.filter(counts) {
                         let reply = (&answer, &bytes[..]);
                         news.extend(self.answered((&mut summary, account), purpose, reply)?);
                     }
@@ -48,21 +60,10 @@ impl DirectoryState<'_> {
     }
 
     /// After a restart the directory may have lost everything, or only its latest changes.
-    fn note_founding(
-        &self,
-        summary: &mut Summary,
-        founded: u64,
-    ) -> Result<Option<News>, StoreError> {
-        if summary
-            .founded
-            .replace(founded)
-            .is_none_or(|it| it == founded)
-        {
-            return Ok(None);
-        }
+    fn restarted(&self, summary: &mut Summary) -> Result<Option<News>, StoreError> {
         summary.has_restarted = true;
-        summary.doubtful_slots.fill(true);
-        (summary.lookups_refused, summary.letters_refused) = (None, None);
+        summary.sweep = Sweep::after_restart();
+        summary.forget_refusals();
         if let Some(own) = summary
             .own
             .as_mut()
@@ -75,8 +76,11 @@ impl DirectoryState<'_> {
         }
         let letters = self.letters()?;
         let has_published = summary.own.is_some() || !letters.is_empty();
-        for letter in letters {
-            let stage = Stage::NOW;
+        for letter in letters
+            .into_iter()
+            .filter(|it| it.stage != Stage::Abandoned)
+        {
+            let stage = Stage::Deferred;
             self.put(&Outgoing { stage, ..letter })?;
         }
         Ok(has_published.then_some(News::Restarted))
@@ -90,27 +94,34 @@ impl DirectoryState<'_> {
     ) -> Result<Option<News>, StoreError> {
         let refused = (*answer == Answer::OverQuota).then_some(self.now);
         match purpose {
+            Purpose::Claim(_) => summary.claims_refused = refused,
             Purpose::Leave(_) => summary.letters_refused = refused,
-            Purpose::Release(_) | Purpose::Withdraw(_) | Purpose::Collect => {}
-            _ => summary.lookups_refused = refused,
+            Purpose::Lookup(..) | Purpose::Recipient(_) | Purpose::Check(_) => {
+                summary.lookups_refused = refused;
+            }
+            _ => {}
         }
         match (purpose, answer) {
             (Purpose::Claim(claim), _) => return self.claim_answered(summary, claim, answer),
-            (Purpose::Collect, _) => return self.collect_answered((summary, account), answer),
+            // The claim will tell whether it is lost.
+            (Purpose::Probe, Answer::NotYours) => {
+                (summary.own.iter_mut()).for_each(|own| own.state = NameState::Publishing);
+            }
+            (Purpose::Collect | Purpose::Probe, _) => {
+                return self.collect_answered((summary, account), answer);
+            }
             (&Purpose::Check(id), _) => return self.check_answered(summary, id, (answer, reply)),
             (&Purpose::Lookup(job, index), _) => self.looked_up(summary, (job, index), answer)?,
             (&Purpose::Recipient(job), _) => {
                 self.recipient_answered((summary, account), job, answer)?;
             }
-            (&Purpose::Leave(id), _) => self.leave_answered(summary, id, answer)?,
-            (&Purpose::Withdraw(id), Answer::Withdrawn) => {
-                self.withdrawn((summary, account), id)?
-            }
+            (&Purpose::Leave(id), _) => self.leave_answered(id, answer)?,
+            (&Purpose::Withdraw(id), Answer::Withdrawn) => self.withdrawn(account, id)?,
             // `NotYours` if an earlier reply was lost, and `Nothing` if there was no name to release.
             (&Purpose::Release(job), Answer::Released | Answer::NotYours | Answer::Nothing) => {
                 self.released(summary, job)?;
             }
-            (Purpose::Withdraw(_) | Purpose::Release(_), _) => {}
+            (Purpose::Withdraw(_) | Purpose::Release(_) | Purpose::Nothing, _) => {}
         }
         Ok(None)
     }

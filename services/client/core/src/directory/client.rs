@@ -2,7 +2,7 @@
 
 use rand::CryptoRng;
 
-use super::{DirectoryState, News, schedule::Purpose};
+use super::{DirectoryState, News, schedule::Plan};
 use crate::{
     Error, Transaction, View,
     frames::{DirectoryEvent, StagedAsk},
@@ -20,7 +20,7 @@ pub struct DirectoryClient {
     /// That of the latest request.
     ticket: u64,
     /// Of that request, until its event has been saved.
-    purpose: Option<Purpose>,
+    plan: Option<Plan>,
     events: Vec<DirectoryEvent>,
 }
 
@@ -43,8 +43,8 @@ impl DirectoryClient {
     ) -> Result<Vec<News>, StoreError> {
         let mut news = Vec::new();
         for event in &self.events {
-            let purpose = self.purpose.as_ref().filter(|_| self.is_awaited(event));
-            news.extend(state.apply(account, event, purpose)?);
+            let plan = self.plan.as_ref().filter(|_| self.is_awaited(event));
+            news.extend(state.apply(account, event, plan)?);
         }
         Ok(news)
     }
@@ -54,7 +54,7 @@ impl DirectoryClient {
         for event in std::mem::take(&mut self.events) {
             match event {
                 DirectoryEvent::Offered(is_offered) => self.is_offered = is_offered,
-                _ if self.is_awaited(&event) => self.purpose = None,
+                _ if self.is_awaited(&event) => self.plan = None,
                 _ => {}
             }
         }
@@ -67,7 +67,7 @@ impl DirectoryClient {
         account: &View<'_>,
         rng: &mut impl CryptoRng,
     ) -> Result<Option<StagedAsk>, StoreError> {
-        if !self.is_offered || self.purpose.is_some() || self.has_events() {
+        if !self.is_offered || self.plan.is_some() || self.has_events() {
             return Ok(None);
         }
         match account.check_may_use_directory() {
@@ -76,8 +76,8 @@ impl DirectoryClient {
             Err(_) => return Ok(None),
         }
         let ticket = self.ticket + 1;
-        Ok(state.next(account, ticket, rng)?.map(|(purpose, request)| {
-            (self.ticket, self.purpose) = (ticket, Some(purpose));
+        Ok(state.next(account, ticket, rng)?.map(|(plan, request)| {
+            (self.ticket, self.plan) = (ticket, Some(plan));
             StagedAsk { ticket, request }
         }))
     }

@@ -79,7 +79,7 @@ pub enum Failure {
     NewOwner,
     #[error("that is your own name")]
     Yourself,
-    #[error("its invitation was removed before it had left")]
+    #[error("its invitation was removed, or had expired, before it could leave")]
     Cancelled,
     #[error("no invitation could be made: {0}")]
     Invitation(String),

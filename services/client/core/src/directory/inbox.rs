@@ -3,7 +3,7 @@
 use pingpong_directory_protocol::{Answer, Reply, SealedLetter};
 
 use super::{
-    DAY, DirectoryError, DirectoryState, FriendRequest, NameState, News, RequestId,
+    DAY, DirectoryError, DirectoryState, FriendRequest, MAX_FRIEND_REQUESTS, News, RequestId,
     pins::Found,
     stored::{Blocked, Check, Incoming, Seen, Summary, numbered},
 };
@@ -83,24 +83,21 @@ impl DirectoryState<'_> {
         summary.checks.0 != self.now / DAY || summary.checks.1 < MAX_CHECKS
     }
 
+    /// With a full inbox the cursor stays, so the letter comes again.
     pub(super) fn collect_answered(
         &self,
         (summary, account): (&mut Summary, &View<'_>),
         answer: &Answer,
     ) -> Result<Option<News>, StoreError> {
-        match (answer, &mut summary.own) {
-            (Answer::Collected { letter, cursor, .. }, Some(own)) => {
-                let name = own.name.clone();
-                summary.cursor = cursor.0;
-                (letter.as_ref()).map_or(Ok(None), |it| self.take_in((summary, account), &name, it))
-            }
-            // The claim will tell whether it is lost.
-            (Answer::NotYours, Some(own)) => {
-                own.state = NameState::Publishing;
-                Ok(None)
-            }
-            _ => Ok(None),
+        let (Answer::Collected { letter, cursor, .. }, Some(own)) = (answer, &summary.own) else {
+            return Ok(None);
+        };
+        if letter.is_some() && self.all::<Incoming>()?.len() >= MAX_FRIEND_REQUESTS {
+            return Ok(None);
         }
+        let name = own.name.clone();
+        summary.cursor = cursor.0;
+        (letter.as_ref()).map_or(Ok(None), |it| self.take_in((summary, account), &name, it))
     }
 
     /// `reply` is the whole of which `answer` is a part.

@@ -112,8 +112,8 @@ impl DirectoryState<'_> {
         self.make_identity(account)?;
         summary.last_job += 1;
         summary.number += u64::from(matches!(task, Task::Claim { .. }));
-        // A refusal costs nothing, and the quota may have been raised.
-        (summary.lookups_refused, summary.letters_refused) = (None, None);
+        // Another refusal costs nothing, and this job may not need what has run out.
+        summary.forget_refusals();
         self.put(&summary)?;
         self.put(&JobRow {
             id: summary.last_job,
@@ -189,14 +189,12 @@ impl DirectoryState<'_> {
     }
 
     fn show_job(&self, summary: &Summary, job: JobRow) -> Job {
-        let lacks_lookups = self.is_today(summary.lookups_refused);
-        let is_over_quota = match &job.task {
-            Task::Release => false,
-            Task::Request(task) if task.person.is_some() => {
-                lacks_lookups || self.is_today(summary.letters_refused)
-            }
-            _ => lacks_lookups,
-        };
+        let is_over_quota = self.is_today(match &job.task {
+            Task::Release => None,
+            Task::Claim { .. } => summary.claims_refused,
+            Task::Request(task) if task.person.is_some() => summary.letters_refused,
+            Task::Request(_) | Task::Search { .. } => summary.lookups_refused,
+        });
         let state = match (job.failure, job.ended) {
             (Some(failure), _) => JobState::Failed(failure),
             (None, Some(_)) => JobState::Done,

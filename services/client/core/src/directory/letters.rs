@@ -6,6 +6,7 @@
 use pingpong_directory_protocol::{
     Answer, Letter, LetterError, MAX_NOTE_BYTES, Request, Slot, wire::LETTER_SLOTS,
 };
+use rand::seq::IteratorRandom;
 
 use super::{
     DAY, DirectoryError, DirectoryState, Failure, JobId, NameState, NewRequest, SentRequest,
@@ -16,13 +17,6 @@ use super::{
 use crate::{Transaction, View, error::Error, invitation::Invitation, names, storage::StoreError};
 
 const LIFETIME: u32 = 30 * DAY;
-/// After a restart a recipient may not be back yet. Each try costs a lookup, so the waits double.
-const FIRST_WAIT: u32 = 15;
-const LONGEST_WAIT: u32 = 3600;
-
-impl Stage {
-    pub(super) const NOW: Self = Self::Due { after: 0, wait: 0 };
-}
 
 impl DirectoryState<'_> {
     /// Starts to ask the owner of a name to be friends. The invitation is made once they are found.
@@ -61,9 +55,9 @@ impl DirectoryState<'_> {
                 continue;
             };
             let state = match letter.stage {
-                Stage::Due { .. } | Stage::Blocked => SentState::Sending,
+                Stage::New | Stage::Deferred => SentState::Sending,
                 Stage::Left => SentState::Waiting,
-                Stage::Withdrawn => SentState::Expired,
+                Stage::Abandoned | Stage::Withdrawn => SentState::Expired,
             };
             sent.push(SentRequest {
                 name: letter.name,
@@ -82,9 +76,12 @@ impl DirectoryState<'_> {
         Ok(letters)
     }
 
+    pub(super) fn has_expired(&self, letter: &Outgoing) -> bool {
+        self.now.saturating_sub(letter.since) >= LIFETIME
+    }
+
     pub(super) fn is_wanted(&self, account: &View<'_>, it: &Outgoing) -> Result<bool, StoreError> {
-        let is_fresh = self.now.saturating_sub(it.since) < LIFETIME;
-        Ok(is_fresh && self.invited_as(account, it)?.is_some())
+        Ok(it.stage != Stage::Abandoned && self.invited_as(account, it)?.is_some())
     }
 
     pub(super) fn recipient_answered(
@@ -107,7 +104,10 @@ impl DirectoryState<'_> {
         let person = self.judge(summary, &found)?;
         let failure = if *found.record.owner() == self.identity()?.owner(found.record.name()) {
             Some(Failure::Yourself)
-        } else if person.warnings.contains(&Warning::NewOwner) && !task.takes_new_owner {
+        } else if person.warnings.contains(&Warning::NewOwner)
+            && !(task.takes_new_owner && self.was_warned_of(&found.record)?)
+        {
+            self.pin(summary, &found.record, false)?;
             Some(Failure::NewOwner)
         } else {
             self.write_letter((summary, account), (id, &task), &found)?
@@ -124,53 +124,30 @@ impl DirectoryState<'_> {
         })
     }
 
-    pub(super) fn leave_answered(
-        &self,
-        summary: &mut Summary,
-        id: JobId,
-        answer: &Answer,
-    ) -> Result<(), StoreError> {
+    pub(super) fn leave_answered(&self, id: JobId, answer: &Answer) -> Result<(), StoreError> {
         let mut letter = self.letter(id)?;
-        let is_first_try = self.job_row(id)?.is_some_and(|job| job.ended.is_none());
         letter.stage = match (answer, letter.stage) {
-            (Answer::SlotInUse, _) if summary.doubtful_slots[letter.slot] => Stage::Blocked,
             // The second, if the reply to an earlier try was lost.
-            (Answer::Left | Answer::SlotInUse, _) => {
-                summary.doubtful_slots[letter.slot] = false;
-                self.end(id, None)?;
-                Stage::Left
-            }
-            (Answer::NotFound, _) if is_first_try => {
-                // The frame scheduler may have sent it once more, with another outcome.
-                summary.doubtful_slots[letter.slot] = true;
+            (Answer::Left | Answer::SlotInUse, _) => self.end(id, None).map(|()| Stage::Left)?,
+            // The frame scheduler may have sent it once more, with another outcome.
+            (Answer::NotFound, Stage::New) => {
                 self.end(id, Some(Failure::NotFound))?;
-                Stage::Withdrawn
+                Stage::Abandoned
             }
-            (Answer::NotFound, Stage::Due { wait, .. }) => Stage::Due {
-                after: self.now,
-                wait: (2 * wait).clamp(FIRST_WAIT, LONGEST_WAIT),
-            },
+            (Answer::OverQuota, _) => Stage::Deferred,
             (_, stage) => stage,
         };
         self.put(&letter)
     }
 
-    pub(super) fn withdrawn(
-        &self,
-        (summary, account): (&mut Summary, &View<'_>),
-        id: JobId,
-    ) -> Result<(), StoreError> {
-        let mut letter = self.letter(id)?;
-        summary.doubtful_slots[letter.slot] = false;
-        letter.stage = Stage::NOW;
-        if !self.is_wanted(account, &letter)? {
-            // The reply that said it was left may have been lost, and the letter accepted all the same.
-            let name = account.contact_name(letter.contact)?;
-            let is_accepted = name.is_some_and(|name| account.safety_number(&name).is_ok());
-            self.end(id, (!is_accepted).then_some(Failure::Cancelled))?;
-            letter.stage = Stage::Withdrawn;
-        }
-        self.put(&letter)
+    pub(super) fn withdrawn(&self, account: &View<'_>, id: JobId) -> Result<(), StoreError> {
+        let letter = self.letter(id)?;
+        // The reply that said it was left may have been lost, and the letter accepted all the same.
+        let name = account.contact_name(letter.contact)?;
+        let is_accepted = name.is_some_and(|name| account.safety_number(&name).is_ok());
+        self.end(id, (!is_accepted).then_some(Failure::Cancelled))?;
+        let stage = Stage::Withdrawn;
+        self.put(&Outgoing { stage, ..letter })
     }
 
     /// A withdrawn letter is kept while its invitation is open, so that a new request can take that over.
@@ -205,9 +182,9 @@ impl DirectoryState<'_> {
             return Ok(Some(Failure::Unreadable));
         };
         let letters = self.letters()?;
-        let slot = (0..LETTER_SLOTS).find(|&slot| letters.iter().all(|it| it.slot != slot));
-        // The recipient is looked for only while a slot is free.
-        let slot = slot.ok_or(StoreError::Missing)?;
+        let free = (0..LETTER_SLOTS).filter(|&slot| letters.iter().all(|it| it.slot != slot));
+        // At random, since a sweep shows it. The recipient is looked for only while there is one.
+        let slot = free.choose(account.rng()).ok_or(StoreError::Missing)?;
         let request = Request::leave(Slot::all()[slot], &found.record, &sealed);
         self.put(&Outgoing {
             id,
@@ -217,7 +194,7 @@ impl DirectoryState<'_> {
             since: self.now,
             slot,
             request: request.as_bytes().into(),
-            stage: Stage::NOW,
+            stage: Stage::New,
         })?;
         self.pin(summary, &found.record, task.takes_new_owner)?;
         Ok(None)
@@ -264,7 +241,8 @@ impl DirectoryState<'_> {
             }
         }
         for letter in self.letters()? {
-            names.extend(self.is_wanted(account, &letter)?.then_some(letter.name));
+            let is_kept = self.is_wanted(account, &letter)? && !self.has_expired(&letter);
+            names.extend(is_kept.then_some(letter.name));
         }
         Ok(names)
     }

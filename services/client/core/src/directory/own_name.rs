@@ -133,6 +133,8 @@ impl DirectoryState<'_> {
                 own.state = NameState::Lost;
                 return Ok(Some(News::NameLost(own.name.clone())));
             }
+            // Only if the directory does not have it as the account's name.
+            (Answer::OverQuota, None, Some(own)) => own.state = NameState::Publishing,
             (Answer::BadVoucher, None, Some(own)) => {
                 let is_news = own.voucher_refused.replace(self.now).is_none();
                 return Ok(is_news.then(|| News::VoucherRefused(own.name.clone())));

@@ -109,20 +109,33 @@ impl DirectoryState<'_> {
         record: &Record,
         takes_new_owner: bool,
     ) -> Result<(), StoreError> {
-        let tag = self.tag(record)?;
-        let founded = match self.get::<Pin>(&tag)?.map(|it| (it.change(record), it)) {
-            Some((Change::SameOwner, pin)) => pin.founded,
-            Some((Change::Older, _)) => return Ok(()),
-            Some((Change::NewOwner, _)) if !takes_new_owner => return Ok(()),
-            _ => summary.founded,
-        };
-        self.put(&Pin {
-            tag,
-            signing_key: record.owner().signing_key,
-            commitment: record.owner().commitment,
-            number: record.number(),
-            founded,
-        })
+        let (tag, number) = (self.tag(record)?, record.number());
+        self.put(
+            &match self.get::<Pin>(&tag)?.map(|it| (it.change(record), it)) {
+                Some((Change::SameOwner, pin)) => Pin { number, ..pin },
+                Some((Change::Older, pin)) => pin,
+                Some((Change::NewOwner, pin)) if !takes_new_owner => Pin {
+                    challenger: Some(hex::encode(record.owner().signing_key)),
+                    ..pin
+                },
+                _ => Pin {
+                    tag,
+                    signing_key: record.owner().signing_key,
+                    commitment: record.owner().commitment,
+                    number,
+                    founded: summary.founded,
+                    challenger: None,
+                },
+            },
+        )
+    }
+
+    /// Whether this is the new owner of whom the user was last warned. Consent counts for no other.
+    pub(super) fn was_warned_of(&self, record: &Record) -> Result<bool, StoreError> {
+        let challenger = self
+            .get::<Pin>(&self.tag(record)?)?
+            .and_then(|pin| pin.challenger);
+        Ok(challenger == Some(hex::encode(record.owner().signing_key)))
     }
 
     /// The same for look-alikes, so that an imitation of a known name counts as a new owner.

@@ -201,7 +201,8 @@ pub struct NewRequest {
     pub local: Option<String>,
     /// For them to read. It becomes one line.
     pub note: String,
-    /// Whether to go on in spite of [`Warning::NewOwner`].
+    /// Whether to go on in spite of [`Warning::NewOwner`]. It counts only for the owner whom the
+    /// latest lookup or failed request has shown.
     pub takes_new_owner: bool,
 }
 

@@ -1,10 +1,13 @@
 //! The rows that the directory's rules keep, as JSON. The number in each kind is its format's version.
 
-use pingpong_directory_protocol::{Identity, wire::LETTER_SLOTS};
+use pingpong_directory_protocol::Identity;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
-use super::{Availability, DirectoryState, Failure, JobId, NameState, Outcome, Person, RequestId};
+use super::{
+    Availability, DirectoryState, Failure, JobId, NameState, Outcome, Person, RequestId,
+    sweep::Sweep,
+};
 use crate::{records::ContactId, storage::StoreError};
 
 /// Values by kind and key, within one transaction.
@@ -53,13 +56,23 @@ pub(super) struct Summary {
     /// The name that was given up last, and whether a restart may have brought it back.
     pub(super) released: Option<(String, bool)>,
     pub(super) cursor: [u64; 3],
-    /// Slots in which a restart may have brought an earlier letter back.
-    pub(super) doubtful_slots: [bool; LETTER_SLOTS],
+    pub(super) sweep: Sweep,
     /// When each quota was last found used up.
     pub(super) lookups_refused: Option<u32>,
+    pub(super) claims_refused: Option<u32>,
     pub(super) letters_refused: Option<u32>,
     /// A day, and the lookups that strangers' letters have cost in it.
     pub(super) checks: (u32, u32),
+}
+
+impl Summary {
+    pub(super) fn forget_refusals(&mut self) {
+        (
+            self.lookups_refused,
+            self.claims_refused,
+            self.letters_refused,
+        ) = (None, None, None);
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -140,13 +153,12 @@ pub(super) struct Outgoing {
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Stage {
-    /// It is to be left, so many seconds after this time.
-    Due {
-        after: u32,
-        wait: u32,
-    },
-    /// Its slot has to be emptied first.
-    Blocked,
+    /// It is to be left now.
+    New,
+    /// It is to be left in the next sweep.
+    Deferred,
+    /// Its job has failed, and its slot is to be emptied.
+    Abandoned,
     Left,
     /// It has no slot any more.
     Withdrawn,
@@ -197,6 +209,8 @@ pub(super) struct Pin {
     pub(super) commitment: [u8; 16],
     pub(super) number: u64,
     pub(super) founded: Option<u64>,
+    /// The signing key, in hex, of the other owner whom the user was shown last.
+    pub(super) challenger: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -45,7 +45,7 @@ fn a_home_of_format_1_keeps_its_name_requests_jobs_and_pins() {
     assert_eq!(ann.finish(search), JobState::Done);
     assert_eq!(ann.person("bob").warnings, [Warning::NewOwner]);
     ann.ok(|state, account| state.accept(account, request.id, "bob"));
-    ann.turns(4);
+    ann.turns(9);
     assert_eq!(
         world.user(2).ask(&to("ann@example.org", "new")),
         JobState::Done

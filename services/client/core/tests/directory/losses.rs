@@ -59,6 +59,7 @@ fn after_a_total_loss_the_owner_wins_the_name_back_and_the_squatter_gets_no_lett
     for _ in 0..2 {
         assert_eq!(carol.person("alice").warnings, [Warning::ClaimedAfterLoss]);
     }
+    bob.turns(20);
     assert!(mallory.inbox().is_empty());
 
     alice.turns(2);
@@ -66,8 +67,8 @@ fn after_a_total_loss_the_owner_wins_the_name_back_and_the_squatter_gets_no_lett
     assert_eq!(alice.status().name.unwrap().state, NameState::Held);
     let person = bob.person("alice");
     assert!(person.warnings.is_empty() && !person.is_provisional);
-    world.wait(60);
-    bob.turn();
+    world.wait(600);
+    bob.turns(10);
     assert_eq!(alice.notes(), ["before the loss"]);
 
     mallory.turns(10);
@@ -119,7 +120,7 @@ fn a_name_that_went_with_an_idle_account_is_claimed_again() {
     let world = World::settled();
     let mut alice = world.owner(1, "alice");
     world.directory.borrow_mut().remove([1; 16]).unwrap();
-    alice.turns(2);
+    alice.turns(9);
     world.user(2).ask(&to("alice", "back"));
     assert_eq!(alice.notes(), ["back"]);
 }
@@ -142,7 +143,7 @@ fn a_letter_that_is_left_and_collected_again_shows_once() {
             false => world.restart_from(&world.snapshot()),
         }
         alice.turns(2);
-        senders.iter_mut().for_each(|sender| sender.turns(6));
+        senders.iter_mut().for_each(|sender| sender.turns(22));
         assert_eq!(alice.notes(), ["waiting"]);
     }
     let is_request = |news: &&News| matches!(news, News::Request(_));
@@ -161,7 +162,7 @@ fn what_a_copy_that_had_fallen_behind_brings_back_is_undone_again() {
     bob.release();
     bob.ask(&to("carol", "in the same slot"));
     world.restart_from(&behind);
-    bob.turns(6);
+    bob.turns(22);
     assert_eq!(carol.notes(), ["in the same slot"]);
     assert_eq!(carol.find("bob"), Outcome::NotFound);
 }

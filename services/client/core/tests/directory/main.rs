@@ -5,5 +5,6 @@ mod formats;
 mod losses;
 mod names;
 mod requests;
+mod two_worlds;
 mod vouchers;
 mod world;

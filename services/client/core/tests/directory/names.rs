@@ -69,6 +69,34 @@ fn a_new_owner_is_warned_of_and_is_asked_only_with_consent() {
 }
 
 #[test]
+fn consent_counts_only_for_the_new_owner_who_was_shown() {
+    let world = World::settled();
+    let (mut alice, mut bob) = (world.owner(1, "alice"), world.user(2));
+    bob.person("alice");
+    alice.release();
+    let mut shown = world.owner(3, "alice");
+    assert_eq!(bob.person("alice").warnings, [Warning::NewOwner]);
+    shown.release();
+
+    let (mut unseen, mut request) = (world.owner(4, "alice"), to("alice", ""));
+    request.takes_new_owner = true;
+    assert_eq!(bob.ask(&request), JobState::Failed(Failure::NewOwner));
+    assert!(unseen.inbox().is_empty());
+    assert_eq!(bob.ask(&request), JobState::Done);
+}
+
+#[test]
+fn a_claim_past_its_quota_holds_up_neither_a_search_nor_the_present_name() {
+    let world = World::settled();
+    let (_alice, mut bob) = (world.owner(1, "alice"), world.owner(2, "bob"));
+    while bob.claim("alice") != JobState::OverQuota {}
+    let waiting = bob.state().jobs().unwrap().pop().unwrap().id;
+    bob.person("bob");
+    world.wait(DAY);
+    assert_eq!(bob.finish(waiting), JobState::Failed(Failure::Taken));
+}
+
+#[test]
 fn a_forgotten_search_leaves_no_name_in_the_home() {
     let world = World::settled();
     let (_source, mut bob) = (world.owner(1, "deep throat"), world.user(2));
@@ -123,7 +151,7 @@ fn what_is_no_name_is_answered_at_once_and_too_many_names_are_refused() {
 fn a_search_past_the_quota_goes_on_the_next_day() {
     let world = World::settled();
     let (_alice, mut bob) = (world.owner(1, "alice"), world.user(2));
-    world.set_policy(Policy {
+    world.set_quotas(Policy {
         lookups_per_day: 2,
         ..policy()
     });

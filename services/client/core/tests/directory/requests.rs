@@ -30,7 +30,7 @@ struct Forger {
 
 impl Forger {
     fn new(world: &World, to: &str) -> Self {
-        world.set_policy(Policy {
+        world.set_quotas(Policy {
             letters_per_day: 1000,
             ..policy()
         });
@@ -201,7 +201,7 @@ fn a_letter_is_withdrawn_after_30_days_or_with_its_invitation_and_never_to_make_
 fn a_letter_past_the_quota_leaves_the_next_day() {
     let world = World::settled();
     let (_alice, mut carol) = (world.owner(1, "alice"), world.owner(3, "carol"));
-    world.set_policy(Policy {
+    world.set_quotas(Policy {
         letters_per_day: 1,
         ..policy()
     });
@@ -210,7 +210,7 @@ fn a_letter_past_the_quota_leaves_the_next_day() {
     assert_eq!(bob.ask(&to("carol", "late")), JobState::OverQuota);
     bob.person("alice");
     world.wait(DAY);
-    bob.turns(2);
+    bob.turns(20);
     assert_eq!(carol.notes(), ["late"]);
 }
 
@@ -263,11 +263,10 @@ fn a_flood_fills_neither_the_home_nor_the_quota_and_loses_no_request() {
     let mut forger = Forger::new(&world, "alice");
     for sender in 0..200 {
         forger.leave(sender, Some("nobody"), valid.clone());
-        alice.turns(2);
+        alice.turns(3);
     }
     world.owner(2, "bob").ask(&to("alice", "honest"));
     assert_eq!(alice.inbox().len(), 200);
-    assert_eq!(alice.stage().0, None);
 
     alice.ok(|state, _| state.ignore(1));
     assert_eq!(alice.inbox().len(), 199, "today's checks are spent");

@@ -36,7 +36,7 @@ fn a_voucher_takes_a_name_from_a_squatter_and_shows_only_to_those_who_trust_its_
     let (mut mallory, mut ann, mut bob) =
         (world.owner(3, ANN), world.user(1), world.owner(2, "bob"));
     assert_eq!(claim(&world, &mut ann, &issuer(), ANN), JobState::Done);
-    mallory.turns(2);
+    mallory.turns(9);
     assert_eq!(mallory.news, [News::NameLost(ANN.into())]);
     assert_eq!(ann.claim(ANN), JobState::Done, "and keeps its voucher");
     ann.ask(&to("bob", ""));

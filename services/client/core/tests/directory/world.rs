@@ -123,6 +123,12 @@ impl World {
         self.shift.set(self.shift.get() + 1);
     }
 
+    /// New quotas count only from the next day, so that begins.
+    pub(crate) fn set_quotas(&self, policy: Policy) {
+        self.set_policy(policy);
+        self.wait(DAY);
+    }
+
     pub(crate) fn set_policy(&self, policy: Policy) {
         self.directory.borrow_mut().set_policy(policy).unwrap();
     }
