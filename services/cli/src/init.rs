@@ -138,13 +138,6 @@ impl Init {
             "Traffic is {}, whether you talk or not.",
             traffic::describe(traffic)
         ));
-        if home.profile().pir.is_none() {
-            let bytes = directory_bytes_per_day(&home.profile().parameters());
-            note(format_args!(
-                "If the cluster has a directory, that adds {}.",
-                traffic::per_day(bytes)
-            ));
-        }
         if let Some((few, bytes)) = home.profile().bytes_per_day_among_few() {
             note(format_args!(
                 "It grows with the cluster: among {few} people it is {}.",
@@ -157,6 +150,13 @@ impl Init {
             ));
         } else if self.no_files && home.is_running()? {
             note("The running client keeps the file lane until it next connects.");
+        }
+        if home.profile().pir.is_none() {
+            let bytes = directory_bytes_per_day(&home.profile().parameters());
+            note(format_args!(
+                "If the cluster has a directory, that adds {}.",
+                traffic::per_day(bytes)
+            ));
         }
         Ok(())
     }

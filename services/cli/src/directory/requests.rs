@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use pingpong_client::{
     Home,
-    directory::{FriendRequest, JobKind, NewRequest, RequestId, SentState, Warning},
+    directory::{FriendRequest, JobKind, NameState, NewRequest, RequestId, SentState, Warning},
 };
 use serde::Serialize;
 
@@ -186,9 +186,7 @@ fn remark(home: &Home, is_empty: bool) -> anyhow::Result<String> {
             (None, _) => {
                 "Nobody can ask you until you have a name; see `pingpong name claim`.".into()
             }
-            (Some(own), _) if own.state == pingpong_client::directory::NameState::Lost => {
-                wording::lost(&own.name)
-            }
+            (Some(own), _) if own.state == NameState::Lost => wording::lost(&own.name),
             _ if !home.is_running()? => {
                 "No request waits here. `pingpong run` collects them.".into()
             }

@@ -6,9 +6,12 @@
 use std::mem;
 
 use anyhow::{Context, bail};
-use pingpong_client::directory::{
-    AddressBook, Availability, Failure, Job, JobId, JobKind, JobState, NameState, NewRequest,
-    Outcome as Answer, RequestId,
+use pingpong_client::{
+    directory::{
+        AddressBook, Availability, Failure, Job, JobId, JobKind, JobState, NameState, NewRequest,
+        Outcome as Answer, RequestId,
+    },
+    names,
 };
 
 use super::{App, Effect, Outcome};
@@ -177,7 +180,12 @@ impl App {
             note: note.into(),
             takes_new_owner: false,
         };
-        let is_to_them = |job: &&Job| matches!(&job.kind, JobKind::Request { name, .. } if pingpong_client::names::same(name, request.name.trim_start_matches('@')));
+        let is_to_them = |job: &&Job| match &job.kind {
+            JobKind::Request { name, .. } => {
+                names::same(name, request.name.trim_start_matches('@'))
+            }
+            _ => false,
+        };
         let jobs = self.home.jobs()?;
         match jobs.iter().rfind(is_to_them).map(|job| &job.state) {
             Some(JobState::Failed(failure @ Failure::NewOwner)) => {
@@ -196,9 +204,8 @@ impl App {
     fn trust(&mut self, argument: &str) -> anyhow::Result<()> {
         if !argument.is_empty() {
             let (label, rest) = with_code(argument);
-            let rest = rest.context(
-                "write it as /trust LABEL KEY [DOMAIN], with the key that starts with pingpong://",
-            )?;
+            let rest = rest
+                .context("write it as /trust LABEL KEY [DOMAIN]; a key starts with pingpong://")?;
             // A key may be broken over lines, and only a domain has a dot.
             let domain = rest.split_whitespace().last().filter(|it| it.contains('.'));
             let key = rest
