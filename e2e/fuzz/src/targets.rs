@@ -1,5 +1,6 @@
 //! The list of targets.
 
+mod address_book;
 mod attestation;
 mod client;
 mod copies;
@@ -69,6 +70,8 @@ pub static TARGETS: &[Target] = &[
     directory::VOUCHER,
     directory::RECORD,
     directory::LETTER,
+    address_book::ADDRESS_BOOK,
+    address_book::APPLICATION,
     friend::CELLS,
     friend::FILE_CELLS,
     friend::MESSAGES,

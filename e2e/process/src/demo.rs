@@ -68,25 +68,33 @@ fn main() -> anyhow::Result<()> {
     let received = bob.wait_for_file(&alice, "documents.pdf")?;
     let rounds = cluster.rounds()? - start;
     println!("In the {rounds} rounds that it takes, a wiretap on each of them sees:\n");
-    println!("  {:8}{:28}received", "", "sent");
+    println!("  {:8}{:34}received", "", "sent");
     let mut sizes = [BTreeSet::new(), BTreeSet::new()];
+    let mut is_regular = true;
     for (user, mut packets, tap) in taps {
         let earlier = packets.len();
         packets.extend(tap.take());
         let [sent, received] = [true, false].map(|upstream| {
             let skipped = frame_sizes(&packets[..earlier], upstream).len();
             let frames = frame_sizes(&packets, upstream).split_off(skipped);
-            sizes[usize::from(upstream)].extend(frames.clone());
+            is_regular &= frames
+                .iter()
+                .zip(&frames[4..])
+                .all(|(one, later)| one == later);
+            sizes[usize::from(upstream)].insert(BTreeSet::from_iter(frames.clone()));
             summary(&frames)
         });
-        println!("  {:8}{sent:28}{received}", user.name);
+        println!("  {:8}{sent:34}{received}", user.name);
     }
     ensure!(
-        sizes.iter().all(|one_way| one_way.len() == 1),
+        is_regular && sizes.iter().all(|one_way| one_way.len() == 1),
         "the three do not look alike"
     );
     ensure!(received == file, "the file was damaged");
-    println!("\nBob has the file, byte for byte. Stopping.");
+    println!(
+        "\nEvery fourth frame is the longer one: it also asks the directory something, or nothing."
+    );
+    println!("Bob has the file, byte for byte. Stopping.");
     cluster.stop()
 }
 

@@ -16,7 +16,7 @@ fn sent_texts_and_a_file_outlive_their_sender_and_every_backend_in_turn() -> Res
     alice.wait_until_all(&bob, "sent")?;
     alice_online.stop()?;
 
-    for backend in &cluster.nodes()?[1..] {
+    for backend in cluster.nodes()?.iter().filter(|it| it.role == "backend") {
         cluster.replace(backend, Signal::SIGKILL)?;
         wait_for("the copy to catch up", || {
             Ok(backend

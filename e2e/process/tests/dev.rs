@@ -53,8 +53,8 @@ fn every_node_is_listed_and_healthy_once_dev_is_ready() -> Result<()> {
 fn an_entry_is_unhealthy_while_a_shard_does_not_answer() -> Result<()> {
     let cluster = cluster("--round 50ms")?;
     let ([alice, bob], _online) = friends(&cluster)?;
-    let [entry, backend] = &cluster.nodes()?[..] else {
-        panic!("two nodes")
+    let [entry, backend, _] = &cluster.nodes()?[..] else {
+        panic!("three nodes")
     };
 
     backend.signal(Signal::SIGSTOP)?;

@@ -56,7 +56,7 @@ fn doctors_share_one_mailbox_and_leave_a_running_client_alone() -> Result<()> {
     let cluster = cluster("--round 500ms --entries 2")?;
     let ([alice, bob], online) = friends(&cluster)?;
     let (log, profile) = (online[0].log(), profile_of(&cluster)?);
-    let backend = cluster.nodes()?.pop().unwrap();
+    let backend = cluster.nodes()?.remove(2);
 
     thread::scope(|scope| {
         let other = scope.spawn(|| report(&profile, &[]));

@@ -3,6 +3,7 @@ use std::{collections::BTreeMap, fs, os::unix::fs::symlink, path::Path};
 use anyhow::Result;
 use pingpong_client::Home;
 use pingpong_process::{Entry, FileEntry, User, noise, wait_for};
+use pingpong_protocol::directory::{ANSWER_BYTES, ASK_BYTES, PERIOD};
 
 use crate::{assert_says, cluster, friends, pingpong_path};
 
@@ -81,7 +82,9 @@ fn an_account_without_the_file_lane_has_less_traffic_and_still_exchanges_files()
         assert!(to.wait_for_file(from, &name)? == bytes);
     }
     let traffic = |user: &User| anyhow::Ok(user.status()?["bytes_per_day"].as_u64().unwrap());
-    assert!(traffic(&alice)? > 10 * traffic(&bob)?);
+    // The directory's turns come on top for both.
+    let turns = (ASK_BYTES + ANSWER_BYTES) as u64 * 86_400_000 / 25 / PERIOD;
+    assert!(traffic(&alice)? - turns > 10 * (traffic(&bob)? - turns));
     let backend = &cluster.nodes()?[1];
     assert_eq!(backend.metric("pingpong_file_lane_accounts")?, 1);
 

@@ -133,9 +133,9 @@ fn a_full_disk_halts_a_client_which_goes_on_by_itself_and_the_network_sees_neith
     let is_new = |bytes: &[u8]| bytes.starts_with(b"PRI * HTTP/2.0");
     assert_eq!(packets.iter().filter(|it| is_new(&it.bytes)).count(), 1);
     let frames = frame_sizes(&packets, true);
-    let usual = frames[before - 1];
+    // Every fourth frame also carries a request to the directory.
     assert!(
-        frames[before..].iter().all(|&size| size == usual),
+        frames[before..] == frames[before - 4..frames.len() - 4],
         "{frames:?}"
     );
     assert!(bob_online.stop()?.success());

@@ -22,6 +22,7 @@ mod limits;
 mod mass_leave;
 mod misbehaviour;
 mod mistakes;
+mod names;
 mod notifications;
 mod people;
 mod pir;

@@ -6,7 +6,7 @@
 
 use pingpong_directory_protocol::wire::{REPLY_BYTES, REQUEST_BYTES, VERSION};
 
-use crate::{Malformed, Reader};
+use crate::{Malformed, Reader, kind};
 
 /// The frames in a turn.
 pub const PERIOD: u64 = 4;
@@ -32,6 +32,37 @@ pub fn turn_asked_by(request: u64) -> Option<u32> {
 /// Whether the reply with this number carries an answer.
 pub fn is_answered_in(reply: u64) -> bool {
     reply % PERIOD == ANSWER_OFFSET
+}
+
+/// A client's count of one session's frames. The welcome tells it whether they carry turns at all.
+#[derive(Default)]
+pub struct ClientTurns {
+    /// The requests and the replies so far.
+    counts: Option<(u64, u64)>,
+}
+
+impl ClientTurns {
+    /// Ends a request with `ask`, if it is that request's turn, and returns the turn.
+    pub fn append(&mut self, request: &mut Vec<u8>, ask: &[u8; ASK_BYTES]) -> Option<u32> {
+        let (requests, _) = self.counts.as_mut()?;
+        *requests += 1;
+        turn_asked_by(*requests - 1).inspect(|_| request.extend(ask))
+    }
+
+    /// Splits each of the entry's frames, from the welcome on, into its ordinary part and any answer.
+    pub fn split<'a>(&mut self, frame: &'a [u8]) -> Result<(&'a [u8], Option<Answer>), Malformed> {
+        match (frame.first(), &mut self.counts) {
+            (Some(&kind::WELCOME_WITH_DIRECTORY), counts @ None) => *counts = Some((0, 0)),
+            (Some(&(kind::REPLY | kind::FAILED)), Some((_, replies))) => {
+                *replies += 1;
+                if is_answered_in(*replies - 1) {
+                    return Answer::split_from(frame).map(|(rest, answer)| (rest, Some(answer)));
+                }
+            }
+            _ => {}
+        }
+        Ok((frame, None))
+    }
 }
 
 /// What has become of an ask. The host can see each of these, and none depends on what was asked.

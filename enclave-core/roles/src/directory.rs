@@ -62,7 +62,7 @@ enum State<V> {
     Following(ConnectionId, Store<V>),
     /// It lost its leader at this tick.
     Waiting(u64, Store<V>),
-    Leading(Leader, Store<V>),
+    Leading(Box<Leader>, Store<V>),
 }
 
 /// Why a message could not be acted on.
@@ -199,7 +199,7 @@ impl<V: Volume + Clone> DirectoryCopy<V> {
         let directory = self.store().map(|store| &store.directory);
         let pages = directory.map_or(Statistics::default(), |it| it.statistics());
         let leader = match &self.state {
-            State::Leading(leader, _) => Some(leader),
+            State::Leading(leader, _) => Some(&**leader),
             _ => None,
         };
         DirectoryStats {
@@ -364,7 +364,8 @@ impl<V: Volume + Clone> DirectoryCopy<V> {
                     self.rng.random(),
                     self.policy.clone(),
                 );
-                (self.state, self.may_start_alone) = (State::Leading(leader, store), false);
+                (self.state, self.may_start_alone) =
+                    (State::Leading(Box::new(leader), store), false);
             }
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use pingpong_channel::Versions;
+use pingpong_process::wait_for;
 use pingpong_protocol::{Refusal, WINDOW};
 use tonic::Code;
 
@@ -35,12 +36,12 @@ fn a_malformed_or_untimely_frame_ends_only_its_own_session() -> Result<()> {
         }),
         ("not sealed", |peer| peer.stream.send(peer.dummy())),
         ("changed", |peer| {
-            let mut sealed = peer.channel.seal(&peer.dummy());
+            let mut sealed = peer.seal(&peer.dummy());
             sealed[9] ^= 1;
             peer.stream.send(sealed);
         }),
         ("ahead of its turn", |peer| {
-            peer.channel.seal(&peer.dummy());
+            peer.seal(&peer.dummy());
             peer.send(&peer.dummy());
         }),
         ("a flood", |peer| {
@@ -61,6 +62,31 @@ fn a_malformed_or_untimely_frame_ends_only_its_own_session() -> Result<()> {
 }
 
 #[test]
+fn nonsense_for_the_directory_is_answered_and_stops_nobody() -> Result<()> {
+    let scene = Scene::new("")?;
+    let turns = |outcome| {
+        scene.entry_metric(&format!(
+            r#"entry_directory_turns_total{{outcome="{outcome}"}}"#
+        ))
+    };
+    let mut rogue = Peer::join(&scene.cluster, &Account::new(1))?;
+    for version in [rogue.ask[0], 0xff] {
+        rogue.ask.fill(0xff);
+        rogue.ask[0] = version;
+        (0..12).try_for_each(|_| rogue.news().map(drop))?;
+    }
+    wait_for("the unknown version to be declined", || {
+        rogue.news().and(Ok(turns("unavailable")? > 0))
+    })?;
+
+    let mut silent = Peer::join(&scene.cluster, &Account::new(2))?;
+    let without_ask = silent.channel.seal(&silent.dummy());
+    silent.stream.send(without_ask);
+    assert_eq!(silent.last_words()?, (0, Some(Refusal::BadFrame)));
+    scene.assert_unharmed()
+}
+
+#[test]
 fn a_client_of_version_1_is_told_to_upgrade() -> Result<()> {
     let scene = Scene::new("")?;
     let refusal = handshake(&scene.cluster, Versions { min: 1, max: 1 }).unwrap_err();
@@ -74,7 +100,7 @@ fn a_replayed_frame_or_handshake_is_served_once() -> Result<()> {
     let scene = Scene::new("")?;
     let carol = Account::new(1);
     let mut original = Peer::join(&scene.cluster, &carol)?;
-    let recorded = original.channel.seal(&original.dummy());
+    let recorded = original.seal(&original.dummy());
     original.stream.send(recorded.clone());
     original.answer()?;
 

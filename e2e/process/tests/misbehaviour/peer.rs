@@ -14,6 +14,7 @@ use pingpong_proto::v1::{Frame, entry_client::EntryClient};
 use pingpong_protocol::{
     CellKey, FromEntry, LaneRequest, LaneWelcome, Lanes, MailboxId, MailboxKey, Mark, Notification,
     Open, Parameters, PerLane, Place, Read, Refusal, Request, Token, Write, apply_digest,
+    directory::{ASK_BYTES, ClientTurns, DUMMY_ASK},
 };
 use tokio::{runtime::Runtime, sync::mpsc, task::JoinSet, time::timeout};
 use tokio_stream::wrappers::UnboundedReceiverStream;
@@ -148,6 +149,9 @@ pub(super) struct Peer {
     /// The first and the third message of its handshake.
     pub(super) handshake: [Vec<u8>; 2],
     slots: Vec<u32>,
+    turns: ClientTurns,
+    /// Goes to the directory in each turn.
+    pub(super) ask: [u8; ASK_BYTES],
 }
 
 /// The answer to one request.
@@ -182,6 +186,8 @@ impl Peer {
             channel,
             handshake: [first, third],
             slots: Vec::new(),
+            turns: ClientTurns::default(),
+            ask: DUMMY_ASK,
         })
     }
 
@@ -261,7 +267,14 @@ impl Peer {
     }
 
     pub(super) fn send(&mut self, plain: &[u8]) {
-        self.stream.send(self.channel.seal(plain));
+        let sealed = self.seal(plain);
+        self.stream.send(sealed);
+    }
+
+    pub(super) fn seal(&mut self, plain: &[u8]) -> Vec<u8> {
+        let mut frame = plain.to_vec();
+        self.turns.append(&mut frame, &self.ask);
+        self.channel.seal(&frame)
     }
 
     pub(super) fn answer(&mut self) -> Result<Answer> {
@@ -301,7 +314,8 @@ impl Peer {
     pub(super) fn last_words(&mut self) -> Result<(usize, Option<Refusal>)> {
         let (mut replies, mut refusal) = (0, None);
         while let Some(sealed) = self.stream.receive()? {
-            match FromEntry::decode(&self.lanes, 0, &self.channel.open(&sealed)?)? {
+            let plain = self.channel.open(&sealed)?;
+            match FromEntry::decode(&self.lanes, 0, self.turns.split(&plain)?.0)? {
                 FromEntry::Refusal(cause) => refusal = Some(cause),
                 _ => replies += 1,
             }
@@ -311,6 +325,6 @@ impl Peer {
 
     fn receive(&mut self) -> Result<Vec<u8>> {
         let sealed = self.stream.receive()?.context("the entry hung up")?;
-        Ok(self.channel.open(&sealed)?)
+        Ok(self.turns.split(&self.channel.open(&sealed)?)?.0.to_vec())
     }
 }

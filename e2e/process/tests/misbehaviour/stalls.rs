@@ -47,7 +47,7 @@ fn a_stream_that_stalls_within_a_frame_holds_up_no_round() -> Result<()> {
     let _mute = connection.stream()?;
     let _without_upload = Peer::greet(&connection, &mallory)?;
     let mut halfway = Peer::join(&scene.cluster, &mallory)?;
-    let mut head = halfway.channel.seal(&halfway.dummy());
+    let mut head = halfway.seal(&halfway.dummy());
     let tail = head.split_off(100);
     halfway.stream.send_part(head);
 

@@ -23,7 +23,8 @@ use self::{
 };
 use crate::{
     frames::{
-        Claims, FrameEvent, FrameScheduler, Opening, RingState, SessionError, Start, Transmit,
+        Claims, DirectoryEvent, FrameEvent, FrameScheduler, Opening, RingState, SessionError,
+        Start, Transmit,
     },
     status::Attested,
     traffic::{bytes_per_day, directory_bytes_per_day},
@@ -322,9 +323,9 @@ impl EnclaveScheduler {
             awaits_backlog: true,
             revoked,
         });
-        (self.events).push(FrameEvent::Directory(
-            self.turns.open(welcome.has_directory),
-        ));
+        (self.events).push(FrameEvent::Directory(DirectoryEvent::Offered(
+            welcome.has_directory,
+        )));
         Ok(())
     }
 

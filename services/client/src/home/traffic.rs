@@ -1,6 +1,6 @@
 //! What an account that stays online sends and receives, whether it talks or not.
 
-use pingpong_client_core::{Connection, Session};
+use pingpong_client_core::{Connection, Session, directory::Availability, directory_bytes_per_day};
 use serde::Serialize;
 
 use super::Home;
@@ -45,7 +45,15 @@ impl Home {
                 file_lane: session.file_ring.is_some(),
                 basis: self.basis(TrafficBasis::PresentSize),
             }),
-            None => self.traffic_by_profile(),
+            None => {
+                let mut traffic = self.traffic_by_profile()?;
+                if let Availability::Available | Availability::Unavailable | Availability::Full =
+                    self.directory_status()?.availability
+                {
+                    traffic.bytes_per_day += directory_bytes_per_day(&self.profile.parameters());
+                }
+                Ok(traffic)
+            }
         }
     }
 

@@ -78,6 +78,7 @@ impl Visit {
         let parameters = admitted.map_err(|error| Check::Cluster.failed(error, NEWER_PROFILE))?;
         self.note(describe(&parameters, self.doctor.dialer.profile()));
         Ok(Session {
+            turns: Default::default(),
             stream,
             channel,
             lanes: parameters.lanes().for_account(self.doctor.file_lane),

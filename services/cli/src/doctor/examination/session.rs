@@ -6,6 +6,7 @@ use pingpong_channel::Channel;
 use pingpong_protocol::{
     FromEntry, LaneRequest, Lanes, MailboxId, MailboxKey, Mark, Open, Parameters, Read, Refusal,
     Request,
+    directory::{ClientTurns, DUMMY_ASK},
 };
 use tokio::time::Instant;
 
@@ -24,6 +25,7 @@ pub(super) struct Session {
     pub(super) channel: Channel,
     pub(super) parameters: Parameters,
     pub(super) lanes: Lanes,
+    pub(super) turns: ClientTurns,
 }
 
 enum Answer {
@@ -38,7 +40,8 @@ impl Session {
         self.stream.send(self.channel.seal(frame));
         let sealed = self.stream.receive().await.map_err(|e| e.to_string())?;
         let plain = self.channel.open(&sealed).map_err(|e| e.to_string())?;
-        match FromEntry::decode(&self.lanes, 0, &plain).map_err(|e| e.to_string())? {
+        let (plain, _) = self.turns.split(&plain).map_err(|e| e.to_string())?;
+        match FromEntry::decode(&self.lanes, 0, plain).map_err(|e| e.to_string())? {
             // Its counter means nothing: anybody may have used this account.
             FromEntry::Welcome(_) => Ok(Answer::Welcome),
             FromEntry::Reply(_) => Ok(Answer::Served),
@@ -47,7 +50,7 @@ impl Session {
         }
     }
 
-    fn dummy_request(&self) -> Vec<u8> {
+    fn dummy_request(&mut self) -> Vec<u8> {
         let read = || Read {
             key: rand::random(),
             owner: Some(MailboxId::from_bytes(rand::random())),
@@ -67,7 +70,9 @@ impl Session {
                 reads,
             }),
         };
-        request.encode(&self.lanes)
+        let mut frame = request.encode(&self.lanes);
+        self.turns.append(&mut frame, &DUMMY_ASK);
+        frame
     }
 }
 

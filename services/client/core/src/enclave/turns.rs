@@ -2,8 +2,7 @@
 
 use pingpong_protocol::{
     Malformed,
-    directory::{ASK_BYTES, Answer, DUMMY_ASK, Fate, is_answered_in, turn_asked_by},
-    kind,
+    directory::{ASK_BYTES, Answer, ClientTurns, DUMMY_ASK, Fate},
 };
 
 use crate::frames::{DirectoryEvent, StagedAsk};
@@ -11,8 +10,7 @@ use crate::frames::{DirectoryEvent, StagedAsk};
 #[derive(Default)]
 pub(super) struct Turns {
     staged: Option<Staged>,
-    /// The requests and the replies of the session, if it has a directory.
-    counts: Option<(u64, u64)>,
+    session: ClientTurns,
 }
 
 struct Staged {
@@ -31,13 +29,8 @@ impl Turns {
         });
     }
 
-    pub(super) fn open(&mut self, has_directory: bool) -> DirectoryEvent {
-        self.counts = has_directory.then_some((0, 0));
-        DirectoryEvent::Offered(has_directory)
-    }
-
     pub(super) fn close(&mut self) -> Option<DirectoryEvent> {
-        self.counts = None;
+        self.session = ClientTurns::default();
         let sent = self.staged.take_if(|staged| staged.first_turn.is_some())?;
         Some(DirectoryEvent::Unavailable {
             ticket: Some(sent.ticket),
@@ -46,19 +39,10 @@ impl Turns {
 
     /// Ends a request with an ask, if it is that request's turn.
     pub(super) fn append_to(&mut self, frame: &mut Vec<u8>) {
-        let Some((requests, _)) = &mut self.counts else {
-            return;
-        };
-        if let Some(turn) = turn_asked_by(*requests) {
-            frame.extend(match &mut self.staged {
-                Some(staged) => {
-                    staged.first_turn.get_or_insert(turn);
-                    &staged.request
-                }
-                None => &DUMMY_ASK,
-            });
+        let ask = self.staged.as_ref().map_or(&DUMMY_ASK, |it| &it.request);
+        if let (Some(turn), Some(staged)) = (self.session.append(frame, ask), &mut self.staged) {
+            staged.first_turn.get_or_insert(turn);
         }
-        *requests += 1;
     }
 
     /// Splits an entry's frame into its ordinary part and any news of the directory.
@@ -66,17 +50,8 @@ impl Turns {
         &mut self,
         frame: &'a [u8],
     ) -> Result<(&'a [u8], Option<DirectoryEvent>), Malformed> {
-        let (Some((_, replies)), Some(&(kind::REPLY | kind::FAILED))) =
-            (&mut self.counts, frame.first())
-        else {
-            return Ok((frame, None));
-        };
-        *replies += 1;
-        if !is_answered_in(*replies - 1) {
-            return Ok((frame, None));
-        }
-        let (rest, answer) = Answer::split_from(frame)?;
-        let Answer::Settled(turn, fate) = answer else {
+        let (rest, answer) = self.session.split(frame)?;
+        let Some(Answer::Settled(turn, fate)) = answer else {
             return Ok((rest, None));
         };
         let is_its_fate =
