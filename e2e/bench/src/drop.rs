@@ -1,6 +1,5 @@
 //! `drop`: a write to two real drop servers, beside XORing an AES-CTR stream over the same bytes.
 
-mod baseline;
 mod pair;
 
 use std::{
@@ -10,6 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
+use pingpong_bench_ctr as baseline;
 use pingpong_client_transport::since_epoch;
 use pingpong_drop_core::{Answer, Parameters, Refusal, Servers, Table, Target, Write};
 use pingpong_drop_transport::Http;
