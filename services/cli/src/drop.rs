@@ -65,10 +65,10 @@ pub(crate) fn explain_event(event: &Event) -> String {
     match event {
         Event::Tip { source, desk } => format!("a tip from {source} at the desk {desk}"),
         Event::Jammed => "somebody is flooding the drop box, so tips of new sources may be lost. \
-                          Writes now take more work, and sources whom you have answered get mailboxes of their own"
+                          Writes now take more work, and sources whom you have answered get mailboxes that strangers cannot reach"
             .into(),
         Event::Lost => "one drop server has lost an epoch. Its tips stay unconfirmed, and their sources see that".into(),
-        Event::Removed { desk } => format!("the desk {desk} is closed, or you are no longer on its card"),
+        Event::Removed { desk } => format!("the desk {desk} has been closed for two weeks, or you are no longer on its card"),
         Event::Failed(error) => format!("cannot collect tips: {}. Trying again at the usual times", explain(error)),
         _ => "news from the drop box".into(),
     }
@@ -86,6 +86,7 @@ fn explain(error: &Error) -> String {
             "; choose another, or ask its owner to `pingpong drop add` you"
         }
         Error::NotOnCard => "; give the desk's owner what `pingpong drop key` prints",
+        Error::DeskExists(_) => "; `pingpong drop forget` frees the name",
         Error::NoSuchDesk(_) => "; `pingpong drop desks` lists yours",
         Error::NoSuchSource(_) | Error::NoSuchFile(_) => "; `pingpong drop inbox` lists them",
         Error::Muted => "; `pingpong drop unmute` undoes that",

@@ -86,8 +86,8 @@ impl Desks {
             return Ok((Ok(Body::Nothing), Vec::new()));
         };
         share.drain(..self.identity.parameters().mailbox_bytes as usize);
-        let passes = self.identity.half_passes();
-        Ok((Ok(Body::Epoch { epoch, passes }), share))
+        let pass = self.identity.half_pass();
+        Ok((Ok(Body::Epoch { epoch, pass }), share))
     }
 
     fn publish(
@@ -119,7 +119,7 @@ impl Desks {
     fn show(&self, registry: &Registry) {
         let board = Board::encode_contents(registry.cards(), registry.posts());
         *self.board.write().unwrap_or_else(PoisonError::into_inner) = board.into();
-        let open = (registry.cards().iter()).filter(|card| !card.journalists.is_empty());
+        let open = (registry.cards().iter()).filter(|card| !card.closed);
         self.metrics.desks.set(open.clone().count() as u64);
         let earliest = open.map(|card| card.expires).min();
         self.metrics.card_expiry.set(earliest.unwrap_or(0));

@@ -22,9 +22,9 @@ use tokio::task::JoinSet;
 
 use crate::{Server, Settings, desks::Desks, key_file, listener, page, server::bind};
 
-/// Where it differs from a real drop box: in speed, and in who may open a desk.
+/// Where it differs from a real drop box: in speed, size and noise, and in who may open a desk.
 const FLAGS: &str = "--open-desks --epoch 2s --write-interval 100ms --work-bits 8 --max-epochs 120 \
-                     --no-noise --metrics-listen 127.0.0.1:0";
+                     --mailboxes 5120 --no-noise --metrics-listen 127.0.0.1:0";
 
 /// A drop box for trying things out.
 pub struct Dev {

@@ -1,4 +1,4 @@
-//! The database. Each step is one transaction.
+//! The database. Steps reach it through the [journal](crate::journal).
 //!
 //! A write changes every byte of the table, so the table is saved only now and then. In between, the
 //! writes themselves are logged, and a start applies them again.
@@ -11,10 +11,12 @@ use pingpong_drop_core::{
     link::{Ledger, Seen, Step},
 };
 use redb::{
-    Database, DatabaseError, Durability, ReadableDatabase, ReadableTable, ReadableTableMetadata,
+    Database, DatabaseError, ReadableDatabase, ReadableTable, ReadableTableMetadata,
     TableDefinition, WriteTransaction,
 };
 use serde::{Serialize, de::DeserializeOwned};
+
+use crate::journal::Salt;
 
 pub(crate) const FILE: &str = "drop.redb";
 const FORMAT: u8 = 1;
@@ -22,7 +24,7 @@ const CACHE_BYTES: usize = 16 << 20;
 /// redb rounds a value's pages up to a power of two.
 const CHUNK_BYTES: usize = (256 << 10) - 256;
 
-/// `owner`, `ledger`, `pending` and `cards`.
+/// `owner`, `ledger`, `pending`, `salt` and `cards`.
 const STATE: TableDefinition<&str, &[u8]> = TableDefinition::new("state");
 /// By sequence: the writes since the open epoch's table was saved.
 const LOG: TableDefinition<u64, &[u8]> = TableDefinition::new("log");
@@ -115,6 +117,11 @@ impl Disk {
         self.get("pending")
     }
 
+    /// Of the journal's records that are not here yet.
+    pub(crate) fn salt(&self) -> anyhow::Result<Option<Salt>> {
+        self.get("salt")
+    }
+
     /// The first closed epoch from `from` on, and its table.
     pub(crate) fn closed_epoch(&self, from: u64) -> anyhow::Result<Option<(u64, Vec<u8>)>> {
         let transaction = self.0.begin_read()?;
@@ -182,6 +189,10 @@ impl Change {
         self.set("pending", step)
     }
 
+    pub(crate) fn set_salt(&self, salt: &Salt) -> anyhow::Result<()> {
+        self.set("salt", salt)
+    }
+
     /// The pending step, if any, is over.
     pub(crate) fn set_ledger(&self, ledger: &Ledger) -> anyhow::Result<()> {
         self.0.open_table(STATE)?.remove("pending")?;
@@ -191,7 +202,7 @@ impl Change {
     pub(crate) fn log(
         &self,
         ledger: &Ledger,
-        taken: &[&[u8]],
+        taken: &[Vec<u8>],
         tried: &[[u8; 16]],
     ) -> anyhow::Result<()> {
         let entry = postcard::to_allocvec(taken)?;
@@ -261,12 +272,6 @@ impl Change {
     /// Returns once the change is on the disk.
     pub(crate) fn commit(self) -> anyhow::Result<()> {
         Ok(self.0.commit()?)
-    }
-
-    /// A crash may undo the change, whole, until the next [`Self::commit`].
-    pub(crate) fn commit_lazily(mut self) -> anyhow::Result<()> {
-        self.0.set_durability(Durability::None)?;
-        self.commit()
     }
 
     fn clear_log(&self) -> anyhow::Result<()> {

@@ -7,6 +7,7 @@
 mod desks;
 mod dev;
 mod disk;
+mod journal;
 mod key_file;
 mod leader;
 mod listener;
@@ -16,6 +17,7 @@ mod routes;
 mod server;
 mod settings;
 mod store;
+mod workers;
 
 use std::{
     io::{self, Write},

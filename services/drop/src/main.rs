@@ -4,6 +4,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+/// Every write passes over the whole table, which is a fifth faster on huge pages.
+#[global_allocator]
+static ALLOCATOR: pingpong_oblivious::HugePages = pingpong_oblivious::HugePages;
+
 /// One side of a PingPong drop box
 #[derive(Parser)]
 #[command(name = "pingpong-drop", version)]

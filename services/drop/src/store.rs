@@ -1,6 +1,6 @@
 //! One side's mailboxes, in memory and on disk, and the steps that change them.
 
-use std::{sync::Arc, thread, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use anyhow::Context;
 use pingpong_drop_core::{
@@ -11,7 +11,9 @@ use pingpong_drop_core::{
 use crate::{
     Settings,
     disk::{Disk, Saved},
+    journal::{Entry, Journal},
     metrics::Metrics,
+    workers::Workers,
 };
 
 /// The table is saved after so many writes, which bounds the work of a start.
@@ -19,10 +21,10 @@ const SAVE_EVERY: usize = 2048;
 
 pub(crate) struct Store {
     identity: Arc<Identity>,
-    disk: Arc<Disk>,
+    journal: Journal,
     metrics: Metrics,
     settings: Settings,
-    threads: usize,
+    workers: Workers,
     table: Table,
     ledger: Ledger,
     seen: Seen,
@@ -40,16 +42,17 @@ impl Store {
         metrics: Metrics,
         settings: &Settings,
     ) -> anyhow::Result<Self> {
+        let journal = Journal::open(&settings.dir, disk.clone())?;
         let mut table = Table::new(identity.parameters());
         let Saved { ledger, seen, log } = disk.load(&mut table)?;
         metrics.epoch.set(ledger.epoch);
         (metrics.last_epoch_writes).set(disk.writes_in(ledger.epoch.saturating_sub(1))?);
         let mut store = Self {
             identity,
-            disk,
+            journal,
             metrics,
             settings: settings.clone(),
-            threads: settings.threads(),
+            workers: Workers::new(settings.threads())?,
             table,
             ledger,
             seen,
@@ -131,10 +134,8 @@ impl Store {
     }
 
     /// Side a does this before it sends a step, so that after a crash it can ask again.
-    pub(crate) fn propose(&self, step: &Step) -> anyhow::Result<()> {
-        let change = self.disk.change()?;
-        change.set_pending(step)?;
-        change.commit()
+    pub(crate) fn propose(&mut self, step: &Step) -> anyhow::Result<()> {
+        self.journal.save(Entry::Pending(step.clone()))
     }
 
     /// Carries out a decided step. `saved` is called before the slow part, which a start would repeat.
@@ -145,66 +146,28 @@ impl Store {
         examined: Vec<Examined>,
         saved: impl FnOnce(),
     ) -> anyhow::Result<()> {
-        let (ledger, change) = (self.ledger.after(step, outcome)?, self.disk.change()?);
-        change.set_ledger(&ledger)?;
-        let mut taken = Vec::new();
-        match outcome {
-            Outcome::Receipts(receipts) => {
-                let (mut tried, mut writes) = (Vec::new(), Vec::new());
-                for (examined, receipt) in examined.into_iter().zip(receipts) {
-                    tried.extend(examined.as_ref().map(|it| Seen::key(it.0.id())));
-                    if receipt.is_some() {
-                        let (write, audited) = examined.context("a pending write is damaged")?;
-                        writes.push(write);
-                        taken.push(audited.leaves);
-                    }
+        let (ledger, mut taken) = (self.ledger.after(step, outcome)?, Vec::new());
+        if let Outcome::Receipts(receipts) = outcome {
+            let (mut tried, mut writes) = (Vec::new(), Vec::new());
+            for (examined, receipt) in examined.into_iter().zip(receipts) {
+                tried.extend(examined.as_ref().map(|it| Seen::key(it.0.id())));
+                if receipt.is_some() {
+                    let (write, audited) = examined.context("a pending write is damaged")?;
+                    writes.push(write.bytes().to_vec());
+                    taken.push(audited.leaves);
                 }
-                change.log(
-                    &ledger,
-                    &Vec::from_iter(writes.iter().map(Write::bytes)),
-                    &tried,
-                )?;
-                self.seen.extend(ledger.epoch, &tried);
             }
-            Outcome::Done => {
-                let Ledger { epoch, writes, .. } = self.ledger;
-                if matches!(step.action, Action::Reset(_)) {
-                    tracing::warn!(
-                        epoch,
-                        writes,
-                        "the sides were out of step; the open epoch is discarded"
-                    );
-                    self.metrics.resets.inc();
-                    change.discard(epoch)?;
-                } else {
-                    self.metrics.last_epoch_writes.set(writes);
-                    if writes > 0 {
-                        // Saved with the table: noise that differed between reads would cancel out.
-                        if !self.settings.no_noise {
-                            (self.table).add_noise(self.identity.parameters(), &mut rand::rng());
-                        }
-                        change.save_table(epoch, &self.table)?;
-                        change.close(epoch, writes)?;
-                    }
-                }
-                let kept = self.identity.parameters().epoch_at(self.settings.retention);
-                let most = self.settings.max_epochs.map_or(u64::MAX, u64::from);
-                change.expire(
-                    ledger.epoch.saturating_sub(kept),
-                    most,
-                    self.seen.open(ledger.epoch),
-                )?;
-                if writes > 0 {
-                    self.table.bytes_mut().fill(0);
-                }
-                self.logged = 0;
+            self.seen.extend(ledger.epoch, &tried);
+            let entry = Entry::Decided(ledger.clone(), writes, tried);
+            match self.identity.side() {
+                // The pending step is on the disk, and side b will give the same outcome for it again.
+                Side::A => self.journal.note(entry),
+                Side::B => self.journal.save(entry)?,
             }
-            Outcome::TooEarly => {}
-        }
-        match (self.identity.side(), outcome) {
-            // The pending step is on the disk, and side b will give the same outcome for it again.
-            (Side::A, Outcome::Receipts(_)) => change.commit_lazily()?,
-            _ => change.commit()?,
+        } else if *outcome == Outcome::Done {
+            self.end_epoch(&step.action, &ledger)?;
+        } else {
+            self.journal.commit(|change| change.set_ledger(&ledger))?;
         }
         self.ledger = ledger;
         self.metrics.epoch.set(self.ledger.epoch);
@@ -212,11 +175,45 @@ impl Store {
         self.apply(&taken);
         self.logged += taken.len();
         if self.logged >= SAVE_EVERY {
-            let change = self.disk.change()?;
-            change.save_table(self.ledger.epoch, &self.table)?;
-            change.commit()?;
+            (self.journal).commit(|change| change.save_table(self.ledger.epoch, &self.table))?;
             self.logged = 0;
         }
+        Ok(())
+    }
+
+    /// Closes or discards the open epoch, and starts that of `next` with an empty table.
+    fn end_epoch(&mut self, action: &Action, next: &Ledger) -> anyhow::Result<()> {
+        let Ledger { epoch, writes, .. } = self.ledger;
+        let parameters = self.identity.parameters();
+        self.journal.commit(|change| {
+            change.set_ledger(next)?;
+            if matches!(action, Action::Reset(_)) {
+                tracing::warn!(
+                    epoch,
+                    writes,
+                    "the sides were out of step; the open epoch is discarded"
+                );
+                self.metrics.resets.inc();
+                change.discard(epoch)?;
+            } else {
+                self.metrics.last_epoch_writes.set(writes);
+                if writes > 0 {
+                    // Saved with the table: noise that differed between reads would cancel out.
+                    if !self.settings.no_noise {
+                        self.table.add_noise(parameters, &mut rand::rng());
+                    }
+                    change.save_table(epoch, &self.table)?;
+                    change.close(epoch, writes)?;
+                }
+            }
+            let oldest = (next.epoch).saturating_sub(parameters.epoch_at(self.settings.retention));
+            let most = self.settings.max_epochs.map_or(u64::MAX, u64::from);
+            change.expire(oldest, most, self.seen.open(next.epoch))
+        })?;
+        if writes > 0 {
+            self.table.bytes_mut().fill(0);
+        }
+        self.logged = 0;
         Ok(())
     }
 
@@ -225,7 +222,7 @@ impl Store {
     }
 
     fn audit(&self, writes: Vec<Result<Write, Refusal>>) -> Vec<Examined> {
-        in_parallel(self.threads, writes, |write| {
+        self.workers.map(writes, |write| {
             let write = write?;
             let audited = write.audit(&self.identity).or(Err(Refusal::Malformed))?;
             Ok((write, audited))
@@ -234,33 +231,10 @@ impl Store {
 
     fn apply(&mut self, writes: &[Leaves]) {
         if !writes.is_empty() {
-            let threads = self.threads;
-            let stripes = self.table.stripes(threads).collect();
-            in_parallel(threads, stripes, |mut stripe| stripe.apply(writes));
+            let stripes = self.table.stripes(self.workers.count()).collect();
+            self.workers.map(stripes, |mut stripe| stripe.apply(writes));
         }
     }
-}
-
-/// Maps `items` in order, on this thread and up to `threads - 1` more.
-fn in_parallel<T: Send, U: Send>(
-    threads: usize,
-    mut items: Vec<T>,
-    work: impl Fn(T) -> U + Sync,
-) -> Vec<U> {
-    let each = items.len().div_ceil(threads);
-    let run = |part: Vec<T>| Vec::from_iter(part.into_iter().map(&work));
-    thread::scope(|scope| {
-        let mut helpers = Vec::new();
-        while items.len() > each {
-            let part = items.split_off(items.len() - each);
-            helpers.push(scope.spawn(|| run(part)));
-        }
-        let mut results = run(items);
-        for helper in helpers.into_iter().rev() {
-            results.extend(helper.join().expect("the work does not panic"));
-        }
-        results
-    })
 }
 
 #[cfg(test)]

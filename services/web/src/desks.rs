@@ -35,6 +35,9 @@ enum Change {
     Close {
         desk: String,
     },
+    Forget {
+        desk: String,
+    },
 }
 
 pub(crate) async fn change(State(shared): State<Arc<Shared>>, body: Bytes) -> Outcome<()> {
@@ -72,6 +75,7 @@ impl Change {
             }
             Self::Remove { desk, name } => drop(desks::remove(home, &desk, &name)?),
             Self::Close { desk } => desks::close(home, &desk)?,
+            Self::Forget { desk } => desks::forget(home, &desk)?,
         }
         Ok(())
     }

@@ -63,8 +63,15 @@ pub(crate) enum Command {
         /// The colleague
         name: String,
     },
-    /// Close your desk. Its threads stay, but its replies leave the board and the last hour's tips are lost
+    /// Close your desk to new tips. You collect and reply for two weeks more, and its threads stay
     Close {
+        /// The desk
+        desk: String,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Stop collecting for a desk at once, for example because its servers are gone. Its threads stay
+    Forget {
         /// The desk
         desk: String,
         #[command(flatten)]
@@ -105,10 +112,20 @@ impl Command {
             Self::Close { desk, consent } => {
                 let desk = desks::card(home, &desk)?.desk;
                 consent.ask(format_args!(
-                    "Close {desk}? Tips that cannot be collected yet, usually the last hour's, are lost. \
-                     Its replies leave the board, even those that a source has not read."
+                    "Close {desk}? Sources can then no longer write to it."
                 ))?;
                 desks::close(home, &desk)?;
+                note(
+                    "The desk is closed. Keep `pingpong run` running, to collect the tips that are on their way.",
+                );
+            }
+            Self::Forget { desk, consent } => {
+                let desk = desks::card(home, &desk)?.desk;
+                consent.ask(format_args!(
+                    "Forget {desk}? You lose the tips that you have not collected, and can no longer reply. \
+                     Unless the desk is closed, sources can still write to it."
+                ))?;
+                desks::forget(home, &desk)?;
             }
         }
         Ok(())
@@ -124,13 +141,15 @@ fn list(home: &Home, json: bool) -> anyhow::Result<()> {
                 "desk": desk.card.desk,
                 "journalists": names,
                 "owner": desk.is_owner,
+                "closed": desk.card.closed,
                 "expires": expires,
                 "collected": collected,
                 "jammed": desk.is_jammed,
             }))?,
             false => harmless(&format!(
-                "{}: {}. Last collected: {}. The card expires {expires}.{}",
+                "{}{}: {}. Last collected: {}. The card expires {expires}.{}",
                 desk.card.desk,
+                if desk.card.closed { " (closed)" } else { "" },
                 names.join(", "),
                 collected.as_deref().unwrap_or("never"),
                 if desk.is_jammed {

@@ -14,6 +14,7 @@ use pingpong_drop_core::{
 
 use crate::{
     Contents, Error, Event, Remote, inbox, intake, notices,
+    receipts::Receipts,
     records::{DropBox, Journalist, Load, Record, save},
 };
 
@@ -23,8 +24,10 @@ const TIP_KEY_ROTATION: u64 = 7 * DAY;
 /// A long tip that was sealed just before its key expired is still on its way.
 const TIP_KEY_GRACE: u64 = 2 * DAY;
 const CARD_RENEWAL: u64 = 7 * DAY;
+/// How long a closed desk is still collected, for tips that were on their way and for last replies.
+const WINDING_DOWN: u64 = 14 * DAY;
 /// Bounds one collection's memory. After a long absence the rest waits for the next.
-const MAX_EPOCHS: usize = 96;
+const MAX_EPOCHS: usize = 48;
 
 impl DropBox {
     pub(crate) fn new(servers: &Servers, now: Duration) -> Self {
@@ -36,8 +39,15 @@ impl DropBox {
             next_epoch: servers.parameters.epoch_at(earliest).saturating_sub(1),
             collected: None,
             jammed_until: 0,
-            passes: Vec::new(),
+            pass: None,
+            occupied: 0,
+            receipts: Receipts::new(servers.parameters.epoch_at(now)),
         }
+    }
+
+    /// Every tip that the servers took before this time has been collected.
+    pub(crate) fn collected_through(&self) -> u64 {
+        self.next_epoch * u64::from(self.servers.parameters.epoch_seconds)
     }
 
     /// Makes a new tip key and new cards if they are due, and says whether it did.
@@ -48,14 +58,9 @@ impl DropBox {
             (self.tip_keys).push((Secret::random(&mut rand::rng()), now + TIP_KEY_LIFETIME));
         }
         for card in &mut self.cards {
-            if card.issued + CARD_RENEWAL <= now && card.owner == secret.verifying_key() {
-                *card = Card::sign(
-                    secret,
-                    &card.servers,
-                    &card.desk,
-                    card.journalists.clone(),
-                    now,
-                )?;
+            let is_due = card.issued + CARD_RENEWAL <= now && !card.closed;
+            if is_due && card.owner == secret.verifying_key() {
+                *card = card.clone().sign_again(secret, now)?;
                 has_changed = true;
             }
         }
@@ -80,7 +85,7 @@ pub(crate) fn prepare(
         Ok::<_, Error>((secret, drop_box))
     })?;
     let (servers, rng) = (&drop_box.servers, &mut rand::rng());
-    let notices = notices::for_post(&drop_box, &inbox::threads(home)?, now.as_secs(), rng);
+    let notices = notices::for_post(&drop_box, &inbox::threads(home)?, now.as_secs());
     let cells = Cells::seal(&servers.parameters, &notices, rng);
     let (tip_key, expires) = drop_box.tip_keys.last().ok_or(Error::Damaged)?;
     let tip_key = (tip_key.exchange_key(), *expires);
@@ -171,33 +176,34 @@ pub(crate) fn store(
             drop_box.servers = latest.servers.clone();
         }
     }
-    let own = journalist.secret.verifying_key();
-    let left = drop_box
-        .cards
-        .extract_if(.., |card| card.journalist(&own).is_none());
+    let (own, through) = (
+        journalist.secret.verifying_key(),
+        drop_box.collected_through(),
+    );
+    let left = drop_box.cards.extract_if(.., |card| {
+        let is_over = card.issued + WINDING_DOWN <= through || card.expires <= now;
+        card.journalist(&own).is_none() || (card.closed && is_over)
+    });
     events.extend(left.map(|card| Event::Removed { desk: card.desk }));
 
     // A key goes once every epoch that can hold a tip for it has been collected.
-    let through = drop_box.next_epoch * u64::from(drop_box.servers.parameters.epoch_seconds);
     let before = drop_box.tip_keys.len();
     drop_box
         .tip_keys
         .retain(|key| through < key.1 + TIP_KEY_GRACE);
-    if drop_box.tip_keys.len() < before || drop_box.cards.is_empty() {
+    if drop_box.tip_keys.len() < before {
         // Removing it also clears the old keys from the database's log.
         records.remove(DropBox::KIND, key)?;
     }
-    if !drop_box.cards.is_empty() {
-        save(records, key, &drop_box)?;
-    }
-    intake::forget_partials(
-        records,
-        key,
-        if drop_box.cards.is_empty() {
-            u64::MAX
-        } else {
-            through
-        },
-    )?;
+    keep(records, key, &drop_box)?;
     Ok(events)
+}
+
+/// Saves a drop box, or erases it with its keys if it has no desk left.
+pub(crate) fn keep(records: &mut Records, key: &str, drop_box: &DropBox) -> Result<(), Error> {
+    match drop_box.cards.is_empty() {
+        true => drop(records.remove(DropBox::KIND, key)?),
+        false => save(records, key, drop_box)?,
+    }
+    intake::forget_partials(records, key, drop_box)
 }

@@ -44,7 +44,7 @@ pub enum Event {
     Jammed,
     /// One server no longer has an epoch, so its tips stay unconfirmed.
     Lost,
-    /// The desk's owner has closed it, or taken this journalist off its card.
+    /// The desk has been closed for two weeks, or its owner has taken this journalist off its card.
     Removed {
         /// The desk's name.
         desk: String,
@@ -53,7 +53,7 @@ pub enum Event {
     Failed(Error),
 }
 
-pub(crate) type Tell = Arc<dyn Fn(Event) + Send + Sync>;
+type Tell = Arc<dyn Fn(Event) + Send + Sync>;
 
 impl Collector {
     /// Starts to collect for the home's desks, and for those that are opened later.
@@ -162,12 +162,7 @@ fn next_time(after: Duration, period: Duration) -> Duration {
 }
 
 /// Makes a post now, and starts the requests when they are `due`. False if there is no desk.
-pub(crate) async fn collect(
-    home: &mut Home,
-    key: &str,
-    due: Duration,
-    tell: &Tell,
-) -> Result<bool, Error> {
+async fn collect(home: &mut Home, key: &str, due: Duration, tell: &Tell) -> Result<bool, Error> {
     let Some(drop_box) = home.load::<DropBox>(key)?.filter(|it| !it.cards.is_empty()) else {
         return Ok(false);
     };

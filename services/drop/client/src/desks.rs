@@ -1,16 +1,12 @@
 //! A journalist's desks. The calls that change one block until both servers have its card.
 
-use std::sync::Arc;
-
 use pingpong_client::Home;
 use pingpong_client_transport::since_epoch;
-use pingpong_drop_core::{Card, Journalist, Secret, Servers, Side, VerifyingKey};
+use pingpong_drop_core::{Card, Journalist, Secret, Servers, Side, TipError, VerifyingKey};
 
 use crate::{
-    Error, Remote, collection,
-    collector::{self, Tell},
-    now,
-    records::{self, DropBox, Load, Record, box_key, save},
+    Error, Remote, collection, now,
+    records::{self, DropBox, Load, box_key, save},
     runtime,
 };
 
@@ -57,7 +53,7 @@ pub fn card(home: &Home, desk: &str) -> Result<Card, Error> {
         .ok_or_else(|| Error::NoSuchDesk(desk.into()))
 }
 
-/// Opens a desk, or signs its card anew. Sources see `name` over replies, or else the desk's name.
+/// Opens a desk, even a closed one, or signs its card anew. Sources see `name` over replies, or else the desk's name.
 pub fn open(
     home: &mut Home,
     desk: &str,
@@ -79,8 +75,9 @@ pub fn open(
         return publish(home, card);
     };
     old.servers = servers.clone();
-    sign_again(home, &old, |journalists| {
-        let own = journalists.iter_mut().find(|it| it.key == key);
+    sign_again(home, &old, |card| {
+        card.closed = false;
+        let own = card.journalists.iter_mut().find(|it| it.key == key);
         own.into_iter()
             .zip(name)
             .for_each(|(own, name)| own.name = name.into());
@@ -91,8 +88,8 @@ pub fn open(
 /// Puts a colleague on the card. They then [`join`].
 pub fn add(home: &mut Home, desk: &str, name: &str, key: VerifyingKey) -> Result<Card, Error> {
     let name = name.trim().into();
-    sign_again(home, &card(home, desk)?, |journalists| {
-        journalists.push(Journalist { name, key });
+    sign_again(home, &card(home, desk)?, |card| {
+        card.journalists.push(Journalist { name, key });
         Ok(())
     })
 }
@@ -100,7 +97,8 @@ pub fn add(home: &mut Home, desk: &str, name: &str, key: VerifyingKey) -> Result
 /// Takes a colleague off the card. No later tip is sealed for them.
 pub fn remove(home: &mut Home, desk: &str, name: &str) -> Result<Card, Error> {
     let old = card(home, desk)?;
-    sign_again(home, &old, |journalists| {
+    sign_again(home, &old, |card| {
+        let journalists = &mut card.journalists;
         match journalists.iter().position(|it| it.is_called(name)) {
             None => return Err(Error::NoSuchJournalist(name.into())),
             Some(place) if journalists[place].key == old.owner => return Err(Error::OwnerStays),
@@ -110,20 +108,25 @@ pub fn remove(home: &mut Home, desk: &str, name: &str) -> Result<Card, Error> {
     })
 }
 
-/// Collects every closed epoch, and then tells sources that the desk takes no more tips.
-///
-/// Its threads stay. Its replies leave the board and the open epoch's tips are lost, so ask first.
+/// Tells sources that the desk takes no more tips. Its journalists go on collecting and replying for two
+/// weeks, so no tip that was on its way is lost.
 pub fn close(home: &mut Home, desk: &str) -> Result<(), Error> {
-    let old = card(home, desk)?;
-    if old.owner != key(home)? {
-        return Err(Error::NotOwner(old.desk));
-    }
-    catch_up(home, &box_key(&old.servers))?;
-    let emptied = sign_again(home, &card(home, desk)?, |journalists| {
-        journalists.clear();
+    let closed = sign_again(home, &card(home, desk)?, |card| {
+        card.closed = true;
         Ok(())
     });
-    emptied.map(drop)
+    closed.map(drop)
+}
+
+/// Stops collecting for a desk, and tells no server. Its threads stay, but the tips that have not been
+/// collected are lost to this home, so ask first.
+pub fn forget(home: &mut Home, desk: &str) -> Result<(), Error> {
+    let key = box_key(&card(home, desk)?.servers);
+    home.update_records(|records| {
+        let mut drop_box: DropBox = records.load(&key)?.ok_or(Error::Damaged)?;
+        drop_box.cards.retain(|it| !it.is_called(desk));
+        collection::keep(records, &key, &drop_box)
+    })
 }
 
 /// Starts to work at a desk whose card has this home's [`key`].
@@ -132,20 +135,9 @@ pub fn join(home: &mut Home, card: &Card) -> Result<Card, Error> {
     known(home, &card.desk, &card.owner, &card.servers)?;
     let latest = publish(home, card.clone())?;
     latest.journalist(&key).ok_or(Error::NotOnCard)?;
-    Ok(latest)
-}
-
-/// Collects until no closed epoch is left.
-fn catch_up(home: &mut Home, key: &str) -> Result<(), Error> {
-    let (runtime, start) = (runtime()?, now());
-    let tell: Tell = Arc::new(drop);
-    loop {
-        let result = runtime.block_on(collector::collect(home, key, since_epoch(), &tell));
-        let drop_box = home.load::<DropBox>(key)?;
-        // Trouble with another desk's card must not keep this one open.
-        if drop_box.is_some_and(|it| it.collected >= Some(start)) || !result? {
-            return Ok(());
-        }
+    match latest.closed {
+        true => Err(TipError::Closed.into()),
+        false => Ok(latest),
     }
 }
 
@@ -171,18 +163,15 @@ fn known(
 fn sign_again(
     home: &mut Home,
     old: &Card,
-    change: impl FnOnce(&mut Vec<Journalist>) -> Result<(), Error>,
+    change: impl FnOnce(&mut Card) -> Result<(), Error>,
 ) -> Result<Card, Error> {
-    let (secret, mut journalists) = (secret(home)?, old.journalists.clone());
+    let (secret, mut card) = (secret(home)?, old.clone());
     if old.owner != secret.verifying_key() {
         return Err(Error::NotOwner(old.desk.clone()));
     }
-    change(&mut journalists)?;
+    change(&mut card)?;
     let issued = now().max(old.issued + 1);
-    publish(
-        home,
-        Card::sign(&secret, &old.servers, &old.desk, journalists, issued)?,
-    )
+    publish(home, card.sign_again(&secret, issued)?)
 }
 
 /// Takes `card` to both servers, and keeps the desk's latest.
@@ -211,13 +200,7 @@ fn publish(home: &mut Home, mut card: Card) -> Result<Card, Error> {
             return Err(Error::NotGenuine(side));
         }
         if std::mem::take(&mut may_sign) {
-            card = Card::sign(
-                &secret,
-                &servers,
-                &card.desk,
-                card.journalists,
-                latest.issued + 1,
-            )?;
+            card = card.sign_again(&secret, latest.issued + 1)?;
             sides = vec![Side::A, Side::B];
         } else if !is_own && latest.replaces(&card) {
             card = latest;
@@ -233,10 +216,7 @@ fn publish(home: &mut Home, mut card: Card) -> Result<Card, Error> {
             card.journalist(&secret.verifying_key())
                 .map(|_| card.clone()),
         );
-        match drop_box.cards.is_empty() {
-            true => Ok(records.remove(DropBox::KIND, &key)?),
-            false => save(records, &key, &drop_box),
-        }
+        collection::keep(records, &key, &drop_box)
     })?;
     Ok(card)
 }

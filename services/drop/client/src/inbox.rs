@@ -43,6 +43,8 @@ pub struct Message {
     pub file: Option<Attachment>,
     /// `None` for a reply.
     pub stamp: Option<Stamp>,
+    /// Of a tip's receipt, if the board had room for one.
+    pub(crate) generation: Option<u64>,
 }
 
 /// A document that came with a tip.
@@ -123,6 +125,7 @@ pub fn reply(home: &mut Home, name: &str, text: &str) -> Result<u64, Error> {
             text,
             file: None,
             stamp: None,
+            generation: None,
         });
         save(records, &thread.name, &thread)?;
         put_draft(records, &thread, "")?;

@@ -7,7 +7,6 @@ use pingpong_drop_core::{
     DAY, Source, Tip,
     fragments::{Assembly, Fragment},
 };
-use rand::RngExt;
 
 use crate::{
     Contents, Error, Event,
@@ -18,8 +17,8 @@ use crate::{
 /// For how many epochs after the last jammed one the pool counts as jammed.
 const JAM_EPOCHS: u64 = 6;
 const PARTIAL_LIFETIME: u64 = 2 * DAY;
-/// Bounds the disk that a flood of fragments takes.
-const MAX_PARTIAL_FRAGMENTS: usize = 16_384;
+/// A part of a tip goes after so many tables' worth of used mailboxes, which bounds the disk that a flood takes.
+const PARTIAL_TABLES: u64 = 4;
 
 pub(crate) fn take_epoch(
     records: &mut Records,
@@ -34,16 +33,15 @@ pub(crate) fn take_epoch(
     };
     let parameters = drop_box.servers.parameters;
     let (pool, length) = (parameters.pool(), u64::from(parameters.epoch_seconds));
-    // The servers hear of a jam. With a known threshold, one could fill the pool to just below it and so
-    // learn whether there was a tip.
-    let threshold = rand::rng().random_range(pool.len() / 8..pool.len() * 3 / 8);
-    if mailboxes.iter().filter(|it| pool.contains(&it.0)).count() > threshold {
+    // The servers hear of a jam. So it counts used mailboxes, among which noise hides a tip's, and never
+    // good fragments.
+    if mailboxes.iter().filter(|it| pool.contains(&it.0)).count() > pool.len() / 3 {
         let was_jammed = contents.epoch * length < drop_box.jammed_until;
         events.extend((!was_jammed).then_some(Event::Jammed));
         drop_box.jammed_until = (contents.epoch + 1 + JAM_EPOCHS) * length;
     }
-    if !contents.passes.is_empty() {
-        drop_box.passes = contents.passes.clone();
+    if contents.pass.is_some() {
+        drop_box.pass = contents.pass.clone();
     }
 
     let mut by_id = BTreeMap::<_, Vec<_>>::new();
@@ -60,6 +58,7 @@ pub(crate) fn take_epoch(
     let mut tips = Vec::new();
     for (id, fragments) in by_id {
         let known = records.load::<Partial>(&id)?;
+        let born = known.as_ref().map_or(drop_box.occupied, |it| it.born);
         let Some(mut assembly) = known.map_or(Some(Assembly::default()), |it| it.assembly) else {
             continue;
         };
@@ -67,19 +66,21 @@ pub(crate) fn take_epoch(
         let partial = Partial {
             drop_box: key.into(),
             touched: contents.epoch * length,
+            born,
             assembly: sealed.is_none().then_some(assembly),
         };
         save(records, &id, &partial)?;
         // One that does not open is for another desk.
         tips.extend(sealed.and_then(|it| Tip::open(&it, &drop_box.servers.id(), &keys).ok()));
     }
+    drop_box.occupied += mailboxes.len() as u64;
+    tips.retain(|(_, _, desk, _)| drop_box.cards.iter().any(|card| card.desk == *desk));
     tips.sort_by_key(|it| it.0.stamp);
+    let generation = (drop_box.receipts).admit(tips.len(), &parameters, &mut rand::rng());
     for (tip, source, desk, is_private) in tips {
-        if drop_box.cards.iter().any(|card| card.desk == desk) {
-            let new = |name| Thread::new(name, source, key, &desk, is_private);
-            let thread = thread_of(records, &source, (key, &desk), new)?;
-            events.extend(add_tip(records, thread, tip, now)?);
-        }
+        let new = |name| Thread::new(name, source, key, &desk, is_private);
+        let thread = thread_of(records, &source, (key, &desk), new)?;
+        events.extend(add_tip(records, thread, (tip, generation), now)?);
     }
     Ok(())
 }
@@ -113,7 +114,7 @@ fn thread_of(
 fn add_tip(
     records: &mut Records,
     mut thread: Thread,
-    tip: Tip,
+    (tip, generation): (Tip, Option<u64>),
     now: u64,
 ) -> Result<Option<Event>, Error> {
     if thread.messages.iter().any(|it| it.stamp == Some(tip.stamp)) {
@@ -132,22 +133,28 @@ fn add_tip(
             size: file.bytes.len() as u64,
         }),
         stamp: Some(tip.stamp),
+        generation,
     });
     save(records, &thread.name, &thread)?;
     let (source, desk) = (thread.name, thread.desk);
     Ok((!thread.is_muted).then_some(Event::Tip { source, desk }))
 }
 
-/// Removes those that no fragment has come for lately, and the oldest if there are too many.
-pub(crate) fn forget_partials(records: &mut Records, key: &str, through: u64) -> Result<(), Error> {
-    let size = |partial: &Partial| partial.assembly.as_ref().map_or(1, Assembly::fragments);
-    let mut partials = records.load_all::<Partial>()?;
-    partials.retain(|it| it.1.drop_box == key);
-    partials.sort_by_key(|it| std::cmp::Reverse((it.1.touched, size(&it.1))));
-    let mut kept = 0;
-    for (id, partial) in partials {
-        kept += size(&partial);
-        if partial.touched + PARTIAL_LIFETIME < through || kept > MAX_PARTIAL_FRAGMENTS {
+/// Removes the parts of tips that will not become whole.
+///
+/// With a limit on the fragments that are kept, somebody could count a source's by which of their own
+/// were pushed out. So this too goes by used mailboxes.
+pub(crate) fn forget_partials(
+    records: &mut Records,
+    key: &str,
+    drop_box: &DropBox,
+) -> Result<(), Error> {
+    let most = PARTIAL_TABLES * u64::from(drop_box.servers.parameters.mailboxes);
+    for (id, partial) in records.load_all::<Partial>()? {
+        let is_over = drop_box.cards.is_empty()
+            || partial.touched + PARTIAL_LIFETIME < drop_box.collected_through()
+            || partial.born + most < drop_box.occupied;
+        if partial.drop_box == key && is_over {
             records.remove(Partial::KIND, &id)?;
         }
     }

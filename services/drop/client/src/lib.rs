@@ -24,6 +24,7 @@ mod error;
 pub mod inbox;
 mod intake;
 mod notices;
+mod receipts;
 mod records;
 mod remote;
 mod visit;

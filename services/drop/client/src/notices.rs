@@ -1,7 +1,7 @@
 //! What goes into a journalist's post, which has a fixed size.
 //!
-//! Replies have three quarters of it, newest first, so no stranger can push one out. Receipts for sources
-//! who have had no reply share the rest.
+//! Replies have half of it, newest first, so no stranger can push one out. [Receipts](crate::receipts)
+//! for sources who have no reply there have the other half.
 
 use std::cmp::Reverse;
 
@@ -9,10 +9,9 @@ use pingpong_drop_core::{
     DAY, Source,
     cells::{self, Notice, PASS_BYTES, RECEIPT_BYTES},
 };
-use rand::{CryptoRng, RngExt, seq::SliceRandom};
 
 use crate::{
-    inbox::Thread,
+    inbox::{Message, Thread},
     records::{DropBox, box_key},
 };
 
@@ -20,8 +19,6 @@ use crate::{
 const RECEIPTS: usize = 8;
 /// No new reply may push out one that is younger than this.
 const REPLY_GUARANTEE: u64 = 7 * DAY;
-/// Receipts for newer tips than this go first.
-const RECENT: u64 = 14 * DAY;
 
 fn posted<'a>(drop_box: &DropBox, threads: &'a [Thread]) -> Vec<&'a Thread> {
     let key = box_key(&drop_box.servers);
@@ -50,7 +47,7 @@ fn replies(drop_box: &DropBox, threads: &[&Thread]) -> (Vec<Vec<Notice>>, Option
         [] => 0,
         _ => cells::needed(notices, PASS_BYTES + RECEIPTS * RECEIPT_BYTES),
     };
-    let room = drop_box.servers.parameters.board_cells as usize * 3 / 4;
+    let room = drop_box.servers.parameters.board_cells as usize / 2;
     let (mut chosen, mut used) = (vec![Vec::new(); threads.len()], 0);
     for (place, reply) in all {
         let notices = &mut chosen[place];
@@ -75,27 +72,21 @@ pub(crate) fn for_post(
     drop_box: &DropBox,
     threads: &[Thread],
     now: u64,
-    rng: &mut impl CryptoRng,
 ) -> Vec<(Source, Vec<Notice>)> {
-    let mut threads = posted(drop_box, threads);
-    // If receipts do not all fit, each post has another sample.
-    threads.shuffle(rng);
-    let mut entries = Vec::from_iter(replies(drop_box, &threads).0.into_iter().zip(threads));
-    entries
-        .sort_by_key(|(replies, thread)| (replies.is_empty(), thread.last_time() + RECENT < now));
-
-    // Somebody who fills the post with receipts of their own must not be able to count the others.
-    let all = drop_box.servers.parameters.board_cells as usize;
-    let mut room = all - rng.random_range(0..=all / 8);
-    let fill = |(mut notices, thread): (Vec<Notice>, &Thread)| {
-        if !notices.is_empty() && now < drop_box.jammed_until {
-            let place = usize::from(thread.source.key.0[0]).checked_rem(drop_box.passes.len());
-            notices.extend(place.map(|place| Notice::Pass(drop_box.passes[place].clone())));
+    let threads = posted(drop_box, threads);
+    let fill = |(mut notices, thread): (Vec<Notice>, &&Thread)| {
+        let is_answered = !notices.is_empty();
+        if is_answered && now < drop_box.jammed_until {
+            notices.extend(drop_box.pass.clone().map(Notice::Pass));
         }
-        let stamps = thread.messages.iter().rev().filter_map(|it| it.stamp);
+        let has_place = |tip: &&Message| {
+            is_answered || (tip.generation).is_some_and(|it| drop_box.receipts.shows(it))
+        };
+        let tips = thread.messages.iter().rev().filter(has_place);
+        let stamps = tips.filter_map(|it| it.stamp);
         notices.extend(stamps.take(RECEIPTS).map(Notice::Receipt));
-        room = room.checked_sub(cells::needed(&notices, 0))?;
-        Some((thread.source, notices))
+        (!notices.is_empty()).then_some((thread.source, notices))
     };
-    entries.into_iter().filter_map(fill).collect()
+    let entries = replies(drop_box, &threads).0.into_iter().zip(&threads);
+    entries.filter_map(fill).collect()
 }

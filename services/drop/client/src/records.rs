@@ -4,7 +4,7 @@ use pingpong_client::{Home, Records};
 use pingpong_drop_core::{Card, DAY, Pass, Secret, Servers, fragments::Assembly};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Error, inbox::Thread};
+use crate::{Error, inbox::Thread, receipts::Receipts};
 
 /// Documents, by the id of their tip.
 pub(crate) const FILES: &str = "drop-file/1";
@@ -35,7 +35,10 @@ pub(crate) struct DropBox {
     pub(crate) next_epoch: u64,
     pub(crate) collected: Option<u64>,
     pub(crate) jammed_until: u64,
-    pub(crate) passes: Vec<Pass>,
+    pub(crate) pass: Option<Pass>,
+    /// The mailboxes that were not empty, in all epochs so far.
+    pub(crate) occupied: u64,
+    pub(crate) receipts: Receipts,
 }
 
 /// A tip of which some fragments have come, by its id. It stays for a while when whole, to stop the spares.
@@ -44,6 +47,8 @@ pub(crate) struct Partial {
     pub(crate) drop_box: String,
     /// The start of the last epoch that had a fragment.
     pub(crate) touched: u64,
+    /// [`DropBox::occupied`] before the epoch of its first fragment.
+    pub(crate) born: u64,
     /// `None` once it is whole.
     pub(crate) assembly: Option<Assembly>,
 }

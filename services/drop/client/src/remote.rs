@@ -24,7 +24,7 @@ pub struct Contents {
     pub epoch: u64,
     /// The mailboxes that are not empty, by number. `None` if side b does not have the epoch.
     pub mailboxes: Option<Vec<(u32, Vec<u8>)>>,
-    pub(crate) passes: Vec<Pass>,
+    pub(crate) pass: Option<Pass>,
 }
 
 /// Asks two servers who they are. Only the connections vouch for the answers.
@@ -82,20 +82,20 @@ impl Remote {
         let parameters = self.servers.parameters;
         // A server that named a future epoch would make us skip all before it, for good.
         let latest = now().saturating_add(desk::MAX_SKEW) / u64::from(parameters.epoch_seconds);
-        let (epoch, first_passes, mut sum) = match self.call(Side::A, Request::Read(from)).await? {
+        let (epoch, first_half, mut sum) = match self.call(Side::A, Request::Read(from)).await? {
             (open, Body::Nothing, _) if open <= latest => return Ok(Err(open)),
-            (_, Body::Epoch { epoch, passes }, share) if (from..latest).contains(&epoch) => {
-                (epoch, passes, share)
+            (_, Body::Epoch { epoch, pass }, share) if (from..latest).contains(&epoch) => {
+                (epoch, pass, share)
             }
             _ => return Err(Error::NotGenuine(Side::A)),
         };
         let mut contents = Contents {
             epoch,
             mailboxes: None,
-            passes: Vec::new(),
+            pass: None,
         };
         // Side b closes an epoch first, so if it lacks this one it always will.
-        if let (_, Body::Epoch { epoch, passes }, share) =
+        if let (_, Body::Epoch { epoch, pass }, share) =
             self.call(Side::B, Request::Read(epoch)).await?
             && epoch == contents.epoch
         {
@@ -105,7 +105,7 @@ impl Remote {
             let mailboxes = (1..).zip(sum.chunks(parameters.mailbox_bytes as usize));
             let used = mailboxes.filter(|(_, bytes)| bytes.iter().fold(0, |all, it| all | it) != 0);
             contents.mailboxes = Some(used.map(|(at, bytes)| (at, bytes.to_vec())).collect());
-            contents.passes = Pass::join(&self.servers, [&first_passes, &passes]);
+            contents.pass = Pass::join(&self.servers, [first_half, pass]);
         }
         Ok(Ok(contents))
     }

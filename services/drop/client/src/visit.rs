@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep_until};
 use crate::Error;
 
 /// Cover rounds a visit's writes up to a multiple of this, so that all short tips look alike.
-const WRITES_STEP: usize = 4;
+const WRITES_STEP: usize = 6;
 /// Sending ends when so many writes in a row have failed, and for so long.
 const PATIENCE: (u32, Duration) = (6, Duration::from_secs(15));
 

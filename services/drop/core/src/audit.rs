@@ -144,18 +144,14 @@ impl Statement {
         (side, share): (Side, &Share),
         leaves: &[[u8; 16]],
         parameters: &Parameters,
-        block_secrets: &[u128],
+        reserved_secret: u128,
     ) -> [u8; 32] {
         let (z, sketch) = (self.z(proof.products), self.sketch(leaves));
         let product_at_z = |[linear, square]: [u128; 2]| mul(z, linear ^ mul(z, square));
         let [m, a, b, c] = [0, 1, 2, 3].map(|at| sketch[at] ^ mul(z, share.slopes[at]));
-        // The control bits differ at the one mailbox, and so pick out the secret of its block.
-        let access = (0..)
-            .zip(block_secrets)
-            .fold(share.access, |all, (block, secret)| {
-                let range = parameters.block(block);
-                all ^ (secret & mask(sum(&leaves[range.start as usize..range.end as usize])))
-            });
+        // The control bits differ at the one mailbox, and so pick out the secret if that is reserved.
+        let reserved = &leaves[parameters.reserved().start as usize..];
+        let access = share.access ^ (reserved_secret & mask(sum(reserved)));
         let own = [
             m,
             a,

@@ -31,8 +31,10 @@ pub struct Card {
     version: u8,
     /// The desk's name.
     pub desk: String,
-    /// Empty once the desk is closed.
+    /// Who gets its tips.
     pub journalists: Vec<Journalist>,
+    /// Sources write to it no more. Its journalists can still collect and reply.
+    pub closed: bool,
     /// When it was signed, in seconds since 1970. A later card replaces an earlier one.
     pub issued: u64,
     /// When it stops counting.
@@ -85,18 +87,25 @@ impl Card {
         journalists: Vec<Journalist>,
         issued: u64,
     ) -> Result<Self, CardError> {
-        let mut card = Self {
+        let card = Self {
             version: VERSION,
             desk: desk.into(),
             journalists,
-            issued,
-            expires: issued.saturating_add(Self::LIFETIME),
+            closed: false,
+            issued: 0,
+            expires: 0,
             servers: servers.clone(),
             owner: owner.verifying_key(),
             signature: Signature([0; 64]),
         };
-        card.signature = owner.signing().sign("card", &[&card.signed_bytes()]);
-        card.check().map(|()| card)
+        card.sign_again(owner, issued)
+    }
+
+    /// Signs it as it now is, for a new lifetime.
+    pub fn sign_again(mut self, owner: &Secret, issued: u64) -> Result<Self, CardError> {
+        (self.issued, self.expires) = (issued, issued.saturating_add(Self::LIFETIME));
+        self.signature = owner.signing().sign("card", &[&self.signed_bytes()]);
+        self.check().map(|()| self)
     }
 
     /// Reads a card and checks its signature. It may have expired, and still names the desk's owner.
@@ -165,6 +174,7 @@ impl Card {
                 .map(u64::to_le_bytes)
                 .as_flattened(),
         );
+        bytes.push(self.closed.into());
         for text in [&self.desk, &self.servers.a.url, &self.servers.b.url] {
             bytes.extend(prefixed(text.as_bytes()));
         }

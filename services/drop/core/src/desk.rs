@@ -50,8 +50,8 @@ pub enum Body {
     Epoch {
         /// Its number.
         epoch: u64,
-        /// As [`Identity::half_passes`].
-        passes: Vec<(u128, Signature)>,
+        /// As [`Identity::half_pass`].
+        pass: (u128, Signature),
     },
 }
 

@@ -1,4 +1,4 @@
-//! Cuts a sealed tip into mailboxes, with spares for those that collide with somebody else's.
+//! Cuts a sealed tip into mailboxes, with spares for those that noise or somebody else's destroy.
 //!
 //! The pieces are the values at 0, 1, ... of polynomials over GF(256), and the spares are the values at
 //! the points after them: a Reed-Solomon code. Any fragments will do, if they are as many as the pieces.
@@ -47,7 +47,12 @@ pub fn split(sealed: &[u8], parameters: &Parameters) -> Vec<Vec<u8>> {
         let body = [&id[..], &[count, point], &interpolate(&pieces, point)].concat();
         [&body[..], &checksum(&body)].concat()
     };
-    (0..count + 2 + count / 8).map(fragment).collect()
+    (0..with_spares(count)).map(fragment).collect()
+}
+
+/// Enough to outlast both sides' noise. More noise would need more spares, and so a longer visit.
+pub(crate) fn with_spares(pieces: u8) -> u8 {
+    pieces + 3 + pieces / 2
 }
 
 impl Fragment {

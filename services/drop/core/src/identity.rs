@@ -1,11 +1,11 @@
-//! One server's keys, and the passes that the two servers issue together.
+//! One server's keys, and the pass that the two servers issue together.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Malformed, Parameters, Secret, ServerKey, Servers, SettingsError, Side, Signature, WriteId,
     crypto::Signing,
-    servers::{BLOCKS, check_keys, server_secrets},
+    servers::{check_keys, server_secrets},
     wire::Reader,
 };
 
@@ -19,16 +19,15 @@ pub struct Identity {
     pub(crate) signing: Signing,
     /// Known to both servers and to nobody else.
     pub(crate) shared: Secret,
-    pub(crate) block_secrets: Vec<u128>,
+    pub(crate) reserved_secret: u128,
 }
 
-/// The right to write to one block of reserved mailboxes, which strangers cannot jam.
+/// The right to write to the reserved mailboxes, which strangers cannot jam.
 ///
 /// A write with a wrong secret fails its audit while cover passes, which would mark the source. So a
 /// source uses only a pass that both servers have signed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pass {
-    pub(crate) block: u8,
     pub(crate) secret: u128,
     pub(crate) signatures: [Signature; 2],
 }
@@ -50,7 +49,6 @@ impl Identity {
             .agree(&peer.exchange())
             .ok_or(SettingsError::Keys)?;
         let shared = agreed.derive("servers", &id);
-        let block_secret = |block| u128::from_le_bytes(shared.expand("block", &[block]));
         Ok(Self {
             side,
             keys,
@@ -58,7 +56,7 @@ impl Identity {
             id,
             exchange,
             signing: signing.signing(),
-            block_secrets: (0..BLOCKS as u8).map(block_secret).collect(),
+            reserved_secret: u128::from_le_bytes(shared.expand("reserved", &[])),
             shared,
         })
     }
@@ -93,48 +91,41 @@ impl Identity {
         (self.keys[1].verifying()).verifies(receipt, "receipt", &[&self.id, write])
     }
 
-    /// Each block's secret, with this server's signature.
-    pub fn half_passes(&self) -> Vec<(u128, Signature)> {
-        let sign = |(block, &secret): (u8, &u128)| {
-            let parts = [&self.id[..], &[block], &secret.to_le_bytes()];
-            (secret, self.signing.sign("pass", &parts))
-        };
-        (0..).zip(&self.block_secrets).map(sign).collect()
+    /// The reserved mailboxes' secret, with this server's signature.
+    pub fn half_pass(&self) -> (u128, Signature) {
+        let parts = [&self.id[..], &self.reserved_secret.to_le_bytes()];
+        (self.reserved_secret, self.signing.sign("pass", &parts))
     }
 }
 
 impl Pass {
-    pub(crate) const BYTES: usize = 1 + 16 + 2 * 64;
+    pub(crate) const BYTES: usize = 16 + 2 * 64;
 
-    /// Joins the servers' halves, and leaves out any on which they differ.
-    pub fn join(servers: &Servers, [a, b]: [&[(u128, Signature)]; 2]) -> Vec<Self> {
-        let halves = (0..BLOCKS as u8).zip(a.iter().zip(b));
-        let passes = halves.map(|(block, (a, b))| Self {
-            block,
+    /// Joins the servers' halves, unless they differ.
+    pub fn join(servers: &Servers, [a, b]: [(u128, Signature); 2]) -> Option<Self> {
+        let pass = Self {
             secret: a.0,
             signatures: [a.1, b.1],
-        });
-        passes.filter(|pass| pass.is_valid(servers)).collect()
+        };
+        pass.is_valid(servers).then_some(pass)
     }
 
     /// Whether both servers have signed it.
     pub fn is_valid(&self, servers: &Servers) -> bool {
-        let parts = [&servers.id()[..], &[self.block], &self.secret.to_le_bytes()];
-        let has_signed = |side: Side| {
+        let parts = [&servers.id()[..], &self.secret.to_le_bytes()];
+        Side::BOTH.into_iter().all(|side| {
             let key = servers.side(side).key.verifying();
             key.verifies(&self.signatures[side as usize], "pass", &parts)
-        };
-        u32::from(self.block) < BLOCKS && Side::BOTH.into_iter().all(has_signed)
+        })
     }
 
     pub(crate) fn encode(&self) -> Vec<u8> {
         let [a, b] = self.signatures;
-        [&[self.block][..], &self.secret.to_le_bytes(), &a.0, &b.0].concat()
+        [&self.secret.to_le_bytes()[..], &a.0, &b.0].concat()
     }
 
     pub(crate) fn read(reader: &mut Reader) -> Result<Self, Malformed> {
         Ok(Self {
-            block: reader.u8()?,
             secret: reader.u128()?,
             signatures: [Signature(reader.array()?), Signature(reader.array()?)],
         })

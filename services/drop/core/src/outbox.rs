@@ -9,6 +9,9 @@ use rand::{CryptoRng, RngExt};
 
 use crate::{Pass, Servers, Status, Target, Write};
 
+/// The reserved mailboxes are few, and their noise would not hide a longer tip.
+const MAX_RESERVED_FRAGMENTS: usize = 7;
+
 /// The fragments that both servers have not yet signed for.
 pub struct Outbox {
     servers: Servers,
@@ -20,12 +23,13 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    /// A short tip goes by `pass`, if there is a valid one. A long one would crowd its block.
+    /// A short tip goes by `pass`, if there is a valid one.
     pub fn new(servers: &Servers, fragments: Vec<Vec<u8>>, pass: Option<&Pass>) -> Self {
-        let block = |pass: &Pass| (servers.parameters.block(pass.block), pass.secret);
-        let reserved = pass.filter(|pass| pass.is_valid(servers)).map(block);
-        let reserved = reserved.filter(|(block, _)| fragments.len() <= block.len() / 4);
-        let (mailboxes, secret) = reserved.unwrap_or((servers.parameters.pool(), 0));
+        let is_short = fragments.len() <= MAX_RESERVED_FRAGMENTS;
+        let (mailboxes, secret) = match pass.filter(|pass| is_short && pass.is_valid(servers)) {
+            Some(pass) => (servers.parameters.reserved(), pass.secret),
+            None => (servers.parameters.pool(), 0),
+        };
         Self {
             servers: servers.clone(),
             waiting: fragments.into(),

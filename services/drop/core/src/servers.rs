@@ -11,8 +11,6 @@ use crate::{
     wire::VERSION,
 };
 
-/// The reserved mailboxes are in so many blocks, each with a secret of its own.
-pub(crate) const BLOCKS: u32 = 16;
 const MAX_URL_BYTES: usize = 256;
 const MAX_TABLE_BYTES: u64 = 4 << 30;
 
@@ -33,7 +31,7 @@ pub struct ServerKey(#[serde(with = "hex")] pub [u8; 64]);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Parameters {
-    /// The dummy mailbox, the public pool and the reserved blocks together.
+    /// The dummy mailbox, the public pool and the reserved ones together.
     pub mailboxes: u32,
     /// The size of each.
     pub mailbox_bytes: u32,
@@ -90,10 +88,10 @@ pub enum SettingsError {
 impl Default for Parameters {
     fn default() -> Self {
         Self {
-            mailboxes: 5120,
+            mailboxes: 10_240,
             mailbox_bytes: 1024,
             epoch_seconds: 3600,
-            board_cells: 512,
+            board_cells: 768,
         }
     }
 }
@@ -142,14 +140,12 @@ impl Parameters {
 
     /// The mailboxes to which anybody may write. Before them is the dummy, which is never read.
     pub fn pool(&self) -> Range<u32> {
-        1..self.block(0).start
+        1..self.reserved().start
     }
 
-    /// Mailboxes that take only writes with this block's secret. The blocks are the last fifth.
-    pub fn block(&self, block: u8) -> Range<u32> {
-        let size = self.mailboxes / 5 / BLOCKS;
-        let start = self.mailboxes - (BLOCKS - u32::from(block)) * size;
-        start..start + size
+    /// The last fifth, which takes only writes with the secret of a [`crate::Pass`].
+    pub fn reserved(&self) -> Range<u32> {
+        self.mailboxes - self.mailboxes / 5..self.mailboxes
     }
 
     /// The levels of the DPF's tree.

@@ -1,21 +1,27 @@
 //! One server's share of every mailbox, and the loop in which it spends its time.
 
-use aes::cipher::{
-    BlockCipherEncBackend, BlockCipherEncClosure, BlockCipherEncrypt, BlockSizeUser, ParBlocks,
-    consts::U16, typenum::Unsigned,
+use aes::{
+    Block,
+    cipher::{
+        BlockCipherEncBackend, BlockCipherEncClosure, BlockCipherEncrypt, BlockSizeUser, ParBlocks,
+        consts::U16,
+    },
 };
-
+use branches::prefetch_read_data;
 use rand::{CryptoRng, RngExt};
 
-use crate::{Leaves, Parameters, servers::BLOCKS};
+use crate::{Leaves, Parameters};
 
 /// A mailbox is a whole number of these, which is what VAES encrypts at a time.
 pub(crate) const MAILBOX_UNIT: usize = 1024;
 const CACHE_LINE: usize = 64;
 /// Several writes pass over so many bytes before any goes on, while these are in the cache.
 const TILE_BYTES: usize = 256 << 10;
+/// A page ahead, where the processor's own prefetcher does not look.
+const PREFETCH_LINES: usize = 64;
+const L2: i32 = 1;
 /// On average, noise hits one mailbox in so many.
-const NOISE_RATIO: u32 = 128;
+const NOISE_RATIO: u32 = 32;
 
 /// A share of the mailboxes. Alone it is random.
 pub struct Table {
@@ -56,18 +62,10 @@ impl Table {
     }
 
     /// Garbles a secret number of random mailboxes, once for each epoch.
-    ///
-    /// The other side can fill the mailboxes with tips of its own, and see from their receipts which were
-    /// hit. The number is geometric, so each real fragment makes any result only slightly more likely. Each
-    /// block has its own, which tells nothing of the pool's.
     pub fn add_noise(&mut self, parameters: &Parameters, rng: &mut impl CryptoRng) {
-        let blocks = (0..BLOCKS as u8).map(|block| parameters.block(block));
-        for range in blocks.chain([parameters.pool()]) {
-            let (count, size) = (range.end - range.start, self.mailbox_bytes);
-            while rng.random_ratio(count, count + NOISE_RATIO) {
-                let mailbox = rng.random_range(range.clone()) as usize;
-                rng.fill_bytes(&mut self.bytes_mut()[mailbox * size..][..size]);
-            }
+        let size = self.mailbox_bytes;
+        for mailbox in noise(parameters, rng) {
+            rng.fill_bytes(&mut self.bytes_mut()[mailbox as usize * size..][..size]);
         }
     }
 
@@ -84,6 +82,22 @@ impl Table {
     }
 }
 
+/// The mailboxes that one side garbles.
+///
+/// The other side can fill the mailboxes with tips of its own, and see from their receipts which were
+/// hit. Noise picks mailboxes as a source does, and its count is geometric, so each real fragment makes
+/// any result only slightly more likely. The pool's count tells nothing of the reserved mailboxes'.
+pub(crate) fn noise(parameters: &Parameters, rng: &mut impl CryptoRng) -> Vec<u32> {
+    let mut mailboxes = Vec::new();
+    for range in [parameters.pool(), parameters.reserved()] {
+        let count = range.end - range.start;
+        while rng.random_ratio(count, count + NOISE_RATIO) {
+            mailboxes.push(rng.random_range(range.clone()));
+        }
+    }
+    mailboxes
+}
+
 impl Stripe<'_> {
     /// Adds this server's share of each write to every mailbox.
     ///
@@ -91,30 +105,54 @@ impl Stripe<'_> {
     pub fn apply(&mut self, writes: &[Leaves]) {
         let each = TILE_BYTES / self.mailbox_bytes;
         let counter = |number: usize| ((number as u128) << 64).to_le_bytes();
-        let counters = Vec::from_iter((0..self.mailbox_bytes / 16).map(counter));
+        let counters = units(&Vec::from_iter(
+            (0..self.mailbox_bytes / 16).flat_map(counter),
+        ));
+        let corrections = Vec::from_iter(writes.iter().map(|it| units(&it.correction)));
         for (number, tile) in self.bytes.chunks_mut(each * self.mailbox_bytes).enumerate() {
-            for write in writes {
+            for (write, correction) in writes.iter().zip(&corrections) {
                 write.generator.encrypt_with_backend(Sweep {
                     leaves: &write.nodes[self.first + number * each..],
                     counters: &counters,
-                    correction: write.correction.as_chunks().0,
-                    mailboxes: tile.as_chunks_mut().0,
+                    correction,
+                    mailboxes: bytemuck::cast_slice_mut(tile),
                 });
             }
         }
     }
 }
 
-/// XORs `AES(x) ^ x` into each block, where `x` is the mailbox's leaf XOR the block's counter, and the
-/// correction too if the leaf's control bit is set.
+/// A cache line, and the widest vector.
+type Line = [u64; 8];
+type Unit = [Line; MAILBOX_UNIT / CACHE_LINE];
+
+fn units(bytes: &[u8]) -> Vec<Unit> {
+    let units = bytes.chunks_exact(MAILBOX_UNIT);
+    units.map(bytemuck::pod_read_unaligned).collect()
+}
+
+/// Repeats a statement for each line of a unit. Written as a loop, it is vectorised across the lines,
+/// with shuffles that cost more than the AES.
+macro_rules! for_each_line {
+    ($at:ident, $statement:expr) => {
+        for_each_line!($at, $statement, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+    };
+    ($at:ident, $statement:expr, $($number:literal)*) => {{
+        $(let $at = $number; $statement;)*
+    }};
+}
+
+/// XORs `AES(x) ^ leaf` into each block, where `x` is the mailbox's leaf XOR the block's counter, and the
+/// correction too if the leaf's control bit is set. That is `AES(x) ^ x` but for the counter, which
+/// would be the same on both sides and cancel.
 ///
 /// The `aes` crate calls this from a function that is compiled for the processor's widest vectors. Inlined
 /// there, the XORs use them too, and the key stream never leaves the registers.
 struct Sweep<'a> {
     leaves: &'a [[u8; 16]],
-    counters: &'a [[u8; 16]],
-    correction: &'a [[u8; 16]],
-    mailboxes: &'a mut [[u8; 16]],
+    counters: &'a [Unit],
+    correction: &'a [Unit],
+    mailboxes: &'a mut [Unit],
 }
 
 impl BlockSizeUser for Sweep<'_> {
@@ -124,51 +162,52 @@ impl BlockSizeUser for Sweep<'_> {
 impl BlockCipherEncClosure for Sweep<'_> {
     #[inline(always)]
     fn call<B: BlockCipherEncBackend<BlockSize = U16>>(self, backend: &B) {
-        let (blocks, width) = (self.counters.len(), B::ParBlocksSize::USIZE);
-        for (mailbox, leaf) in self.mailboxes.chunks_exact_mut(blocks).zip(self.leaves) {
-            let mask = [0u8.wrapping_sub(leaf[0] & 1); 16];
-            let add = |block: &mut [u8; 16], stream: &[u8; 16], counter, correction| {
-                let pad = xor(&xor(stream, &xor(leaf, counter)), &and(correction, &mask));
-                *block = xor(block, &pad);
-            };
-            for start in (0..blocks / width).map(|run| run * width) {
-                let counters = &self.counters[start..][..width];
-                let correction = &self.correction[start..][..width];
-                let out = &mut mailbox[start..][..width];
-                let mut stream = ParBlocks::<B>::default();
-                for at in 0..width {
-                    stream[at].0 = xor(leaf, &counters[at]);
+        let mailboxes = self.mailboxes.chunks_exact_mut(self.counters.len());
+        for (mailbox, leaf) in mailboxes.zip(self.leaves) {
+            let [low, high]: [u64; 2] = bytemuck::cast(*leaf);
+            let leaf = [low, high, low, high, low, high, low, high];
+            let mask = 0u64.wrapping_sub(u64::from_le(low) & 1);
+            let constants = self.counters.iter().zip(self.correction);
+            for (out, (counters, correction)) in mailbox.iter_mut().zip(constants) {
+                let ahead = out.as_ptr().wrapping_add(PREFETCH_LINES);
+                for_each_line!(at, prefetch_read_data::<_, L2>(ahead.wrapping_add(at)));
+                let mut stream = Unit::default();
+                for_each_line!(at, stream[at] = xor(leaf, counters[at]));
+                let (blocks, _) = Block::slice_as_chunks_mut(bytemuck::bytes_of_mut(&mut stream));
+                let (runs, rest) = ParBlocks::<B>::slice_as_chunks_mut(blocks);
+                for run in runs {
+                    backend.encrypt_par_blocks_inplace(run);
                 }
-                backend.encrypt_par_blocks_inplace(&mut stream);
-                for at in 0..width {
-                    add(&mut out[at], &stream[at].0, &counters[at], &correction[at]);
+                for block in rest {
+                    backend.encrypt_block_inplace(block);
                 }
-            }
-            for (at, out) in mailbox.iter_mut().enumerate().skip(blocks - blocks % width) {
-                let mut stream = xor(leaf, &self.counters[at]).into();
-                backend.encrypt_block_inplace(&mut stream);
-                add(out, &stream.0, &self.counters[at], &self.correction[at]);
+                for_each_line!(at, {
+                    let pad = xor(leaf, masked(correction[at], mask));
+                    out[at] = xor(xor(out[at], stream[at]), pad);
+                });
             }
         }
     }
 }
 
 #[inline(always)]
-fn xor(a: &[u8; 16], b: &[u8; 16]) -> [u8; 16] {
-    let [a, b]: [[u64; 2]; 2] = [bytemuck::cast(*a), bytemuck::cast(*b)];
-    bytemuck::cast([a[0] ^ b[0], a[1] ^ b[1]])
+#[rustfmt::skip]
+fn xor(a: Line, b: Line) -> Line {
+    [a[0] ^ b[0], a[1] ^ b[1], a[2] ^ b[2], a[3] ^ b[3], a[4] ^ b[4], a[5] ^ b[5], a[6] ^ b[6], a[7] ^ b[7]]
 }
 
 #[inline(always)]
-fn and(a: &[u8; 16], b: &[u8; 16]) -> [u8; 16] {
-    let [a, b]: [[u64; 2]; 2] = [bytemuck::cast(*a), bytemuck::cast(*b)];
-    bytemuck::cast([a[0] & b[0], a[1] & b[1]])
+#[rustfmt::skip]
+fn masked(a: Line, mask: u64) -> Line {
+    [a[0] & mask, a[1] & mask, a[2] & mask, a[3] & mask, a[4] & mask, a[5] & mask, a[6] & mask, a[7] & mask]
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use aes::{
-        Aes128Enc, Block,
+        Aes128Enc,
         cipher::{InOut, KeyInit, ParBlocksSizeUser, consts::U30},
     };
 
@@ -195,54 +234,35 @@ mod tests {
     }
 
     #[test]
-    fn noise_hits_a_geometric_number_of_mailboxes_in_the_pool_and_some_in_every_block() {
-        let (parameters, mut rng) = (Parameters::default(), StdRng::seed_from_u64(1));
-        let (mut table, mut counts, mut blocks) = (Table::new(&parameters), Vec::new(), [0; 16]);
-        for _ in 0..1000 {
-            table.add_noise(&parameters, &mut rng);
-            let mut hit = Vec::new();
-            for (mailbox, bytes) in (0..).zip(table.bytes_mut().chunks_mut(1024)) {
-                if bytes[..16] != [0; 16] {
-                    hit.push(mailbox);
-                    bytes.fill(0);
-                }
-            }
-            let within =
-                |range: std::ops::Range<u32>| hit.iter().filter(|it| range.contains(it)).count();
-            counts.push(within(parameters.pool()));
-            for (block, sum) in (0..).zip(&mut blocks) {
-                *sum += within(parameters.block(block));
-            }
-        }
-        for least in [4, 32, 64, 96] {
-            let seen = counts.iter().filter(|it| **it >= least).count() as f64;
-            let expected = 1000.0 * (32.0f64 / 33.0).powi(least as i32);
-            assert!(
-                (seen - expected).abs() < 4.0 * expected.sqrt(),
-                "{least}: {seen}"
-            );
-        }
-        assert!(
-            blocks.iter().all(|it| (380..620).contains(it)),
-            "{blocks:?}"
-        );
+    fn noise_garbles_the_mailboxes_that_are_drawn_and_no_others() {
+        let (parameters, rng) = (Parameters::default(), || StdRng::seed_from_u64(1));
+        let mut table = Table::new(&parameters);
+        table.add_noise(&parameters, &mut rng());
+        let mailboxes = (0..).zip(table.bytes().chunks(1024));
+        let hit = mailboxes.filter(|it| *it.1 != [0; 1024]).map(|it| it.0);
+        let drawn = BTreeSet::from_iter(noise(&parameters, &mut rng()));
+        assert!(!drawn.is_empty() && drawn == hit.collect());
     }
 
     #[test]
     fn a_processor_of_another_width_computes_the_same() {
         let backend = OddBackend(Aes128Enc::new(&[1; 16].into()));
-        let (leaves, correction, mut mailboxes) = ([6u128, 7], 99u128, [[0; 16]; 128]);
+        let (leaves, correction) = ([6u128, 7], 99u128);
+        let mut mailboxes = [Unit::default(); 2];
         let sweep = Sweep {
             leaves: &leaves.map(u128::to_le_bytes),
-            counters: &Vec::from_iter((0..64u128).map(|it| (it << 64).to_le_bytes())),
-            correction: &[correction.to_le_bytes(); 64],
+            counters: &units(&Vec::from_iter(
+                (0..64u128).flat_map(|it| (it << 64).to_le_bytes()),
+            )),
+            correction: &units(&correction.to_le_bytes().repeat(64)),
             mailboxes: &mut mailboxes,
         };
         sweep.call(&backend);
-        for (at, block) in mailboxes.into_iter().enumerate() {
-            let (leaf, counter) = (leaves[at / 64], at as u128 % 64);
-            let expected = scramble(&backend.0, leaf ^ counter << 64) ^ (mask(leaf) & correction);
-            assert_eq!(u128::from_le_bytes(block), expected);
+        let blocks: &[[u8; 16]] = bytemuck::cast_slice(&mailboxes);
+        for (at, block) in blocks.iter().enumerate() {
+            let (leaf, counter) = (leaves[at / 64], (at as u128 % 64) << 64);
+            let expected = scramble(&backend.0, leaf ^ counter) ^ (mask(leaf) & correction);
+            assert_eq!(u128::from_le_bytes(*block), expected ^ counter);
         }
     }
 }

@@ -1,13 +1,15 @@
 //! A drop box in memory, for the tests.
 
 mod messages;
+mod probing;
 mod steps;
 mod vectors;
 
 use rand::{SeedableRng, rngs::StdRng};
 
 use crate::{
-    Audited, Identity, Parameters, Secret, ServerAddress, ServerKey, Servers, Side, Table, Write,
+    Audited, Identity, Parameters, Pass, Secret, ServerAddress, ServerKey, Servers, Side, Table,
+    Write,
 };
 
 pub(crate) const EPOCH: u64 = 500_000;
@@ -47,6 +49,14 @@ impl Pair {
 
     pub(crate) fn small() -> Self {
         Self::new(333, 1024)
+    }
+
+    pub(crate) fn pass(&self) -> Pass {
+        Pass::join(
+            &self.servers,
+            self.sides.each_ref().map(Identity::half_pass),
+        )
+        .unwrap()
     }
 
     pub(crate) fn audit(&self, write: &Write) -> [Audited; 2] {

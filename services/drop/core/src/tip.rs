@@ -277,7 +277,7 @@ fn recipients(
     let posts = wanted.filter_map(|journalist| board.post(journalist));
     let good = posts.filter(|post| now < post.tip_key_expires && post.tip_key.is_usable());
     match Vec::from_iter(good.map(|post| post.tip_key)) {
-        _ if card.journalists.is_empty() => Err(TipError::Closed),
+        _ if card.closed => Err(TipError::Closed),
         _ if card.expires <= now => Err(TipError::Expired),
         keys if keys.is_empty() => Err(TipError::NoKey),
         keys => Ok(keys),

@@ -32,7 +32,7 @@ pub type WriteId = [u8; 32];
 pub struct Target {
     /// The mailbox's number.
     pub mailbox: u32,
-    /// The secret of its block, or zero for the dummy and the pool.
+    /// That of the reserved mailboxes, or zero for the dummy and the pool.
     pub secret: u128,
 }
 
@@ -209,7 +209,7 @@ impl Write {
             (side, &share),
             &leaves.nodes,
             parameters,
-            &server.block_secrets,
+            server.reserved_secret,
         );
         Ok(Audited { digest, leaves })
     }

@@ -6,14 +6,18 @@ use rand::{SeedableRng, rngs::StdRng};
 use tempfile::TempDir;
 
 use super::*;
-use crate::disk::FILE;
+use crate::{disk, journal};
 
-const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v1.redb");
+const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v1");
+const FILES: [&str; 2] = [disk::FILE, journal::FILE];
 const EPOCH: u64 = 100;
 const LATE: Duration = Duration::from_secs(1 << 30);
 
 struct Half {
     store: Store,
+    disk: Arc<Disk>,
+    /// As side a's loop knows it.
+    pending: Option<Step>,
     directory: TempDir,
 }
 
@@ -22,17 +26,18 @@ fn secret(side: usize) -> Secret {
 }
 
 impl Half {
-    /// From a copy of `database`. A copy of an open one is what a crash would leave.
-    fn open(side: usize, database: Option<&Path>, flags: &str) -> anyhow::Result<Self> {
+    /// From a copy of a directory. A copy of one in use is what a crash would leave.
+    fn open(side: usize, from: Option<&Path>, flags: &str) -> anyhow::Result<Self> {
         let directory = tempfile::tempdir()?;
-        database
-            .map(|it| fs::copy(it, directory.path().join(FILE)))
-            .transpose()?;
+        for (from, name) in from.iter().flat_map(|it| FILES.map(|name| (it, name))) {
+            fs::copy(from.join(name), directory.path().join(name))?;
+        }
         let (name, peer) = (Side::BOTH[side], ServerKey::of(&secret(1 - side)));
         let flags = format!(
             "- --side {name} --peer-key {peer} --dir - --key-file - --mailboxes 320 --work-bits 4 --no-noise {flags}"
         );
-        let settings = Settings::try_parse_from(flags.split_whitespace())?;
+        let mut settings = Settings::try_parse_from(flags.split_whitespace())?;
+        settings.dir = directory.path().into();
         let identity = Arc::new(Identity::new(
             name,
             &secret(side),
@@ -40,16 +45,21 @@ impl Half {
             settings.parameters()?,
         )?);
         let (disk, metrics) = (
-            Disk::open(directory.path(), &identity)?,
+            Arc::new(Disk::open(directory.path(), &identity)?),
             Metrics::new(&identity, 4),
         );
-        let store = Store::load(identity, disk.into(), metrics, &settings)?;
-        Ok(Self { store, directory })
+        let store = Store::load(identity, disk.clone(), metrics, &settings)?;
+        Ok(Self {
+            store,
+            pending: disk.pending()?,
+            disk,
+            directory,
+        })
     }
 
     fn crash(&mut self) {
-        let database = self.directory.path().join(FILE);
-        *self = Self::open(self.store.identity.side() as usize, Some(&database), "").unwrap();
+        let side = self.store.identity.side() as usize;
+        *self = Self::open(side, Some(self.directory.path()), "").unwrap();
     }
 
     fn decide(&mut self, step: &Step) -> Outcome {
@@ -91,15 +101,16 @@ impl Pair {
         )
     }
 
-    fn propose(&self, action: Action) {
-        let leader = &self.0[0].store;
-        leader.propose(&leader.ledger.next(action)).unwrap();
+    fn propose(&mut self, action: Action) {
+        let Half { store, pending, .. } = &mut self.0[0];
+        let step = pending.insert(store.ledger.next(action));
+        store.propose(step).unwrap();
     }
 
     /// As side a does at its start.
     fn settle(&mut self) -> Option<Outcome> {
         let [a, b] = &mut self.0;
-        let step = a.store.disk.pending().unwrap()?;
+        let step = a.pending.take()?;
         let (outcome, examined) = (b.decide(&step), a.store.examine_again(&step));
         a.store.finish(&step, &outcome, examined, || ()).unwrap();
         Some(outcome)
@@ -115,7 +126,7 @@ impl Pair {
         let [a, b] = self
             .0
             .each_ref()
-            .map(|it| it.store.disk.closed_epoch(0).unwrap().unwrap());
+            .map(|it| it.disk.closed_epoch(0).unwrap().unwrap());
         assert_eq!(a.0, b.0);
         let sum = Vec::from_iter(a.1.iter().zip(b.1).map(|(a, b)| a ^ b));
         assert!(sum.chunks(1024).all(|it| *it == [it[0]; 1024]));
@@ -137,7 +148,7 @@ fn a_crash_of_either_side_at_any_stage_of_a_step_leaves_each_write_in_both_once(
             Action::Open(EPOCH + 1),
         ] {
             pair.propose(action);
-            let step = pair.0[0].store.disk.pending().unwrap().unwrap();
+            let step = pair.0[0].pending.clone().unwrap();
             match stage {
                 0 => {}
                 1 => drop(pair.0[1].decide(&step)),
@@ -162,6 +173,41 @@ fn a_start_goes_on_from_the_saved_table_and_the_writes_after_it() {
     }
     pair.0[1].crash();
     assert_eq!(pair.0[1].store.logged, 1);
+    pair.run(Action::Open(EPOCH + 1));
+    assert_eq!(pair.read(), [1, 2]);
+}
+
+#[test]
+fn steps_outlast_a_crash_after_the_journal_has_filled_and_started_over() {
+    let mut pair = Pair::new("");
+    pair.run(Action::Writes(vec![pair.write(1, 4)]));
+    // Each is refused, and takes a page. Older records then follow the last ones in the file.
+    for _ in 0..300 {
+        pair.run(Action::Writes(vec![(vec![1], [0; 32])]));
+    }
+    pair.run(Action::Writes(vec![pair.write(2, 4)]));
+    let ledger = pair.0[1].store.ledger.clone();
+    pair.0.iter_mut().for_each(Half::crash);
+    pair.settle();
+    assert!(pair.0.iter().all(|half| half.store.ledger == ledger));
+    pair.run(Action::Open(EPOCH + 1));
+    assert_eq!(pair.read(), [1, 2]);
+}
+
+#[test]
+fn a_step_whose_record_is_torn_was_not_decided_and_is_decided_again() {
+    let mut pair = Pair::new("");
+    pair.run(Action::Writes(vec![pair.write(1, 4)]));
+    pair.propose(Action::Writes(vec![pair.write(2, 4)]));
+    let step = pair.0[0].pending.clone().unwrap();
+    pair.0[1].decide(&step);
+    let path = pair.0[1].directory.path().join(journal::FILE);
+    let mut bytes = fs::read(&path).unwrap();
+    bytes[4096 + 512..].fill(0);
+    fs::write(path, bytes).unwrap();
+    pair.0[1].crash();
+    assert_eq!(pair.0[1].store.ledger.sequence, step.sequence - 1);
+    pair.settle();
     pair.run(Action::Open(EPOCH + 1));
     assert_eq!(pair.read(), [1, 2]);
 }
@@ -200,7 +246,7 @@ fn side_b_takes_no_bad_write_on_side_as_word() {
 #[test]
 fn an_open_epoch_cannot_be_read_and_a_closed_one_goes_after_the_retention() {
     let mut pair = Pair::new("--retention 2h");
-    let first = |pair: &Pair| pair.0[1].store.disk.closed_epoch(0).unwrap().map(|it| it.0);
+    let first = |pair: &Pair| pair.0[1].disk.closed_epoch(0).unwrap().map(|it| it.0);
     let mut firsts = Vec::new();
     for step in 1..=4 {
         pair.run(Action::Writes(vec![pair.write(step, 4)]));
@@ -212,14 +258,15 @@ fn an_open_epoch_cannot_be_read_and_a_closed_one_goes_after_the_retention() {
 }
 
 #[test]
-fn a_database_of_the_first_format_opens_but_not_under_other_settings() {
+fn a_directory_of_the_first_format_opens_but_not_under_other_settings() {
     let mut pair = Pair::new("");
-    pair.run(Action::Writes(vec![pair.write(7, 4)]));
-    pair.propose(Action::Writes(vec![pair.write(8, 4)]));
+    for mailbox in [6, 7] {
+        pair.run(Action::Writes(vec![pair.write(mailbox, 4)]));
+    }
     pair.0[0] = Half::open(0, Some(FIXTURE.as_ref()), "").unwrap();
     pair.settle().unwrap();
     pair.run(Action::Open(EPOCH + 1));
-    assert_eq!(pair.read(), [7, 8]);
+    assert_eq!(pair.read(), [6, 7, 8]);
     for (side, flags) in [(1, ""), (0, "--epoch 2h")] {
         let error = Half::open(side, Some(FIXTURE.as_ref()), flags)
             .err()
@@ -233,8 +280,8 @@ fn either_side_alone_adds_noise_to_a_closed_epoch_and_keeps_the_same_through_a_c
     for side in 0..2 {
         let mut pair = Pair::new("");
         pair.0[side].store.settings.no_noise = false;
-        let share = |half: &Half, epoch| half.store.disk.closed_epoch(epoch).unwrap().unwrap().1;
-        // A table this small has no noise in one epoch of five.
+        let share = |half: &Half, epoch| half.disk.closed_epoch(epoch).unwrap().unwrap().1;
+        // A table this small has no noise in one epoch of twenty-five.
         let noisy = (EPOCH..EPOCH + 20).find(|&epoch| {
             pair.run(Action::Writes(vec![pair.write(1, 4)]));
             assert_eq!(pair.run(Action::Open(epoch + 1)), Outcome::Done);

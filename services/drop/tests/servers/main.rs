@@ -130,7 +130,7 @@ fn a_malformed_replayed_or_oversized_write_is_refused_and_changes_nothing() {
     assert_eq!(send(3, 2, 10), Err(Refusal::Stale));
     assert_eq!(send(3, 0, 0), Err(Refusal::Work));
     assert_eq!(
-        send(servers.parameters.block(0).start, 0, 10),
+        send(servers.parameters.reserved().start, 0, 10),
         Err(Refusal::Audit)
     );
 

@@ -5,14 +5,13 @@ import { chacha20poly1305 } from "@noble/ciphers/chacha.js";
 import { type Bytes, Reader, chunks, concat, fromHex, prefixed, toHex, u32, u64, utf8 } from "./bytes.js";
 import { agree, exchangeKey, expand, verifies, verifyingKey } from "./crypto.js";
 import {
-  BLOCKS,
   type Range,
   type Servers,
   type Status,
-  block,
   bothHaveSigned,
   boxId,
   readStatus,
+  reserved,
 } from "./servers.js";
 import { type Words, wordsSecret } from "./words.js";
 
@@ -24,6 +23,7 @@ export interface Journalist {
 export interface Card {
   desk: string;
   journalists: Journalist[];
+  closed: boolean;
   issued: number;
   expires: number;
   servers: Servers;
@@ -73,7 +73,7 @@ export const cipher = (key: Bytes) => chacha20poly1305(key, new Uint8Array(12));
 function replaces(card: Card, known: Card, id: Bytes): boolean {
   if (card.owner !== known.owner || card.desk !== known.desk || card.issued <= known.issued) return false;
   const signed = concat(
-    ...[id, fromHex(card.owner), u64(card.issued), u64(card.expires)],
+    ...[id, fromHex(card.owner), u64(card.issued), u64(card.expires), Uint8Array.of(card.closed ? 1 : 0)],
     ...[card.desk, card.servers.a.url, card.servers.b.url].map((text) => prefixed(utf8(text))),
     ...card.journalists.flatMap(({ key, name }) => [fromHex(key), prefixed(utf8(name))]),
   );
@@ -133,9 +133,8 @@ export function readNotices(servers: Servers, post: Post | undefined, keys: Sour
       if (kind === 1) notices.receipts.push({ written: reader.number(8), serial: reader.number(8) });
       else if (kind === 2) notices.replies.push({ written: reader.number(8), text: reader.text() });
       else if (kind === 3) {
-        const [number, secret] = [reader.take(1), reader.take(16)];
-        const isValid = bothHaveSigned(servers, reader, "pass", number, secret) && number[0] < BLOCKS;
-        if (isValid) notices.pass = block(servers, number[0], secret);
+        const secret = reader.take(16);
+        if (bothHaveSigned(servers, reader, "pass", secret)) notices.pass = reserved(servers, secret);
       } else break;
     }
     return notices;

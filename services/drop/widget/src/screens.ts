@@ -172,7 +172,11 @@ export class Screens {
         this.mail();
         return;
       }
-      const { writes, waiting } = session.sending;
+      const { writes, waiting, hasFailed } = session.sending;
+      if (hasFailed) {
+        this.notSent(draft);
+        return;
+      }
       [bar.max, bar.value] = [writes, writes - waiting];
       const rest = session.hasTrouble ? "" : ` The rest takes ${about(session.timeOf(waiting))}.`;
       setText(left, `${writes - waiting} of ${writes} parts are sent.${rest}`);
@@ -181,6 +185,20 @@ export class Screens {
         session.hasTrouble ? "The drop box is not confirming anything just now. Still trying." : "",
       );
     });
+  }
+
+  private notSent(draft: Draft): void {
+    this.show("Your tip is not sent", [
+      paragraph("The drop box refused too many of its parts, so the sending has stopped.", "warning"),
+      paragraph(
+        "A bad connection can cause this. So can a server that is testing whether you are a source, and it " +
+          "learns a little each time. It is safer to try on another day, or from another network.",
+      ),
+      actions(
+        button("Back to your tip", this.compose.bind(this, draft), "main"),
+        button("Finish and clear", this.start.bind(this)),
+      ),
+    ]);
   }
 
   private comeBack(): void {

@@ -23,7 +23,6 @@ export interface Range {
   secret: Bytes;
 }
 
-export const BLOCKS = 16;
 const MAX_WORK_BITS = 22;
 
 export const serverKeys = (servers: Servers): Pair<Bytes> => [fromHex(servers.a.key), fromHex(servers.b.key)];
@@ -43,14 +42,14 @@ export function bothHaveSigned(servers: Servers, reader: Reader, label: string, 
   return signed.every(Boolean);
 }
 
-export function block(servers: Servers, number: number, secret: Bytes): Range {
-  const length = Math.floor(servers.parameters.mailboxes / 5 / BLOCKS);
-  return { start: servers.parameters.mailboxes - (BLOCKS - number) * length, length, secret };
+export function reserved({ parameters: { mailboxes } }: Servers, secret: Bytes): Range {
+  const length = Math.floor(mailboxes / 5);
+  return { start: mailboxes - length, length, secret };
 }
 
 export function pool(servers: Servers): Range {
   const secret = new Uint8Array(16);
-  return { start: 1, length: block(servers, 0, secret).start - 1, secret };
+  return { start: 1, length: reserved(servers, secret).start - 1, secret };
 }
 
 export function readStatus(reader: Reader): Status {

@@ -26,6 +26,8 @@ export interface Mail {
 
 /** So many failures in a row are worth a word. */
 const TROUBLE = 3;
+/** The reserved mailboxes are few, and their noise would not hide a longer tip. */
+const MAX_RESERVED_FRAGMENTS = 7;
 
 const now = () => Math.floor(Date.now() / 1000);
 
@@ -35,7 +37,7 @@ export class Session {
   words: Words = generateWords(random);
   /** Whether the source has shown that they have the words. */
   hasKeptWords = false;
-  sending: { writes: number; waiting: number } | undefined;
+  sending: { writes: number; waiting: number; hasFailed?: boolean } | undefined;
   /** Called when anything above has changed. */
   onChange: () => void = () => undefined;
 
@@ -98,7 +100,7 @@ export class Session {
       (it) => readNotices(settings.servers, board?.posts.get(it.key), keys).pass,
     );
     const range =
-      passes.find((pass) => pass && fragments.length <= pass.length / 4) ?? pool(settings.servers);
+      passes.find((pass) => pass && fragments.length <= MAX_RESERVED_FRAGMENTS) ?? pool(settings.servers);
     this.order({ outbox: { number: ++this.outboxes, fragments, range } });
     this.sending = { writes: fragments.length, waiting: fragments.length };
     this.sent.push({ stamp, place: { card, to: draft.to } });
@@ -146,7 +148,9 @@ export class Session {
     if ("isTaken" in news) {
       this.failures = news.isTaken ? 0 : this.failures + 1;
       if (this.sending && news.number === this.outboxes) {
-        this.sending = news.waiting > 0 ? { ...this.sending, waiting: news.waiting } : undefined;
+        const { waiting, hasFailed } = news;
+        if (hasFailed && !this.sending.hasFailed) this.sent.pop();
+        this.sending = waiting > 0 || hasFailed ? { ...this.sending, waiting, hasFailed } : undefined;
       }
       return;
     }

@@ -22,7 +22,7 @@ const AROUND_BYTES = WRAPS * 80 + 1 + 64 + 16;
 const FRAGMENT_OVERHEAD_BYTES = 34;
 
 const pieceBytes = (servers: Servers) => servers.parameters.mailbox_bytes - FRAGMENT_OVERHEAD_BYTES;
-const withSpares = (pieces: number) => pieces + 2 + Math.floor(pieces / 8);
+const withSpares = (pieces: number) => pieces + 3 + Math.floor(pieces / 2);
 
 export function newStamp(servers: Servers, now: number, serial: number): Stamp {
   return { written: now - (now % servers.parameters.epoch_seconds), serial };
@@ -44,7 +44,8 @@ export function checkDraft({ text, file }: Draft, words: Words): void {
 
 /** The keys to seal to. There are none if the desk is closed, or nobody has collected lately. */
 export function recipients(board: Board, card: Card, to: Journalist | undefined, now: number): Bytes[] {
-  const wanted = card.journalists.filter((it) => now < card.expires && (!to || to.key === it.key));
+  if (card.closed || now >= card.expires) return [];
+  const wanted = card.journalists.filter((it) => !to || to.key === it.key);
   const posts = wanted.flatMap((it) => board.posts.get(it.key) ?? []);
   return posts.filter((post) => now < post.tipKeyExpires).map((post) => post.tipKey);
 }

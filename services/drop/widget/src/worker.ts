@@ -3,27 +3,18 @@
 
 import { type Bytes, Reader, concat } from "./bytes.js";
 import { random, randomBelow } from "./crypto.js";
-import { Repeats } from "./repeats.js";
-import { type Range, type Servers, type Status, pool, readStatus } from "./servers.js";
-import { ANSWER_BYTES, makeWrite, readAnswer } from "./write.js";
-
-/** Fragments to send in place of cover. A new one replaces the last. */
-export interface Outbox {
-  number: number;
-  fragments: Bytes[];
-  range: Range;
-}
+import { type Servers, type Status, pool, readStatus } from "./servers.js";
+import { ANSWER_BYTES, type Verdict, makeWrite, readAnswer } from "./write.js";
+import { type Outbox, type Progress, Writer } from "./writer.js";
 
 export type Order = { servers: Servers } | { outbox: Outbox };
 
-export type News = { board: Bytes | undefined } | { isTaken: boolean; number: number; waiting: number };
+export type News = { board: Bytes | undefined } | ({ isTaken: boolean } & Progress);
 
 const REQUEST_TIMEOUT = 60_000;
 const FIRST_BOARD_RETRY = 5_000;
 
-let outbox: Outbox & { repeats: Repeats };
-/** A write whose answer was lost may have been applied, and a second to the same mailbox would undo it. */
-const used = new Set<number>();
+let writer: Writer;
 
 const tell = (news: News) => {
   postMessage(news);
@@ -71,43 +62,29 @@ async function keepReading(servers: Servers): Promise<never> {
   }
 }
 
-function unusedMailbox({ start, length }: Range): number {
-  if (used.size >= length) used.clear();
-  for (;;) {
-    const mailbox = start + randomBelow(length);
-    if (!used.has(mailbox)) return mailbox;
-  }
-}
-
 async function keepWriting(servers: Servers, status: Status): Promise<never> {
   const start = performance.now() - randomBelow(status.interval);
-  const [cover, noSecret] = [new Uint8Array(servers.parameters.mailbox_bytes), new Uint8Array(16)];
   for (;;) {
-    const { fragments, range, repeats } = outbox;
-    const fragment = repeats.allow(performance.now()) ? fragments.at(0) : undefined;
-    const mailbox = unusedMailbox(range);
-    if (fragment) used.add(mailbox);
-    const target = fragment ? { mailbox, secret: range.secret } : { mailbox: 0, secret: noSecret };
-    const write = makeWrite(servers, status, target, fragment ?? cover, random);
+    const write = writer.next((target, message) => makeWrite(servers, status, target, message, random));
     await nextTick(start, status.interval);
-    let isTaken = false;
+    let verdict: Verdict = "again";
     try {
       const answer = await request(servers, "/v1/write", ANSWER_BYTES, write.bytes);
-      ({ status, isTaken } = readAnswer(servers, write.id, answer));
+      ({ status, verdict } = readAnswer(servers, write.id, answer));
     } catch {
       // The next write goes at its usual time.
     }
-    if (fragment && isTaken) fragments.shift();
-    else if (fragment) repeats.fail(performance.now());
-    tell({ isTaken, number: outbox.number, waiting: outbox.fragments.length });
+    writer.hear(verdict);
+    tell({ isTaken: verdict === "taken", ...writer.progress });
   }
 }
 
 onmessage = ({ data }: MessageEvent<Order>) => {
   if ("outbox" in data) {
-    outbox = { ...data.outbox, repeats: new Repeats(data.outbox.fragments.length) };
+    writer.replace(data.outbox);
   } else {
-    outbox = { number: 0, fragments: [], range: pool(data.servers), repeats: new Repeats(0) };
+    const cover = new Uint8Array(data.servers.parameters.mailbox_bytes);
+    writer = new Writer({ number: 0, fragments: [], range: pool(data.servers) }, cover);
     void keepReading(data.servers);
   }
 };

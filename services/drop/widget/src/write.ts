@@ -26,7 +26,17 @@ export interface Target {
   secret: Bytes;
 }
 
+export interface Write {
+  id: Bytes;
+  bytes: Bytes;
+}
+
+/** A refused write can never be taken, and any other may still be. */
+export type Verdict = "taken" | "refused" | "again";
+
 export const ANSWER_BYTES = 143;
+/** The codes for "busy" and "unavailable". */
+const PASSING = [6, 7];
 
 /** The identity of POLYVAL's product. */
 const ONE = Uint8Array.from({ length: 16 }, (_, at) => (at === 0 ? 1 : at === 15 ? 0xc2 : 0));
@@ -105,7 +115,13 @@ function work(id: Bytes, bits: number): Bytes {
   }
 }
 
-export function makeWrite(servers: Servers, status: Status, target: Target, message: Bytes, random: Random) {
+export function makeWrite(
+  servers: Servers,
+  status: Status,
+  target: Target,
+  message: Bytes,
+  random: Random,
+): Write {
   const { mailboxes } = servers.parameters;
   const sides = both((side) => encapsulate(serverKeys(servers)[side].subarray(0, 32), "write", random));
   const header = concat(
@@ -132,8 +148,10 @@ export function makeWrite(servers: Servers, status: Status, target: Target, mess
 }
 
 /** A write is taken only if both servers have signed for it. */
-export function readAnswer(servers: Servers, id: Bytes, bytes: Bytes): { status: Status; isTaken: boolean } {
+export function readAnswer(servers: Servers, id: Bytes, bytes: Bytes): { status: Status; verdict: Verdict } {
   const reader = new Reader(bytes);
   const status = readStatus(reader);
-  return { status, isTaken: reader.number(1) === 0 && bothHaveSigned(servers, reader, "receipt", id) };
+  const code = reader.number(1);
+  if (code === 0 && bothHaveSigned(servers, reader, "receipt", id)) return { status, verdict: "taken" };
+  return { status, verdict: PASSING.includes(code) ? "again" : "refused" };
 }

@@ -165,6 +165,21 @@ await test("the widget", async (t) => {
     },
   );
 
+  await t.test("stops a tip whose writes side a keeps refusing, says so, and keeps its text", async () => {
+    const it = await visit();
+    await it.press("Check for replies");
+    await it.frame.getByRole("textbox").fill(words.join(" "));
+    await it.press("Open");
+    await it.press("Write again");
+    await it.frame.getByLabel("Your message").fill("Refused.");
+    await it.context.route("**/v1/write", (route) => route.continue({ postData: "spoiled" }));
+    await it.press("Send");
+    await it.sees("Your tip is not sent", "13-not-sent");
+    await it.press("Back to your tip");
+    assert.equal(await it.frame.getByLabel("Your message").inputValue(), "Refused.");
+    await it.context.close();
+  });
+
   await t.test("writes again to the last recipient, and guesses none that it does not know", async () => {
     // Nobody collects for Ben, so a tip for him alone gets no receipt.
     const ben = { PINGPONG_HOME: join(site.directory, "ben") };

@@ -7,10 +7,11 @@ import { test } from "node:test";
 import { type Card, type Stamp, readBoard, readNotices, sourceKeys } from "../src/board.js";
 import { concat, fromHex, toHex, u32 } from "../src/bytes.js";
 import { type Random, hash } from "../src/crypto.js";
-import { Repeats } from "../src/repeats.js";
+import { pool } from "../src/servers.js";
 import { checkDraft, newStamp, recipients, seal, writesFor } from "../src/tip.js";
 import { generateWords, parseWords } from "../src/words.js";
-import { makeWrite, readAnswer } from "../src/write.js";
+import { type Verdict, makeWrite, readAnswer } from "../src/write.js";
+import { Writer } from "../src/writer.js";
 
 const vectors = JSON.parse(readFileSync("../vectors.json", "utf8")) as {
   now: number;
@@ -47,9 +48,13 @@ await test("writes are the Rust code's, byte for byte, and count as taken only w
     const write = makeWrite(servers, status, { mailbox, secret: fromHex(secret) }, message, counting());
     assert.equal(toHex(write.bytes), bytes);
     const genuine = fromHex(answer);
-    assert.ok(readAnswer(servers, write.id, genuine).isTaken);
+    assert.equal(readAnswer(servers, write.id, genuine).verdict, "taken");
     const onlyA = concat(genuine.subarray(0, -64), genuine.subarray(-128, -64));
-    assert.ok(!readAnswer(servers, write.id, onlyA).isTaken);
+    assert.equal(readAnswer(servers, write.id, onlyA).verdict, "refused");
+    const verdicts = [4, 5, 6, 7].map(
+      (code) => readAnswer(servers, write.id, genuine.with(14, code)).verdict,
+    );
+    assert.deepEqual(verdicts, ["refused", "refused", "again", "again"]);
   }
 });
 
@@ -84,7 +89,7 @@ await test("a source finds its receipt, reply and pass on the Rust code's board,
   assert.deepEqual([receipts, replies.map((it) => it.text)], [[vectors.stamp], [vectors.reply]]);
   assert.deepEqual(
     [pass?.start, pass?.length, pass && toHex(pass.secret)],
-    [329, 4, vectors.writes[2].secret],
+    [267, 66, vectors.writes[2].secret],
   );
   const others = readNotices(servers, post, sourceKeys(words, card, card.journalists[0]));
   assert.deepEqual(others, { receipts: [], replies: [] });
@@ -106,10 +111,11 @@ await test("the board brings only later cards that the known owner has signed, a
   );
 });
 
-await test("nothing is sealed to an expired key or under an expired card", () => {
+await test("nothing is sealed to an expired key or under an expired or closed card", () => {
   const count = (days: number, expires = card.expires) =>
     recipients(board, { ...card, expires }, undefined, now + days * 86_400).length;
   assert.deepEqual([count(0), count(1), count(2), count(0, now)], [2, 1, 0, 0]);
+  assert.deepEqual(recipients(board, { ...card, closed: true }, undefined, now), []);
 });
 
 await test("words are the Rust code's, match in any case and spacing, and are never sent", () => {
@@ -131,16 +137,34 @@ await test("words are the Rust code's, match in any case and spacing, and are ne
   assert.doesNotThrow(check(words.slice(0, 3).join(" "), words));
 });
 
-await test("a side that confirms nothing gets a few repeats and then two a minute, at any pace", () => {
-  const realWrites = (fragments: number, interval: number) => {
-    const repeats = new Repeats(fragments);
-    let count = 0;
-    for (let now = 0; now < 600_000; now += interval) {
-      if (!repeats.allow(now)) continue;
-      count++;
-      repeats.fail(now);
-    }
-    return count;
-  };
-  assert.deepEqual([realWrites(4, 50), realWrites(4, 10_000), realWrites(152, 50)], [23, 22, 42]);
+/** What side a sees in 1,000 turns if it answers so, and how many different writes went to the pool. */
+function sendAgainst(count: number, answer: (turn: number) => Verdict) {
+  const fragments = Array.from({ length: count }, () => Uint8Array.of(1));
+  const writer = new Writer({ number: 1, fragments, range: pool(servers) }, Uint8Array.of(0));
+  let [made, real] = [0, 0];
+  const seen = Array.from({ length: 1000 }, (_, turn) => {
+    const { id } = writer.next(({ mailbox }) => {
+      if (mailbox !== 0) real++;
+      return { id: u32(made++), bytes: new Uint8Array(0) };
+    });
+    writer.hear(answer(turn));
+    return toHex(id);
+  });
+  return { seen, result: [real, writer.progress.waiting, writer.progress.hasFailed] };
+}
+
+await test("however side a answers, it draws a bounded number of real writes and sees what a reader sends", () => {
+  const cases: [number, (turn: number) => Verdict, unknown[]][] = [
+    [6, () => "again", [1, 6, false]],
+    [6, (turn) => (turn % 50 ? "again" : "taken"), [6, 0, false]],
+    [6, () => "refused", [3, 0, true]],
+    [6, (turn) => (turn < 2 ? "refused" : "taken"), [8, 0, false]],
+    [6, (turn) => (turn < 5 ? "taken" : "refused"), [8, 0, true]],
+    [229, (turn) => (turn < 228 ? "taken" : "refused"), [245, 0, true]],
+  ];
+  for (const [count, answer, expected] of cases) {
+    const [source, reader] = [sendAgainst(count, answer), sendAgainst(0, answer)];
+    assert.deepEqual([source.result, reader.result], [expected, [0, 0, false]]);
+    assert.deepEqual(source.seen, reader.seen);
+  }
 });

@@ -32,6 +32,7 @@ fn desk(desk: &Desk) -> Value {
         "name": desk.card.desk,
         "journalists": Vec::from_iter(journalists),
         "is_owner": desk.is_owner,
+        "is_closed": desk.card.closed,
         "collected": desk.collected.map(millis),
         "is_jammed": desk.is_jammed,
         "card": desk.card.to_json(),

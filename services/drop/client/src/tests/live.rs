@@ -13,10 +13,7 @@ use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
 use super::new_home;
-use crate::{
-    Card, Collector, Error, Event, Remote, Visit, Words, desks, inbox,
-    records::{Journalist, Load},
-};
+use crate::{Card, Collector, Error, Event, Visit, Words, desks, inbox};
 
 struct Site {
     dev: Dev,
@@ -174,19 +171,26 @@ fn a_running_collector_takes_up_a_new_desk_which_only_its_owner_can_close_and_op
 }
 
 #[test]
-fn closing_a_desk_first_collects_the_tips_that_wait_at_the_servers() {
+fn a_tip_that_is_on_its_way_when_the_desk_closes_reaches_every_journalist_and_is_confirmed() {
     let (site, words) = (Site::start(), Words::generate(&mut rand::rng()));
-    let ((mut ada, _a), servers) = (new_home(), &site.dev.servers);
-    let card = desks::open(&mut ada, "tips", servers, None).unwrap();
-    site.send(&card, &words, None, "waiting", None);
-    let last = crate::now() / u64::from(servers.parameters.epoch_seconds);
-    let secret = ada.load::<Journalist>("").unwrap().unwrap().secret;
-    let mut remote = Remote::new(servers, &secret, None).unwrap();
-    wait_for("the epoch to close", || {
-        let read = site.runtime.block_on(remote.read(last + 1));
-        matches!(read, Ok(Err(open)) if open > last)
-    });
+    let [(mut ada, _a), (mut ben, _b)] = [(); 2].map(|()| new_home());
+    desks::open(&mut ada, "tips", &site.dev.servers, Some("Ada")).unwrap();
+    let card = desks::add(&mut ada, "tips", "Ben", desks::key(&mut ben).unwrap()).unwrap();
+    desks::join(&mut ben, &card).unwrap();
+    site.send(&card, &words, None, "before", None);
+    let mut visit = site.visit(&card);
+    let sending = visit.seal(&words, None, "during", None).unwrap();
     desks::close(&mut ada, "tips").unwrap();
-    assert_eq!(tips(&ada), ["waiting"]);
-    assert!(desks::list(&ada).unwrap().is_empty());
+    site.runtime.block_on(visit.send(sending, |_| ())).unwrap();
+
+    let collectors = [&ada, &ben].map(|it| Collector::start(it).unwrap());
+    wait_for("the receipts", || {
+        let mail = site.visit(&card).mail(&words);
+        Vec::from_iter(mail.iter().map(|it| it.receipts.len())) == [2, 2]
+    });
+    drop(collectors);
+    assert_eq!([tips(&ada), tips(&ben)], [["before", "during"]; 2]);
+    assert!(desks::card(&ben, "tips").unwrap().closed);
+    desks::forget(&mut ben, "TIPS").unwrap();
+    assert!(desks::list(&ben).unwrap().is_empty() && tips(&ben).len() == 2);
 }

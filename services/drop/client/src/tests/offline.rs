@@ -28,7 +28,7 @@ struct Desk {
     home: Home,
     key: String,
     now: u64,
-    passes: Vec<Pass>,
+    pass: Option<Pass>,
     _directory: TempDir,
 }
 
@@ -48,7 +48,7 @@ impl Desk {
         let servers = Servers::new(a, b, parameters).unwrap();
         let identity =
             |at: usize| Identity::new(Side::BOTH[at], &secrets[at], keys[1 - at], parameters);
-        let [a, b] = [0, 1].map(|at| identity(at).unwrap().half_passes());
+        let halves = [0, 1].map(|at| identity(at).unwrap().half_pass());
         let open = |records: &mut pingpong_client::Records| {
             let secret = records::Journalist::get(records)?.secret;
             let own = Journalist {
@@ -70,7 +70,7 @@ impl Desk {
             home,
             key: box_key(&servers),
             now,
-            passes: Pass::join(&servers, [&a, &b]),
+            pass: Pass::join(&servers, halves),
             _directory: directory,
         }
     }
@@ -129,14 +129,14 @@ impl Desk {
 
     /// An hour passes, and its epoch holds these.
     fn collect(&mut self, mailboxes: Vec<Vec<u8>>) -> Vec<Event> {
-        let (epoch, passes) = (self.now / 3600, self.passes.clone());
+        let (epoch, pass) = (self.now / 3600, self.pass.clone());
         let mailboxes = Some((1..).zip(mailboxes).collect());
         self.now += 3600;
         let fetched = Fetched {
             epochs: vec![Contents {
                 epoch,
                 mailboxes,
-                passes,
+                pass,
             }],
             open: Some(epoch + 1),
             ..Fetched::default()
@@ -153,6 +153,21 @@ impl Desk {
         inbox::threads(&self.home).unwrap().remove(0).name
     }
 
+    /// One epoch has a tip from each of `sources`. Gives the number that arrive.
+    fn flood(&mut self, sources: std::ops::Range<u64>) -> usize {
+        let (board, parameters) = (self.board().0, Parameters::default());
+        let tip = Tip {
+            stamp: Stamp::new(&parameters, self.now, 0),
+            text: "spam".into(),
+            file: None,
+        };
+        let (to, when) = ((&board.cards[0], None), (&board, self.now));
+        let seal = |source| tip.seal(&words(source), to, when, &mut rand::rng());
+        let mailboxes =
+            sources.flat_map(|it| fragments::split(&seal(it).unwrap(), &parameters).pop());
+        self.collect(mailboxes.collect()).len()
+    }
+
     fn notices(&mut self, source: u64) -> Vec<Notice> {
         let board = self.board().0;
         board.posts[0]
@@ -166,7 +181,7 @@ impl Desk {
 fn a_tip_that_spans_epochs_and_loses_fragments_arrives_once_and_only_then_has_a_receipt() {
     let mut desk = Desk::new();
     let fragments = desk.fragments(1, &"long ".repeat(2000), None);
-    assert_eq!(fragments.len(), 14);
+    assert_eq!(fragments.len(), 19);
     assert!(
         desk.collect([&fragments[1..6], &[vec![9; 1024]]].concat())
             .is_empty()
@@ -311,26 +326,53 @@ fn a_reply_that_would_push_out_a_recent_one_is_refused_and_strangers_push_out_no
         (10, 11)
     );
 
-    let board = desk.board().0;
-    let flood = (1..=200).flat_map(|source| {
-        let tip = Tip {
-            stamp: Stamp {
-                written: 0,
-                serial: 0,
-            },
-            text: "spam".into(),
-            file: None,
-        };
-        let sealed = tip.seal(
-            &words(source),
-            (&board.cards[0], None),
-            (&board, desk.now),
-            &mut rand::rng(),
-        );
-        fragments::split(&sealed.unwrap(), &Parameters::default()).pop()
-    });
-    assert_eq!(desk.collect(flood.collect()).len(), 200);
+    for first in [1, 41, 81] {
+        assert_eq!(desk.flood(first..first + 40), 40);
+    }
     assert_eq!(desk.notices(0).len(), 11);
+}
+
+#[test]
+fn a_flood_of_tips_gets_no_receipts_and_takes_none_away() {
+    let mut desk = Desk::new();
+    desk.tip(0, "hello");
+    assert_eq!(desk.flood(1..194), 193);
+    assert_eq!([0, 1, 193].map(|it| desk.notices(it).len()), [1, 0, 0]);
+}
+
+#[test]
+fn a_part_of_a_tip_is_forgotten_by_the_mailboxes_in_use_whatever_they_hold() {
+    let mut desk = Desk::new();
+    let fragments = desk.fragments(1, &"long ".repeat(400), None);
+    desk.collect(fragments[..1].into());
+    let kept = [10_239, 10_239, 10_239, 10_239, 3, 1].map(|garbled| {
+        desk.collect(vec![vec![1]; garbled]);
+        desk.home.load_all::<Partial>().unwrap().len()
+    });
+    assert_eq!(kept, [1, 1, 1, 1, 1, 0]);
+}
+
+#[test]
+fn a_closed_desk_collects_and_answers_for_two_weeks_and_then_leaves_only_its_threads() {
+    let mut desk = Desk::new();
+    let (late, start) = (desk.fragments(1, "late", None), desk.now);
+    let close = |records: &mut pingpong_client::Records| {
+        let mut drop_box: DropBox = records.load(&desk.key)?.unwrap();
+        let mut card = drop_box.cards.remove(0);
+        card.closed = true;
+        let secret = records::Journalist::get(records)?.secret;
+        drop_box.cards.push(card.sign_again(&secret, start)?);
+        save(records, &desk.key, &drop_box)
+    };
+    desk.home.update_records(close).unwrap();
+    desk.now = start + 13 * DAY;
+    assert!(matches!(desk.collect(late)[..], [Event::Tip { .. }]));
+    assert_eq!(desk.notices(1).len(), 1);
+    desk.now = start + 14 * DAY;
+    let events = desk.collect(Vec::new());
+    assert!(matches!(events[..], [Event::Removed { .. }]));
+    assert!(desk.home.load::<DropBox>(&desk.key).unwrap().is_none());
+    assert_eq!(inbox::threads(&desk.home).unwrap().len(), 1);
 }
 
 #[test]
@@ -347,10 +389,10 @@ fn a_jam_is_reported_for_a_while_and_answered_sources_get_a_pass() {
         });
         (desk.board().1, has_pass)
     };
-    assert!(desk.collect(vec![vec![1; 1024]; 500]).is_empty());
+    assert!(desk.collect(vec![vec![1; 1024]; 2730]).is_empty());
     assert_eq!(state(&mut desk), (false, [false, false]));
     assert!(matches!(
-        desk.collect(vec![vec![1; 1024]; 1600])[..],
+        desk.collect(vec![vec![1; 1024]; 2731])[..],
         [Event::Jammed]
     ));
     assert_eq!(state(&mut desk), (true, [true, false]));

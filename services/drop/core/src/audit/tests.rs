@@ -2,7 +2,7 @@ use rand::RngExt;
 
 use super::*;
 use crate::{
-    Pass, Refusal, Target, Write,
+    Refusal, Target, Write,
     dpf::Corrections,
     tests::{EPOCH, Pair, rng},
     write::Draft,
@@ -58,14 +58,8 @@ fn passes_with(differences: &[(usize, u128)]) -> bool {
     let proof = statement.prove([0, 1, 2, 3].map(|at| a[at] ^ b[at]), &shares, 0);
     let [a, b] = Side::BOTH.map(|side| {
         let (at, parameters) = (side as usize, &pair.servers.parameters);
-        let secrets = &pair.sides[at].block_secrets;
-        statement.digest(
-            &proof,
-            (side, &shares[at]),
-            &leaves[at],
-            parameters,
-            secrets,
-        )
+        let secret = pair.sides[at].reserved_secret;
+        statement.digest(&proof, (side, &shares[at]), &leaves[at], parameters, secret)
     });
     a == b
 }
@@ -136,18 +130,15 @@ fn differences_that_cancel_in_a_sum_are_found() {
 }
 
 #[test]
-fn a_reserved_mailbox_takes_only_its_own_blocks_secret() {
+fn a_reserved_mailbox_takes_only_the_secret_of_the_pass() {
     let pair = Pair::small();
-    let halves = pair.sides.each_ref().map(|it| it.half_passes());
-    let passes = Pass::join(&pair.servers, [&halves[0], &halves[1]]);
-    for block in [0, 7, 15] {
-        let range = pair.servers.parameters.block(block);
-        for mailbox in [range.start, range.end - 1] {
-            let passes_with = |secret| pair.passes(&honest(&pair, Target { mailbox, secret }, 4));
-            assert!(passes_with(passes[usize::from(block)].secret));
-            assert!(!passes_with(passes[3].secret) && !passes_with(0));
-        }
+    let (range, secret) = (pair.servers.parameters.reserved(), pair.pass().secret);
+    let passes = |mailbox, secret| pair.passes(&honest(&pair, Target { mailbox, secret }, 4));
+    for mailbox in [range.start, range.end - 1] {
+        assert!(passes(mailbox, secret));
+        assert!(!passes(mailbox, secret ^ 1) && !passes(mailbox, 0));
     }
+    assert!(!passes(range.start - 1, secret));
     // Equal control bits would pick out no secret, and unequal seeds would still garble the mailbox.
     assert!(!passes_with(&[(332, 0xf0)]));
 }
@@ -201,7 +192,7 @@ fn a_server_that_changes_its_leaf_at_a_guessed_mailbox_fails_whether_or_not_the_
                 own,
                 &leaves,
                 parameters,
-                &pair.sides[at].block_secrets,
+                pair.sides[at].reserved_secret,
             )
         };
         // All that the honest server says is what the cheat could have computed alone.

@@ -171,6 +171,7 @@ fn changing_any_field_of_a_card_breaks_it() {
     for (from, to) in [
         ("tips", "tops"),
         ("Ada", "Eve"),
+        ("false", "true"),
         ("b.example", "c.example"),
         (":333", ":334"),
         ("\"issued\":18", "\"issued\":19"),
@@ -230,7 +231,7 @@ fn a_tip_survives_the_loss_of_as_many_fragments_as_it_has_spares_up_to_the_large
         file,
         ..tip(&"x".repeat(MAX_TEXT_BYTES))
     };
-    for (tip, count, spares) in [(tip("short"), 3, 2), (largest, 171, 20)] {
+    for (tip, count, spares) in [(tip("short"), 4, 3), (largest, 229, 78)] {
         let sealed = desk.seal(&tip, None).unwrap();
         let mut mailboxes = fragments::split(&sealed, parameters);
         assert_eq!(mailboxes.len(), count);
@@ -273,17 +274,20 @@ fn each_source_finds_its_own_notices_and_no_cell_is_the_same_in_two_posts() {
 fn an_outbox_repeats_a_fragment_elsewhere_until_it_is_taken_and_then_sends_cover() {
     let (desk, mut rng) = (Desk::new(), rng(4));
     let (pair, status) = (&desk.pair, &desk.board.status);
-    let halves = pair.sides.each_ref().map(|it| it.half_passes());
-    let pass = Pass::join(&pair.servers, [&halves[0], &halves[1]]).swap_remove(2);
+    let pass = pair.pass();
     let forged = Pass {
         secret: 1,
         ..pass.clone()
     };
     let parameters = pair.servers.parameters;
-    for (pass, range) in [(&pass, parameters.block(2)), (&forged, parameters.pool())] {
-        let mut outbox = Outbox::new(&pair.servers, vec![vec![1; 1024]], Some(pass));
+    for (pass, count, range) in [
+        (&pass, 7, parameters.reserved()),
+        (&pass, 8, parameters.pool()),
+        (&forged, 1, parameters.pool()),
+    ] {
+        let mut outbox = Outbox::new(&pair.servers, vec![vec![1; 1024]; count], Some(pass));
         let mut writes = Vec::from_iter((0..4).map(|_| outbox.next_write(status, &mut rng)));
-        outbox.taken();
+        (0..count).for_each(|_| outbox.taken());
         writes.push(outbox.next_write(status, &mut rng));
         assert!(writes.iter().all(|write| pair.passes(write)));
         let mailboxes = pair.mailboxes_after(&writes);

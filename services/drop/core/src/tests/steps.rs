@@ -136,12 +136,13 @@ fn a_read_counts_at_one_server_and_only_its_sender_can_open_the_share() {
 }
 
 #[test]
-fn a_pass_on_which_the_servers_differ_is_left_out() {
+fn there_is_no_pass_if_the_servers_differ_on_its_secret() {
     let pair = Pair::small();
-    let [mut a, b] = pair.sides.each_ref().map(|it| it.half_passes());
-    a[3].0 ^= 1;
-    let passes = Pass::join(&pair.servers, [&a, &b]);
-    assert!(passes.len() == 15 && passes.iter().all(|pass| pass.block != 3));
+    let [a, mut b] = pair.sides.each_ref().map(|it| it.half_pass());
+    assert!(Pass::join(&pair.servers, [a, b]).is_some());
+    assert_eq!(Pass::join(&pair.servers, [(a.0 ^ 1, a.1), b]), None);
+    b.1 = a.1;
+    assert_eq!(Pass::join(&pair.servers, [a, b]), None);
 }
 
 #[test]

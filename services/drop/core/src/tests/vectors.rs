@@ -10,7 +10,7 @@ use super::{
     messages::{Desk, NOW, STAMP},
 };
 use crate::{
-    Answer, Board, File, Pass, Post, SourceKeys, Stamp, Target, Tip, Words, Write,
+    Answer, Board, File, Post, SourceKeys, Stamp, Target, Tip, Words, Write,
     cells::{Cells, Notice},
     crypto::hash,
     fragments,
@@ -52,8 +52,7 @@ fn vectors() -> Value {
         ..
     } = Desk::new();
     let (servers, words) = (&pair.servers, Words::generate(&mut Counting(0)));
-    let halves = pair.sides.each_ref().map(|it| it.half_passes());
-    let pass = Pass::join(servers, [&halves[0], &halves[1]]).swap_remove(15);
+    let pass = pair.pass();
 
     let reserved = Target {
         mailbox: 332,

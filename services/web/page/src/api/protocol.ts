@@ -183,6 +183,7 @@ export interface Desk {
   name: string;
   journalists: { name: string; is_owner: boolean }[];
   is_owner: boolean;
+  is_closed: boolean;
   collected: number | null;
   is_jammed: boolean;
   /** As JSON. */
@@ -221,7 +222,7 @@ export type DeskChange =
   | { do: "join"; card: number[] }
   | { do: "add"; desk: string; name: string; key: string }
   | { do: "remove"; desk: string; name: string }
-  | { do: "close"; desk: string };
+  | { do: "close" | "forget"; desk: string };
 
 /** A contact's number, or a source's name. */
 export type Recipient = number | string;

@@ -64,11 +64,15 @@ function Desks(): ReactNode {
   );
 }
 
-function OneDesk({ desk: { name: desk, journalists, is_owner, card } }: { desk: Desk }): ReactNode {
+function OneDesk({
+  desk: { name: desk, journalists, is_owner, is_closed, card },
+}: {
+  desk: Desk;
+}): ReactNode {
   const confirm = (submit: string, title: string, body: string, what: DeskChange) => (): void =>
     ask({ title, body, submit, isDangerous: true, onSubmit: () => change(what) });
   return (
-    <Section title={desk}>
+    <Section title={is_closed ? `${isolate(desk)} (closed)` : desk}>
       {journalists.map(({ name, ...it }) => (
         <Setting key={name} label={name} value={it.is_owner && "Owner"}>
           {is_owner && !it.is_owner && (
@@ -86,20 +90,31 @@ function OneDesk({ desk: { name: desk, journalists, is_owner, card } }: { desk: 
         </Setting>
       ))}
       <div className="buttons">
-        {is_owner && (
+        <button
+          className="button alarm"
+          onClick={confirm(
+            "Forget desk",
+            `Forget ${isolate(desk)}?`,
+            "You lose the tips that you have not collected, and can no longer reply. Unless the desk is closed, sources can still write to it. Its threads stay here.",
+            { do: "forget", desk },
+          )}
+        >
+          Forget desk
+        </button>
+        {is_owner && !is_closed && (
           <button
             className="button alarm"
             onClick={confirm(
               "Close desk",
               `Close ${isolate(desk)}?`,
-              "Tips that cannot be collected yet, usually the last hour's, are lost. Its replies leave the board, even those that a source has not read. Its threads stay here.",
+              "Sources can then no longer write to it. You collect and reply for two weeks more, and its threads stay here.",
               { do: "close", desk },
             )}
           >
             Close desk
           </button>
         )}
-        {is_owner && (
+        {is_owner && !is_closed && (
           <button className="button" onClick={() => add(desk)}>
             Add a colleague
           </button>
