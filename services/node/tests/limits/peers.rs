@@ -49,7 +49,7 @@ impl Stream {
             let (transport, frames) = (transport.clone(), UnboundedReceiverStream::new(frames));
             let response = match role {
                 Role::Entry => EntryClient::new(transport).session(frames).await,
-                Role::Backend => BackendClient::new(transport).link(frames).await,
+                Role::Backend | Role::Directory => BackendClient::new(transport).link(frames).await,
             };
             let is_early = |status: &Status| status.code() == Code::ResourceExhausted;
             if !response.as_ref().is_err_and(is_early) {
