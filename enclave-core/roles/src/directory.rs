@@ -326,7 +326,8 @@ impl<V: Volume + Clone> DirectoryCopy<V> {
             return Ok(());
         };
         let standing = match &self.state {
-            State::Loading(..) | State::Following(..) => return Ok(()),
+            State::Loading(..) => return Ok(()),
+            State::Following(leader, _) => Standing::Following(*leader),
             State::Empty => Standing::Empty(self.may_start_alone),
             State::Waiting(since, store) => {
                 Standing::Waiting(store.history.position(), self.links.tick - since)
@@ -340,6 +341,15 @@ impl<V: Volume + Clone> DirectoryCopy<V> {
             self.links.reports(),
         ) {
             Choice::Stay => {}
+            Choice::Resign => {
+                if let Standing::Following(leader) = standing {
+                    self.links.close(leader, LinkError::Superseded);
+                }
+                let tick = self.links.tick;
+                self.state = self
+                    .give_way()
+                    .map_or(State::Empty, |store| State::Waiting(tick, store));
+            }
             Choice::Follow(leader) => {
                 self.asked = Some(leader);
                 let position = self.store().map(|store| store.history.position());

@@ -59,7 +59,7 @@ pub enum LinkError {
     #[error("the peer did not answer in time")]
     TimedOut,
     /// A copy of the directory has found a leader with a better claim than its own.
-    #[error("this copy no longer leads the directory")]
+    #[error("another copy has a better claim to lead the directory")]
     Superseded,
 }
 

@@ -9,8 +9,8 @@
 
 use std::{
     fs::File,
-    io::{Read, Write},
-    os::unix::fs::FileExt,
+    io::Read,
+    os::unix::fs::{FileExt, OpenOptionsExt},
     path::Path,
     sync::Arc,
 };
@@ -56,11 +56,8 @@ impl Journal {
         let mut open = || {
             let mut options = File::options();
             let options = options.read(true).write(true).create(true).truncate(false);
-            let mut file = options.open(&path)?;
+            let mut file = options.mode(0o600).open(&path)?;
             file.read_to_end(&mut bytes)?;
-            // Written out now, so that no later write changes the file's metadata.
-            file.write_all(&vec![0; FILE_BYTES.saturating_sub(bytes.len())])?;
-            file.sync_all()?;
             File::open(directory)?.sync_all().map(|()| file)
         };
         let file = open().with_context(|| format!("cannot use {}", path.display()))?;
@@ -77,8 +74,19 @@ impl Journal {
             journal.entries.extend(entries);
             journal.offset += record_bytes(body);
         }
-        journal.commit(|_| Ok(()))?;
+        journal.commit_and_wipe(|_| Ok(()))?;
         Ok(journal)
+    }
+
+    /// As [`Self::commit`], and no write stays in the file, where both servers' keys would open it. The
+    /// file also gets its whole length, so that no later record changes its metadata.
+    pub(crate) fn commit_and_wipe(
+        &mut self,
+        more: impl FnOnce(&Change) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        self.commit(more)?;
+        self.file.write_all_at(&vec![0; FILE_BYTES], 0)?;
+        Ok(self.file.sync_all()?)
     }
 
     /// A crash may lose it, until the next [`Self::save`] or [`Self::commit`].

@@ -185,7 +185,7 @@ impl Store {
     fn end_epoch(&mut self, action: &Action, next: &Ledger) -> anyhow::Result<()> {
         let Ledger { epoch, writes, .. } = self.ledger;
         let parameters = self.identity.parameters();
-        self.journal.commit(|change| {
+        self.journal.commit_and_wipe(|change| {
             change.set_ledger(next)?;
             if matches!(action, Action::Reset(_)) {
                 tracing::warn!(

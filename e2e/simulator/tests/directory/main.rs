@@ -236,6 +236,35 @@ fn a_broken_link_or_a_new_leader_makes_no_follower_give_up_its_state() {
 }
 
 #[test]
+fn a_copy_that_leads_idly_on_an_old_state_displaces_none_that_has_more() {
+    let mut rig = Rig::new(3, 8);
+    claimed(&mut rig, 2, "grace");
+    rig.cut(Party::Copy(0), Party::Copy(1));
+    rig.cut(Party::Copy(2), Party::Copy(1));
+    rig.until(|rig| rig.leaders() == [0, 1]);
+    let (_, founded) = claimed(&mut rig, 1, "ada");
+    rig.cuts.clear();
+    rig.cut(Party::Copy(0), Party::Copy(1));
+    rig.until(|rig| rig.leaders() == [0]);
+    rig.kill(0);
+    assert_eq!(find(&mut rig, "ada"), (true, founded));
+}
+
+#[test]
+fn a_follower_of_the_lesser_leader_changes_to_the_one_that_serves() {
+    let mut rig = Rig::new(3, 8);
+    claimed(&mut rig, 1, "ada");
+    rig.kill(2);
+    rig.cut(Party::Copy(0), Party::Copy(1));
+    rig.cut(Party::Copy(0), Party::Copy(2));
+    rig.start(2);
+    rig.until(|rig| rig.stats(1).followers == 1);
+    rig.cuts.clear();
+    rig.cut(Party::Copy(0), Party::Copy(1));
+    rig.until(|rig| rig.stats(0).followers == 1);
+}
+
+#[test]
 fn whatever_breaks_the_copies_end_level_and_no_answered_claim_is_lost_unannounced() {
     for seed in 0..40 {
         let (mut rig, mut rng) = (Rig::new(2 + seed as usize % 2, 8), seeded(seed));

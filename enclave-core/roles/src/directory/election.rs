@@ -18,6 +18,8 @@ pub(super) enum Standing {
     Waiting(Position, u64),
     /// It leads.
     Leading(Mandate),
+    /// It follows the copy on this link.
+    Following(ConnectionId),
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -25,6 +27,8 @@ pub(super) enum Choice {
     Stay,
     Follow(ConnectionId),
     Lead,
+    /// Stop leading or following, and wait with the state.
+    Resign,
 }
 
 /// `reports` are from the other `copies`, as far as they are in reach.
@@ -40,11 +44,18 @@ pub(super) fn choose<'a>(
     };
     let (mut heard, mut leader, mut holder) = (vec![false; copies.len()], None, None);
     heard[rank] = true;
+    let mut followed = None;
     for (link, address, report) in reports {
         let Some(their_rank) = rank_of(address) else {
             continue;
         };
         heard[their_rank] = true;
+        if let (Standing::Following(own), Report::Leads(mandate) | Report::Exports(mandate)) =
+            (standing, report)
+            && own == link
+        {
+            followed = Some(mandate);
+        }
         match report {
             Report::Leads(mandate) => leader = leader.max(Some((mandate, Some(link)))),
             Report::Exports(mandate) => leader = leader.max(Some((mandate, None))),
@@ -57,7 +68,14 @@ pub(super) fn choose<'a>(
     let lead_if = |may: bool| if may { Choice::Lead } else { Choice::Stay };
     match (standing, leader) {
         (Standing::Leading(own), Some((theirs, link))) if theirs > own => follow(link),
-        (Standing::Leading(_), _) => Choice::Stay,
+        // Were it to serve a client now, it would outrank a copy that has more.
+        (Standing::Leading(own), _) if holder.is_some_and(|(theirs, _)| theirs > own.position) => {
+            Choice::Resign
+        }
+        (Standing::Following(_), Some((best, _))) if followed.is_some_and(|own| best > own) => {
+            Choice::Resign
+        }
+        (Standing::Leading(_) | Standing::Following(_), _) => Choice::Stay,
         (Standing::Empty(_), Some((_, link))) => follow(link),
         (Standing::Empty(alone), None) => {
             lead_if(holder.is_none() && (alone || hears_all && rank == 0))

@@ -15,8 +15,8 @@ use crate::{ConnectionId, LinkError};
 const ACCOUNTS_AT_ONCE: usize = 32;
 /// A copy that has every account gets one more tick to build its map for each so many: 5 ms an account.
 const ACCOUNTS_PER_TICK: usize = 50;
-/// Ticks for a copy to apply the records that it has missed: 2 minutes.
-const CATCH_UP_PATIENCE: u64 = 480;
+/// A copy that catches up gets one more tick for each so many asks: 15 ms an ask.
+const ASKS_PER_TICK: usize = 16;
 /// An account that makes no request for so many days loses its room, with its name and letters.
 const ABSENCE_DAYS: u32 = 180;
 /// Absent accounts are looked for once in so many seconds...
@@ -94,11 +94,12 @@ impl Leader {
                 // The new follower will not be sent the record that is under way.
                 self.apply(store)?;
                 let lacked = position.and_then(|position| store.records_since(position));
-                match lacked.map(FromCopy::encode_records) {
+                match lacked.map(Vec::from_iter) {
                     Some(records) => {
-                        links.send(from, &records);
-                        self.followers
-                            .insert(from, (1, links.tick + CATCH_UP_PATIENCE));
+                        let asks: usize = records.iter().map(|record| record.asks.len()).sum();
+                        let deadline = links.tick + PATIENCE + (asks / ASKS_PER_TICK) as u64;
+                        links.send(from, &FromCopy::encode_records(records.into_iter()));
+                        self.followers.insert(from, (1, deadline));
                     }
                     None => self.start_export(from, store, links)?,
                 }

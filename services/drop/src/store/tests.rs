@@ -1,4 +1,4 @@
-use std::{fs, path::Path};
+use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
 use clap::Parser;
 use pingpong_drop_core::{Secret, ServerAddress, ServerKey, Servers, Target};
@@ -192,6 +192,21 @@ fn steps_outlast_a_crash_after_the_journal_has_filled_and_started_over() {
     assert!(pair.0.iter().all(|half| half.store.ledger == ledger));
     pair.run(Action::Open(EPOCH + 1));
     assert_eq!(pair.read(), [1, 2]);
+}
+
+#[test]
+fn the_journal_is_private_and_keeps_no_write_of_an_epoch_that_has_ended() {
+    let mut pair = Pair::new("");
+    let path = pair.0[1].directory.path().join(journal::FILE);
+    let is_blank = || fs::read(&path).unwrap().iter().all(|&byte| byte == 0);
+    pair.run(Action::Writes(vec![pair.write(1, 4)]));
+    assert!(!is_blank());
+    pair.run(Action::Open(EPOCH + 1));
+    assert!(is_blank());
+    assert_eq!(
+        fs::metadata(&path).unwrap().permissions().mode() & 0o777,
+        0o600
+    );
 }
 
 #[test]

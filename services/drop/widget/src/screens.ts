@@ -165,7 +165,7 @@ export class Screens {
     const bar = element("progress", { ariaLabel: "Sent so far" });
     const [left, trouble] = [paragraph(""), element("p", { className: "error", role: "alert" })];
     const advice =
-      "Your tip leaves in small parts, at the pace of every reader’s filler. Keep this page open.";
+      "Your tip leaves in small parts, at the pace of every reader’s filler. Keep this page open. If you stop, it may still arrive.";
     const stop = actions(button("Stop and clear", this.start.bind(this)));
     this.show("Sending", [bar, left, paragraph(advice), trouble, stop], () => {
       if (!session.sending) {
@@ -188,8 +188,11 @@ export class Screens {
   }
 
   private notSent(draft: Draft): void {
-    this.show("Your tip is not sent", [
-      paragraph("The drop box refused too many of its parts, so the sending has stopped.", "warning"),
+    this.show("Your tip may not have arrived", [
+      paragraph(
+        "The drop box refused too many of its parts, so the sending has stopped. Enough of them may have arrived all the same, so keep your words.",
+        "warning",
+      ),
       paragraph(
         "A bad connection can cause this. So can a server that is testing whether you are a source, and it " +
           "learns a little each time. It is safer to try on another day, or from another network.",

@@ -31,12 +31,13 @@ export interface Write {
   bytes: Bytes;
 }
 
-/** A refused write can never be taken, and any other may still be. */
-export type Verdict = "taken" | "refused" | "again";
+/** A refused write can never be taken, one to send again may still be, and a replayed one has been tried before. */
+export type Verdict = "taken" | "refused" | "again" | "replayed";
 
 export const ANSWER_BYTES = 143;
 /** The codes for "busy" and "unavailable". */
 const PASSING = [6, 7];
+const REPLAYED = 4;
 
 /** The identity of POLYVAL's product. */
 const ONE = Uint8Array.from({ length: 16 }, (_, at) => (at === 0 ? 1 : at === 15 ? 0xc2 : 0));
@@ -153,5 +154,6 @@ export function readAnswer(servers: Servers, id: Bytes, bytes: Bytes): { status:
   const status = readStatus(reader);
   const code = reader.number(1);
   if (code === 0 && bothHaveSigned(servers, reader, "receipt", id)) return { status, verdict: "taken" };
+  if (code === REPLAYED) return { status, verdict: "replayed" };
   return { status, verdict: PASSING.includes(code) ? "again" : "refused" };
 }

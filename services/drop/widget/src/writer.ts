@@ -31,7 +31,7 @@ const DUMMY: Target = { mailbox: 0, secret: new Uint8Array(16) };
 export class Writer {
   private repeats: number;
   /** With the outbox whose fragment it carries, if it is not cover. */
-  private unanswered: { write: Write; from: Outbox | undefined } | undefined;
+  private unanswered: { write: Write; from: Outbox | undefined; isRepeat?: true } | undefined;
 
   constructor(
     private outbox: Outbox,
@@ -62,9 +62,14 @@ export class Writer {
 
   /** What became of the last write. */
   hear(verdict: Verdict): void {
-    if (verdict === "again") return;
+    if (verdict === "again") {
+      if (this.unanswered) this.unanswered.isRepeat = true;
+      return;
+    }
     if (this.unanswered?.from === this.outbox) {
-      if (verdict === "taken") this.outbox.fragments.shift();
+      // If only the answer was lost, the servers have the fragment. If not, the spares make up for it.
+      if (verdict === "taken" || (verdict === "replayed" && this.unanswered.isRepeat))
+        this.outbox.fragments.shift();
       else if (--this.repeats < 0) this.outbox.fragments = [];
     }
     this.unanswered = undefined;

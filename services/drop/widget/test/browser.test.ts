@@ -174,7 +174,7 @@ await test("the widget", async (t) => {
     await it.frame.getByLabel("Your message").fill("Refused.");
     await it.context.route("**/v1/write", (route) => route.continue({ postData: "spoiled" }));
     await it.press("Send");
-    await it.sees("Your tip is not sent", "13-not-sent");
+    await it.sees("Your tip may not have arrived", "13-not-sent");
     await it.press("Back to your tip");
     assert.equal(await it.frame.getByLabel("Your message").inputValue(), "Refused.");
     await it.context.close();

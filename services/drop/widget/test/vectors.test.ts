@@ -54,7 +54,7 @@ await test("writes are the Rust code's, byte for byte, and count as taken only w
     const verdicts = [4, 5, 6, 7].map(
       (code) => readAnswer(servers, write.id, genuine.with(14, code)).verdict,
     );
-    assert.deepEqual(verdicts, ["refused", "refused", "again", "again"]);
+    assert.deepEqual(verdicts, ["replayed", "refused", "again", "again"]);
   }
 });
 
@@ -158,6 +158,8 @@ await test("however side a answers, it draws a bounded number of real writes and
     [6, () => "again", [1, 6, false]],
     [6, (turn) => (turn % 50 ? "again" : "taken"), [6, 0, false]],
     [6, () => "refused", [3, 0, true]],
+    [6, () => "replayed", [3, 0, true]],
+    [6, (turn) => (turn % 2 ? "replayed" : "again"), [6, 0, false]],
     [6, (turn) => (turn < 2 ? "refused" : "taken"), [8, 0, false]],
     [6, (turn) => (turn < 5 ? "taken" : "refused"), [8, 0, true]],
     [229, (turn) => (turn < 228 ? "taken" : "refused"), [245, 0, true]],
