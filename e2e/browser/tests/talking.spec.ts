@@ -99,10 +99,6 @@ test("a group is made, joined, run and left, with unread counts on the way", asy
   await expect(page.getByRole("group", { name: "bob" })).toContainText("Admin");
   await inspect(page, "group-details");
   await page.keyboard.press("Escape");
-  await inspect(page, "nickname");
-  await button(page, "Choose a nickname").click();
-  await submit(page, "Save", { Nickname: "editor" });
-  await expect(button(page, "Choose a nickname")).toHaveCount(0);
   await say(page, "Morning, all");
   for (const member of [bob, carol]) {
     await expect.poll(() => member.ask("group")).toContain("desk@alice");
@@ -123,6 +119,11 @@ test("a group is made, joined, run and left, with unread counts on the way", asy
   const bobs = await page.context().newPage();
   await bobs.goto((await bob.web()).link);
   await row(bobs, "desk@alice").click();
+  await expect(button(bobs, "Choose a nickname")).toBeVisible();
+  await inspect(bobs, "nickname");
+  await button(bobs, "Choose a nickname").click();
+  await submit(bobs, "Save", { Nickname: "editor" });
+  await expect(button(bobs, "Choose a nickname")).toHaveCount(0);
   await button(bobs, "Details").click();
   const stranger = bobs.getByRole("group", { name: /bob.* via .*alice/ });
   await button(stranger, "Befriend").click();
