@@ -59,6 +59,7 @@ bench: build-bench ## Measure the sort, the store, whole rounds and a backend's 
 bench-directory: build-bench ## Measure the directory's map in memory and on disk (AVX2; needs 10 GB in TMPDIR)
 	$(BENCH_AVX2) directory --entries 1000000
 	$(BENCH_AVX2) directory --entries 4194304 --cache-mib 128 --curves
+	$(BENCH) directory-service --cache-mib 463
 
 bench-proxies: ## Measure the CPU of real Envoys beside that of the nodes behind them (Linux); options go in ARGS
 	cargo build --release --locked --workspace --bin pingpong-bench
