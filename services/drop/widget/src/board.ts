@@ -72,6 +72,8 @@ export const cipher = (key: Bytes) => chacha20poly1305(key, new Uint8Array(12));
 
 function replaces(card: Card, known: Card, id: Bytes): boolean {
   if (card.owner !== known.owner || card.desk !== known.desk || card.issued <= known.issued) return false;
+  // Other numbers would have the bytes of a signed one, and so pass for it.
+  if (![card.issued, card.expires].every(Number.isSafeInteger)) return false;
   const signed = concat(
     ...[id, fromHex(card.owner), u64(card.issued), u64(card.expires), Uint8Array.of(card.closed ? 1 : 0)],
     ...[card.desk, card.servers.a.url, card.servers.b.url].map((text) => prefixed(utf8(text))),
