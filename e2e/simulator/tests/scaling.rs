@@ -26,18 +26,23 @@ fn blueprint() -> Blueprint {
     Blueprint::new(parameters).unwrap()
 }
 
-/// Each even client is the friend of the next.
+fn empty(blueprint: &Blueprint, shards: usize, copies: usize) -> Result<World<'_>> {
+    let shape = Shape {
+        entries: 2,
+        shards,
+        copies,
+    };
+    World::new(blueprint, shape, 2, 1)
+}
+
 fn pairs(blueprint: &Blueprint, shards: usize, copies: usize) -> Result<World<'_>> {
-    let mut world = World::new(
-        blueprint,
-        Shape {
-            entries: 2,
-            shards,
-            copies,
-        },
-        2,
-        1,
-    )?;
+    let mut world = empty(blueprint, shards, copies)?;
+    add_pairs(&mut world)?;
+    Ok(world)
+}
+
+/// Each even client is the friend of the next.
+fn add_pairs(world: &mut World<'_>) -> Result<()> {
     for client in 0..CLIENTS {
         world.add_client()?;
         if client % 2 == 1 {
@@ -47,7 +52,23 @@ fn pairs(blueprint: &Blueprint, shards: usize, copies: usize) -> Result<World<'_
     world.run_until(100, |world| {
         world.introductions() == CLIENTS as u64 && world.is_idle()
     })?;
-    Ok(world)
+    Ok(())
+}
+
+/// Stops the operator when a shard is filling and the two entries' epochs are as `wanted`.
+fn stop_in_mid_move(world: &mut World<'_>, wanted: impl Fn([u64; 2]) -> bool) -> Result<()> {
+    // Layouts are handed out at random, so this takes a few moves.
+    while !wanted([0, 1].map(|entry| world.entry_stats(entry).unwrap().epoch))
+        || world.layout().shards().last().unwrap().stage != Stage::Filling
+    {
+        assert!(world.round() < 1000);
+        if world.is_scaled() {
+            world.scale(4 - world.layout().shards().len(), 1);
+        }
+        world.step()?;
+    }
+    world.set_operator_running(false);
+    Ok(())
 }
 
 fn stats(world: &World<'_>, backend: usize) -> BackendStats {
@@ -270,21 +291,10 @@ fn a_client_whose_mailbox_is_moving_is_welcomed_only_once_it_has_arrived() -> Re
 #[test]
 fn nothing_is_sent_to_a_new_home_that_another_entry_does_not_read_yet() -> Result<()> {
     let blueprint = blueprint();
-    let is_halfway = |world: &World<'_>| {
-        let [first, second] = [0, 1].map(|entry| world.entry_stats(entry).unwrap().epoch);
-        first != second && world.layout().shards().last().unwrap().stage == Stage::Filling
-    };
     // Friends are at different entries, and either may be the one that is ahead.
     for first_sender in 0..2 {
         let mut world = pairs(&blueprint, 1, 1)?;
-        // Layouts are handed out at random, so this takes a few moves.
-        while !is_halfway(&world) {
-            assert!(world.round() < 1000);
-            if world.is_scaled() {
-                world.scale(4 - world.layout().shards().len(), 1);
-            }
-            world.step()?;
-        }
+        stop_in_mid_move(&mut world, |[first, second]| first != second)?;
         let senders = (first_sender..CLIENTS).step_by(2);
         (senders.clone()).try_for_each(|sender| world.send(sender, sender ^ 1, 20))?;
         for step in 0..160 {
@@ -299,5 +309,35 @@ fn nothing_is_sent_to_a_new_home_that_another_entry_does_not_read_yet() -> Resul
         }
         assert_eq!(world.audit()?.delivered, CLIENTS as u64 / 2);
     }
+    Ok(())
+}
+
+#[test]
+fn an_entry_that_is_behind_lets_its_first_clients_miss_nothing() -> Result<()> {
+    let blueprint = blueprint();
+    let mut world = empty(&blueprint, 1, 1)?;
+    world.kill(Party::Entry(1));
+    add_pairs(&mut world)?;
+    let (senders, readers) = ((0..CLIENTS).step_by(2), (1..CLIENTS).step_by(2));
+    (readers.clone()).try_for_each(|reader| world.stop(reader))?;
+    world.start(Party::Entry(1))?;
+    stop_in_mid_move(&mut world, |[first, second]| first > second)?;
+
+    for sender in senders {
+        world.send(sender, sender + 1, 20)?;
+        world.run_until(20, |world| {
+            !world.promised(sender, sender + 1).unwrap().is_empty()
+        })?;
+        world.kill(Party::Client(sender));
+    }
+    world.kill(Party::Entry(0));
+    for reader in readers {
+        world.start(Party::Client(reader))?;
+    }
+    world.run(20)?;
+    world.set_operator_running(true);
+    world.start(Party::Entry(0))?;
+    world.run(60)?;
+    assert_eq!(world.audit()?.delivered, CLIENTS as u64 / 2);
     Ok(())
 }

@@ -30,6 +30,8 @@ pub struct Backend {
     links: BTreeMap<ConnectionId, Link>,
     /// Batches that have come and are not served yet.
     waiting: Vec<(ConnectionId, Batch)>,
+    /// The newest layout by which an entry that knew of no other has announced cells.
+    lone_epoch: u64,
     actions: Vec<Action>,
 }
 
@@ -89,6 +91,7 @@ impl Backend {
             target: TransferTarget::new(address),
             links: BTreeMap::new(),
             waiting: Vec::new(),
+            lone_epoch: 0,
             actions: Vec::new(),
         }
     }
@@ -219,8 +222,8 @@ impl Backend {
         let (mut outcomes, mut stores, mut notifies) = (Vec::new(), Vec::new(), Vec::new());
         for (from, Batch { stamp, work }) in &waiting {
             let is_held = match work {
-                // A move has begun, and a write by the old layout might be left behind.
-                Work::Store(_) if stamp.epoch < self.target.epoch() => {
+                // A move has begun. By the old layout, a write might be left behind or a read miss.
+                Work::Store(_) if stamp.epoch < self.target.epoch().max(self.lone_epoch) => {
                     outcomes.push((*from, Outcome::Outdated));
                     continue;
                 }
@@ -232,6 +235,9 @@ impl Backend {
                     was_current || accounts.has_every_writer(batch)
                 }
                 Work::Notify(batch) => {
+                    if stamp.watermarks.iter().all(|it| it.entry == stamp.entry) {
+                        self.lone_epoch = self.lone_epoch.max(stamp.epoch);
+                    }
                     notifies.push((*from, batch));
                     true
                 }

@@ -284,6 +284,7 @@ impl Entry {
             self.stats.rounds_served += u64::from(!self.clients.split.has_more());
             self.clients.answer(round, &copies);
         } else {
+            // Without another's watermark, the backends turn older layouts away instead.
             let is_another = |watermark: &Watermark| watermark.entry != self.id;
             if self.known.tell(self.tick).iter().any(is_another) {
                 round.turn_away_early_writes();
