@@ -8,9 +8,9 @@ use std::{
     },
 };
 
-use axum::{Router, http::header::CONTENT_TYPE, routing::get};
 use pingpong_client_transport::since_epoch;
 use pingpong_drop_core::{Identity, Refusal};
+use pingpong_serving::Monitored;
 use prometheus_client::{
     encoding::text::encode,
     metrics::{
@@ -24,7 +24,6 @@ use prometheus_client::{
 
 use crate::settings::JAMMED_BITS;
 
-const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 /// The peer counts as down after so many seconds of silence.
 const PEER_TIMEOUT: u64 = 10;
 
@@ -70,26 +69,32 @@ impl Metrics {
             base_work_bits,
         }))
     }
+}
 
-    pub(crate) fn router(self, identity: Arc<Identity>) -> Router {
-        let metrics = self.clone();
-        let scrape = async move || ([(CONTENT_TYPE, OPEN_METRICS)], metrics.render());
-        let status = async move || {
-            let status = serde_json::json!({
-                "side": identity.side(),
-                "key": identity.keys()[identity.side() as usize],
-                "peer_up": self.is_peer_up(),
-                "epoch": self.epoch.get(),
-                "desks": self.desks.get(),
-                "jammed": self.is_jammed(),
-            });
-            ([(CONTENT_TYPE, "application/json")], format!("{status}\n"))
-        };
-        Router::new()
-            .route("/healthz", get(async || "ok\n"))
-            .route("/readyz", get(async || "ready\n"))
-            .route("/metrics", get(scrape))
-            .route("/status", get(status))
+/// What the monitoring port shows.
+pub(crate) struct Monitor(pub(crate) Metrics, pub(crate) Arc<Identity>);
+
+impl Monitored for Monitor {
+    fn metrics(&self) -> String {
+        self.0.render()
+    }
+
+    fn status(&self) -> String {
+        let Self(metrics, identity) = self;
+        let status = serde_json::json!({
+            "side": identity.side(),
+            "key": identity.keys()[identity.side() as usize],
+            "peer_up": metrics.is_peer_up(),
+            "epoch": metrics.epoch.get(),
+            "desks": metrics.desks.get(),
+            "jammed": metrics.is_jammed(),
+        });
+        status.to_string()
+    }
+
+    /// A side must be reachable before its peer can find it.
+    fn obstacle(&self) -> Option<&'static str> {
+        None
     }
 }
 

@@ -10,7 +10,7 @@ use anyhow::Context;
 use pingpong_client_transport::since_epoch;
 use pingpong_drop_core::{Identity, Side};
 use pingpong_drop_transport::Http;
-use pingpong_serving::{Admission, Probes};
+use pingpong_serving::{Admission, serve_monitoring};
 use tokio::{
     net::TcpListener,
     runtime,
@@ -25,7 +25,7 @@ use crate::{
     key_file,
     leader::Leader,
     listener,
-    metrics::Metrics,
+    metrics::{Metrics, Monitor},
     routes::{self, MAX_DESK_REQUESTS, Role, Shared},
     store::Store,
 };
@@ -103,8 +103,8 @@ impl Server {
             }
         };
         let mut tasks = JoinSet::new();
-        let probe_routes = metrics.clone().router(identity.clone());
-        tasks.spawn(async { drop(axum::serve(Probes::from(probes), probe_routes).await) });
+        let monitor = Monitor(metrics.clone(), identity.clone());
+        tasks.spawn(serve_monitoring(probes, monitor));
         let uploads = Admission::new(MAX_UPLOADS);
         tasks.spawn(uploads.clone().keep_refilling());
         let routes = routes::router(Shared {
