@@ -44,6 +44,7 @@ pub static TARGETS: &[Target] = &[
     web::CALLS,
     pasted::PROXY,
     pasted::QUOTE_FILE,
+    pasted::CHAT_DRAFT,
     drop::WRITE,
     drop::BOARD,
     drop::CARD_AND_WORDS,

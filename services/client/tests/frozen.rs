@@ -4,7 +4,7 @@ mod common;
 
 use std::{fs, path::PathBuf, time::Duration};
 
-use pingpong_client::{Backup, Error, Home, Profile, Standing, Verification};
+use pingpong_client::{Backup, Error, Home, Key, Profile, Standing, Verification};
 use tempfile::tempdir;
 
 use crate::common::Running;
@@ -71,6 +71,15 @@ fn an_encrypted_home_keeps_its_conversations_drafts_previews_and_keys() -> Resul
     assert_eq!(home.invitation("fay")?.unwrap(), link.trim());
     home.send("desk", "still here")?;
     Running::start(home).map(drop)
+}
+
+#[test]
+fn the_key_that_a_keyring_holds_opens_its_home() -> Result<(), Error> {
+    let directory = tempdir().unwrap();
+    fs::copy(fixture("ana.db"), directory.path().join("pingpong.db")).unwrap();
+    let text = fs::read_to_string(fixture("ana.keyring")).unwrap();
+    let key = Key::from_text(text.trim()).unwrap();
+    assert_is_anas(&Home::open_with_key(directory.path(), Some(&key))?)
 }
 
 #[test]

@@ -1,5 +1,8 @@
-//! What a user copies from another program.
+//! What a user types, or copies from another program.
 
+#[allow(dead_code, reason = "only its parser is wanted")]
+#[path = "../../../../services/cli/src/chat/command.rs"]
+mod command;
 #[path = "../../../../services/cli/src/attest/quote_file.rs"]
 mod quote_file;
 
@@ -49,5 +52,36 @@ pub(super) const QUOTE_FILE: Target = Target {
             assert!(quote.len() <= input.len());
             true
         })
+    },
+};
+
+/// A draft in `chat`. No command is ever sent as a text, and no text runs as a command.
+pub(super) const CHAT_DRAFT: Target = Target {
+    name: "chat-draft",
+    seeds: || {
+        let drafts = [
+            "/accept Zoë İ «PINGPONG://INVITE/AB»",
+            "/Request\u{a0}ann as Ann: hello",
+            "//etc/hosts pingpong%3A%2F%2Finvite",
+            "/quit ",
+        ];
+        drafts.map(Vec::from).into()
+    },
+    parse: |input| {
+        let draft = &*String::from_utf8_lossy(input);
+        assert!(command::invitation_in(draft).is_none_or(|link| draft.contains(link)));
+        assert!(command::matching(draft).is_empty() || command::is_command(draft));
+        match command::parse(draft) {
+            Err(error) => return refuse(error),
+            Ok(command::Request::Say(text)) => {
+                assert!(!command::is_command(draft) && draft.ends_with(text));
+                assert!(draft.len() - text.len() <= 1);
+            }
+            Ok(command::Request::Do(verb, argument)) => {
+                assert!(command::is_command(draft) && command::is(verb, draft));
+                assert!(draft.trim_end().ends_with(argument));
+            }
+        }
+        true
     },
 };

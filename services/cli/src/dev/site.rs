@@ -128,3 +128,21 @@ fn recall(path: &Path) -> anyhow::Result<Memory> {
     );
     Ok(memory)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_directory_of_version_1_keeps_its_id_and_its_ports_when_more_is_added() {
+        let directory = tempfile::tempdir().unwrap();
+        let frozen = include_str!("../../../client/tests/fixtures/v1/cluster.json");
+        fs::write(directory.path().join(MEMORY), frozen).unwrap();
+        let key = Site::open(directory.path()).unwrap().receipt_key().unwrap();
+
+        let memory = recall(&directory.path().join(MEMORY)).unwrap();
+        assert_eq!(memory.cluster, "dev-49044c2bf6b200ca");
+        assert_eq!((memory.ports.len(), memory.ports["entry-0"]), (4, 26250));
+        assert_eq!(memory.receipt_key, Some(key));
+    }
+}
