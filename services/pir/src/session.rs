@@ -115,7 +115,8 @@ impl Caller {
             Some(_) => return Err(Some(Refusal::Unavailable)),
         };
         let (source, bytes) = (replica.clone(), replica.table().changes_bytes(0));
-        let room = worker.room_for(bytes).await;
+        let room = worker.welcomes.take(bytes, self.outgoing.closed()).await;
+        let room = room.ok_or(None)?;
         let start = move || Session::open(&source.table(), seat.as_ref());
         let (mut session, welcome) = worker.compute(start).await;
         let sealed = channel.seal(&welcome);
@@ -137,7 +138,8 @@ impl Caller {
                 replica.clone(),
                 replica.table().changes_bytes(session.version()),
             );
-            let _room = worker.room_for(bytes).await;
+            let room = worker.replies.take(bytes, self.outgoing.closed()).await;
+            let _room = room.ok_or(None)?;
             let answer = move || {
                 session.look(&mut work, &mut source.table());
                 (session.finish(work), session)

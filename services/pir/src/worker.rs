@@ -11,8 +11,10 @@ use crate::{
     replica::Replica,
 };
 
-/// A welcome holds the whole table. So many bytes of such frames are made or on their way at once.
-const LONG_FRAMES_BYTES: usize = 128 << 20;
+/// A welcome holds the whole table. So many bytes of them are made or on their way at once.
+const WELCOMES_BYTES: usize = 128 << 20;
+/// Long replies have room of their own, so that slow newcomers hold up nobody who is online.
+const REPLIES_BYTES: usize = 64 << 20;
 /// A frame up to this long waits for no other.
 const SHORT_FRAME_BYTES: usize = 512 << 10;
 
@@ -37,7 +39,8 @@ pub(crate) struct Worker {
     /// A permit for each further session.
     pub(crate) sessions: Semaphore,
     threads: Arc<Semaphore>,
-    long_frames: Semaphore,
+    pub(crate) welcomes: Room,
+    pub(crate) replies: Room,
     pub(crate) metrics: WorkerMetrics,
 }
 
@@ -47,7 +50,8 @@ impl Worker {
             replica: watch::Sender::new(None),
             sessions: Semaphore::new(settings.max_clients as usize),
             threads: Arc::new(Semaphore::new(settings.threads)),
-            long_frames: Semaphore::new(LONG_FRAMES_BYTES),
+            welcomes: Room(Semaphore::new(WELCOMES_BYTES)),
+            replies: Room(Semaphore::new(REPLIES_BYTES)),
             metrics: monitor.for_worker(settings.max_clients),
             settings,
         }
@@ -68,14 +72,6 @@ impl Worker {
         }
     }
 
-    /// Waits until there is memory for a frame, which counts until the permit is dropped.
-    pub(crate) async fn room_for(&self, bytes: usize) -> Option<SemaphorePermit<'_>> {
-        match bytes {
-            ..=SHORT_FRAME_BYTES => None,
-            _ => self.long_frames.acquire_many(bytes as u32).await.ok(),
-        }
-    }
-
     /// Does slow work on one of the worker's threads, in the order of arrival.
     pub(crate) async fn compute<T: Send + 'static>(
         &self,
@@ -89,5 +85,49 @@ impl Worker {
             // The runtime is shutting down.
             Err(_) => std::future::pending().await,
         }
+    }
+}
+
+/// Memory for long frames.
+pub(crate) struct Room(Semaphore);
+
+impl Room {
+    /// Waits until a frame fits, which counts until the permit is dropped. `None` if its client leaves first.
+    pub(crate) async fn take(
+        &self,
+        bytes: usize,
+        has_left: impl Future<Output = ()>,
+    ) -> Option<SemaphorePermit<'_>> {
+        let counted = if bytes > SHORT_FRAME_BYTES { bytes } else { 0 };
+        tokio::select! {
+            permit = self.0.acquire_many(counted as u32) => permit.ok(),
+            () = has_left => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{
+        future::{pending, ready},
+        pin::pin,
+        task::{Context, Poll, Waker},
+    };
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_full_room_holds_up_only_long_frames_whose_clients_stay() {
+        let room = Room(Semaphore::new(REPLIES_BYTES));
+        let context = &mut Context::from_waker(Waker::noop());
+        let all = room.take(REPLIES_BYTES, pending()).await;
+        assert!(room.take(REPLIES_BYTES, ready(())).await.is_none());
+
+        let mut long = pin!(room.take(SHORT_FRAME_BYTES + 1, pending()));
+        assert!(long.as_mut().poll(context).is_pending());
+        let short = pin!(room.take(SHORT_FRAME_BYTES, pending())).poll(context);
+        assert!(matches!(short, Poll::Ready(Some(_))));
+        drop(all);
+        assert!(long.await.is_some());
     }
 }
