@@ -1,7 +1,6 @@
 // What the widget reads from a server or a source, under seeded damage.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
 import { type Card, readBoard, readNotices, sourceKeys } from "../src/board.js";
@@ -9,19 +8,9 @@ import { type Bytes, Reader, concat, fromHex, prefixed, toHex, u32, utf8 } from 
 import { hash } from "../src/crypto.js";
 import { parseWords } from "../src/words.js";
 import { makeWrite, readAnswer } from "../src/write.js";
+import { board as genuine, card, counting, servers, vectors } from "./vectors.js";
 
-const vectors = JSON.parse(readFileSync("../vectors.json", "utf8")) as {
-  epoch: number;
-  workBits: number;
-  card: Card;
-  words: string;
-  writes: { mailbox: number; secret: string; fill: number; answer: string }[];
-  board: string;
-};
-const { card } = vectors;
-const { servers } = card;
 const older = { ...card, issued: card.issued - 1, journalists: [] };
-const genuine = readBoard(fromHex(vectors.board), servers, [card]);
 
 const MUTATIONS = 600;
 const STATUS_BYTES = 14;
@@ -87,10 +76,8 @@ await test("a damaged post gives a source all of its notices, or none", () => {
 await test("a damaged answer counts as taken only if both receipts are whole", () => {
   const { mailbox, secret, fill, answer } = vectors.writes[0];
   const status = { epoch: vectors.epoch, workBits: vectors.workBits, interval: 1000 };
-  let count = 0;
-  const random = (length: number) => hash("test", u32(++count)).subarray(0, length);
   const message = new Uint8Array(1024).fill(fill);
-  const { id } = makeWrite(servers, status, { mailbox, secret: fromHex(secret) }, message, random);
+  const { id } = makeWrite(servers, status, { mailbox, secret: fromHex(secret) }, message, counting());
   const verdicts = new Set<string>();
   for (const [{ verdict }, copy] of accepted(fromHex(answer), (it) => readAnswer(servers, id, it))) {
     assert.equal(

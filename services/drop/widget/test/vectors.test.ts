@@ -1,44 +1,17 @@
 // The vectors that the Rust code makes, and the rules that have no vector.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { type Card, type Stamp, readBoard, readNotices, sourceKeys } from "../src/board.js";
+import { type Card, readBoard, readNotices, sourceKeys } from "../src/board.js";
 import { concat, fromHex, toHex, u32 } from "../src/bytes.js";
-import { type Random, hash } from "../src/crypto.js";
+import { hash } from "../src/crypto.js";
 import { pool } from "../src/servers.js";
 import { checkDraft, newStamp, recipients, seal, writesFor } from "../src/tip.js";
 import { generateWords, parseWords } from "../src/words.js";
 import { type Verdict, makeWrite, readAnswer } from "../src/write.js";
 import { Writer } from "../src/writer.js";
-
-const vectors = JSON.parse(readFileSync("../vectors.json", "utf8")) as {
-  now: number;
-  stamp: Stamp;
-  epoch: number;
-  workBits: number;
-  card: Card;
-  words: string;
-  writes: { mailbox: number; secret: string; fill: number; bytes: string; answer: string }[];
-  board: string;
-  reply: string;
-  tips: {
-    to: number | null;
-    text: string;
-    file: { name: string; fill: number; length: number } | null;
-    fragments: string[];
-  }[];
-};
-const { card, now } = vectors;
-const { servers } = card;
-const words = vectors.words.split(" ");
-const board = readBoard(fromHex(vectors.board), servers, [card]);
-
-function counting(): Random {
-  let count = 0;
-  return (length) => hash("test", u32(++count)).subarray(0, length);
-}
+import { board, card, counting, now, servers, vectors, words } from "./vectors.js";
 
 await test("writes are the Rust code's, byte for byte, and count as taken only with both receipts", () => {
   assert.equal(vectors.writes.length, 3);
