@@ -34,7 +34,10 @@ func TestPeopleMeetByNameAndANameOutlivesTheLeaderAndReturnsAfterEveryCopyIsLost
 	}
 	leader, follower := copies[0], copies[1]
 	require.Equal(t, 1, figure(leader, "leader"))
-	assert.Positive(t, figure(leader, "page_reads_total"))
+	// A page is read only once a random path comes to it a second time.
+	h.Await(t, "a page to come back from the volume", func() error {
+		return h.Unless(figure(leader, "page_reads_total") > 0, "%d have been written", figure(leader, "page_writes_total"))
+	})
 	founded := figure(leader, "founded_timestamp_seconds")
 	assertIsWatched(t, awaitPrometheus(), c.Namespace, "chat", `(entry_)?directory_`, func(query monitoring.Query) bool {
 		return ofDirectory.MatchString(query.Expression)
