@@ -155,3 +155,16 @@ fn widget_routes(servers: Servers, desks: Arc<Desks>) -> Router {
         Ok::<_, StatusCode>(([(CONTENT_TYPE, file.content_type)], file.text))
     })
 }
+
+#[cfg(test)]
+#[test]
+fn the_first_format_of_servers_json_keeps_its_addresses() {
+    let frozen = include_str!("../tests/fixtures/v1-files/dev-servers.json");
+    let site: Site = serde_json::from_str(frozen).unwrap();
+    site.servers.check().unwrap();
+    let urls = [&site.servers.a.url, &site.page, &site.metrics[1]];
+    assert!(
+        urls.iter()
+            .all(|it| it.starts_with("http://") && frozen.contains(*it))
+    );
+}
