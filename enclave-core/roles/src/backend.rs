@@ -20,7 +20,7 @@ use pingpong_replication::{
 use rand::rngs::ChaCha20Rng;
 
 use self::{state::ShardState, target::TransferTarget};
-use crate::{Action, ConnectionId, LinkError};
+use crate::{Action, ConnectionId, LinkError, watermarks::is_lone};
 
 /// Answers the batches of any number of entries. Between batches it runs transfers: as the target
 /// for what it lacks, and as the source for other backends.
@@ -235,7 +235,7 @@ impl Backend {
                     was_current || accounts.has_every_writer(batch)
                 }
                 Work::Notify(batch) => {
-                    if stamp.watermarks.iter().all(|it| it.entry == stamp.entry) {
+                    if is_lone(stamp.entry, &stamp.watermarks) {
                         self.lone_epoch = self.lone_epoch.max(stamp.epoch);
                     }
                     notifies.push((*from, batch));

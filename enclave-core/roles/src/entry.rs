@@ -29,7 +29,7 @@ use self::{
 pub use self::{directory::TurnStats, round::Phase};
 use crate::{
     Action, ConnectionId, LinkError, Timeout,
-    watermarks::{FIRST_ROUND, Watermarks},
+    watermarks::{FIRST_ROUND, Watermarks, is_lone},
 };
 
 /// Runs at most one round at a time. A tick that finds one running starts the next as it ends.
@@ -284,9 +284,7 @@ impl Entry {
             self.stats.rounds_served += u64::from(!self.clients.split.has_more());
             self.clients.answer(round, &copies);
         } else {
-            // Without another's watermark, the backends turn older layouts away instead.
-            let is_another = |watermark: &Watermark| watermark.entry != self.id;
-            if self.known.tell(self.tick).iter().any(is_another) {
+            if !is_lone(self.id, &self.known.tell(self.tick)) {
                 round.turn_away_early_writes();
             }
             round.start_notifying(&mut self.rng);

@@ -16,6 +16,12 @@ pub(crate) const FIRST_ROUND: u64 = 1 << 32;
 /// Nodes may have different retentions and must agree on this, so it is a constant.
 pub(crate) const HORIZON: Duration = Duration::from_secs(30 * 86_400);
 
+/// Whether the entry that tells these knows of no other. A lone entry lets writes by a new layout
+/// through, and the backends then turn older layouts away, so both must judge it alike.
+pub(crate) fn is_lone(entry: EntryId, told: &[Watermark]) -> bool {
+    told.iter().all(|watermark| watermark.entry == entry)
+}
+
 pub(crate) struct Watermarks {
     parameters: Parameters,
     latest: BTreeMap<EntryId, Reached>,
