@@ -49,7 +49,11 @@ pub async fn serve(
     let scrapes = async {
         match metrics_listener {
             Some(listener) => {
-                axum::serve(listener, scrape::router(metrics.clone(), cache.clone())).await
+                pingpong_serving::serve_monitoring(
+                    listener,
+                    scrape::Monitor(metrics.clone(), cache.clone()),
+                )
+                .await
             }
             None => pending().await,
         }
@@ -78,7 +82,7 @@ pub async fn serve(
 
     tokio::select! {
         result = calls => result.context("the gRPC server failed"),
-        result = scrapes => result.context("the metrics server failed"),
+        () = scrapes => anyhow::bail!("the metrics server failed"),
         () = refresh => Ok(()),
         () = deadline => Ok(()),
     }

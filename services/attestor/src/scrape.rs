@@ -1,12 +1,8 @@
-//! `/metrics` and `/healthz`.
+//! What the attestor shows to Prometheus.
 
 use std::{fmt, sync::Arc};
 
-use axum::{
-    Router,
-    http::{StatusCode, header::CONTENT_TYPE},
-    routing::get,
-};
+use pingpong_serving::Monitored;
 use prometheus_client::{encoding::text::encode, metrics::gauge::Gauge, registry::Registry};
 
 use crate::{
@@ -14,17 +10,16 @@ use crate::{
     metrics::{Labelled, Metrics},
 };
 
-const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+pub(crate) struct Monitor(pub(crate) Metrics, pub(crate) Option<Arc<Cache>>);
 
-pub(crate) fn router(metrics: Metrics, cache: Option<Arc<Cache>>) -> Router {
-    let scrape = move || async move {
-        let text = render(&metrics, cache.as_deref());
-        text.map(|text| ([(CONTENT_TYPE, OPENMETRICS)], text))
-            .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
-    };
-    Router::new()
-        .route("/metrics", get(scrape))
-        .route("/healthz", get(async || "ok\n"))
+impl Monitored for Monitor {
+    fn metrics(&self) -> String {
+        render(&self.0, self.1.as_deref()).expect("a string takes any text")
+    }
+
+    fn obstacle(&self) -> Option<&'static str> {
+        None
+    }
 }
 
 /// The gauges are made afresh, so that an evicted family leaves no series behind.

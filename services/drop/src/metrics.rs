@@ -79,7 +79,7 @@ impl Monitored for Monitor {
         self.0.render()
     }
 
-    fn status(&self) -> String {
+    fn status(&self) -> Option<String> {
         let Self(metrics, identity) = self;
         let status = serde_json::json!({
             "side": identity.side(),
@@ -89,7 +89,7 @@ impl Monitored for Monitor {
             "desks": metrics.desks.get(),
             "jammed": metrics.is_jammed(),
         });
-        status.to_string()
+        Some(status.to_string())
     }
 
     /// A side must be reachable before its peer can find it.

@@ -25,13 +25,13 @@ mod status;
 mod threads;
 mod wire;
 
-use std::{future::IntoFuture, io, net::SocketAddr, process::ExitCode, sync::Arc, time::Duration};
+use std::{io, net::SocketAddr, process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::{Context, bail};
 use pingpong_attest::Role;
 use pingpong_proto::v1::{backend_server, entry_server};
 use pingpong_roles::{DIRECTORY_TICK, HugePages};
-use pingpong_serving::Probes;
+use pingpong_serving::serve_monitoring;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -198,14 +198,11 @@ async fn listen(
     shutdown: impl Future<Output = ()>,
 ) -> anyhow::Result<()> {
     // Probes are answered from the start, since collateral may be slow to come.
-    let probes = Probes::from(bind(settings.metrics_listen).await?);
-    tokio::spawn(
-        axum::serve(
-            probes,
-            node.status.clone().http_routes(node.identity.clone()),
-        )
-        .into_future(),
-    );
+    let monitor = status::Monitor(node.status.clone(), node.identity.clone());
+    tokio::spawn(serve_monitoring(
+        bind(settings.metrics_listen).await?,
+        monitor,
+    ));
     let attestor = settings.attestor.clone();
     tokio::spawn(
         collateral::keep_fresh(node.identity.clone(), node.platform.clone(), attestor).await?,

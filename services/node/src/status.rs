@@ -5,19 +5,13 @@ use std::sync::{
     atomic::{AtomicBool, Ordering::Relaxed},
 };
 
-use axum::{
-    Router,
-    http::{StatusCode, header::CONTENT_TYPE},
-    routing::get,
-};
 use pingpong_attest::Identity;
 use pingpong_roles::{BackendStats, DirectoryStats, EntryStats};
+use pingpong_serving::Monitored;
 use tokio::sync::watch;
 use tonic_health::{ServingStatus, server::HealthReporter};
 
 use crate::metrics::Metrics;
-
-const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub(crate) struct Status {
     pub(crate) metrics: Metrics,
@@ -84,32 +78,28 @@ impl Status {
         }
     }
 
-    pub(crate) fn http_routes(self: Arc<Self>, identity: Arc<Identity>) -> Router {
-        let status = self.clone();
-        let metrics = move || {
-            let expiry = identity
-                .collateral()
-                .and_then(|collateral| collateral.expires_at());
-            std::future::ready((
-                [(CONTENT_TYPE, OPEN_METRICS)],
-                status.metrics.to_text(expiry),
-            ))
-        };
-        Router::new()
-            .route("/healthz", get(async || "ok\n"))
-            .route("/readyz", get(move || std::future::ready(self.readiness())))
-            .route("/metrics", get(metrics))
+    fn obstacle(&self) -> Option<&'static str> {
+        let is_copy = self.backend.borrow().is_some() || self.directory.borrow().is_some();
+        match (*self.ready.borrow(), is_copy) {
+            (true, _) => None,
+            _ if self.is_stopping.load(Relaxed) => Some("stopping"),
+            (false, true) => Some("no layout, or this copy is catching up"),
+            (false, false) => Some("no layout, or a shard has no current copy in reach"),
+        }
+    }
+}
+
+pub(crate) struct Monitor(pub(crate) Arc<Status>, pub(crate) Arc<Identity>);
+
+impl Monitored for Monitor {
+    fn metrics(&self) -> String {
+        let Self(status, identity) = self;
+        let expiry = identity.collateral().and_then(|it| it.expires_at());
+        status.metrics.to_text(expiry)
     }
 
-    fn readiness(&self) -> (StatusCode, &'static str) {
-        let is_copy = self.backend.borrow().is_some() || self.directory.borrow().is_some();
-        let cause = match (*self.ready.borrow(), is_copy) {
-            (true, _) => return (StatusCode::OK, "ready\n"),
-            _ if self.is_stopping.load(Relaxed) => "not ready: stopping\n",
-            (false, true) => "not ready: no layout, or this copy is catching up\n",
-            (false, false) => "not ready: no layout, or a shard has no current copy in reach\n",
-        };
-        (StatusCode::SERVICE_UNAVAILABLE, cause)
+    fn obstacle(&self) -> Option<&'static str> {
+        self.0.obstacle()
     }
 }
 
@@ -123,7 +113,6 @@ mod tests {
         assert!(status.set_ready(true));
         status.stop();
         assert!(!status.set_ready(true) && !status.set_ready(false));
-        let stopping = (StatusCode::SERVICE_UNAVAILABLE, "not ready: stopping\n");
-        assert_eq!(status.readiness(), stopping);
+        assert_eq!(status.obstacle(), Some("stopping"));
     }
 }

@@ -109,9 +109,9 @@ impl Monitored for Monitor {
         text
     }
 
-    fn status(&self) -> String {
+    fn status(&self) -> Option<String> {
         let fields = self.status.iter().map(|(name, gauge)| (*name, gauge.get()));
-        serde_json::Value::from_iter(fields).to_string()
+        Some(serde_json::Value::from_iter(fields).to_string())
     }
 
     fn obstacle(&self) -> Option<&'static str> {

@@ -43,14 +43,14 @@ impl<F: Fn() -> Snapshot + Send + Sync + 'static> Monitored for Snapshots<F> {
         text
     }
 
-    fn status(&self) -> String {
+    fn status(&self) -> Option<String> {
         let camel_case = |name: &str| match name.split_once('_') {
             Some((first, second)) => [first, &second[..1].to_uppercase(), &second[1..]].concat(),
             None => name.into(),
         };
         let gauges = (self.0)().gauges.into_iter();
         let fields = gauges.map(|(name, _, value)| (camel_case(name), value));
-        serde_json::Value::from_iter(fields).to_string()
+        Some(serde_json::Value::from_iter(fields).to_string())
     }
 
     fn obstacle(&self) -> Option<&'static str> {

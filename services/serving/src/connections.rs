@@ -55,7 +55,7 @@ impl Connections {
 }
 
 /// The port of the probes and the metrics.
-pub struct Probes(TcpListener, Warnings);
+pub(crate) struct Probes(TcpListener, Warnings);
 
 impl From<TcpListener> for Probes {
     fn from(listener: TcpListener) -> Self {

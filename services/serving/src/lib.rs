@@ -11,8 +11,8 @@ mod monitoring;
 mod process;
 
 pub use admission::{Admission, Permit};
-pub use connections::{Connections, Probes};
+pub use connections::Connections;
 #[cfg(feature = "database")]
 pub use database::open_database;
 pub use monitoring::{Monitored, serve_monitoring};
-pub use process::{Stop, run};
+pub use process::{Stop, run, run_on};

@@ -9,7 +9,7 @@ use axum::{
 };
 use tokio::net::TcpListener;
 
-use crate::Probes;
+use crate::connections::Probes;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -18,8 +18,10 @@ pub trait Monitored: Send + Sync + 'static {
     /// For `/metrics`, in OpenMetrics' text form.
     fn metrics(&self) -> String;
 
-    /// For `/status`, as one line of JSON.
-    fn status(&self) -> String;
+    /// For `/status`, as one line of JSON, if the server has that.
+    fn status(&self) -> Option<String> {
+        None
+    }
 
     /// For `/readyz`: why the server is not ready, if it is not.
     fn obstacle(&self) -> Option<&'static str>;
@@ -29,7 +31,10 @@ pub trait Monitored: Send + Sync + 'static {
 pub async fn serve_monitoring(listener: TcpListener, server: impl Monitored) {
     type State = axum::extract::State<Arc<dyn Monitored>>;
     let metrics = async |it: State| ([(CONTENT_TYPE, OPEN_METRICS)], it.metrics());
-    let status = async |it: State| ([(CONTENT_TYPE, "application/json")], it.status() + "\n");
+    let status = async |it: State| {
+        let line = it.status().ok_or(StatusCode::NOT_FOUND)? + "\n";
+        Ok::<_, StatusCode>(([(CONTENT_TYPE, "application/json")], line))
+    };
     let ready = async |it: State| match it.obstacle() {
         Some(cause) => (
             StatusCode::SERVICE_UNAVAILABLE,

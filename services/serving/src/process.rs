@@ -3,7 +3,10 @@
 use std::{io, pin::Pin, process::ExitCode};
 
 use anyhow::Context;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::{
+    runtime::Builder,
+    signal::unix::{SignalKind, signal},
+};
 
 /// Completes when the server should end.
 pub type Stop<'a> = Pin<Box<dyn Future<Output = ()> + 'a>>;
@@ -11,6 +14,15 @@ pub type Stop<'a> = Pin<Box<dyn Future<Output = ()> + 'a>>;
 /// Runs `serve`, and logs JSON to standard error. Its [`Stop`] completes on SIGTERM, SIGINT or `stop`.
 /// Tasks that it leaves behind are not waited for.
 pub fn run<'a>(
+    stop: impl Future<Output = ()> + 'a,
+    serve: impl AsyncFnOnce(Stop<'a>) -> anyhow::Result<()>,
+) -> ExitCode {
+    run_on(Builder::new_multi_thread(), stop, serve)
+}
+
+/// As [`run`], on another kind of runtime.
+pub fn run_on<'a>(
+    mut runtime: Builder,
     stop: impl Future<Output = ()> + 'a,
     serve: impl AsyncFnOnce(Stop<'a>) -> anyhow::Result<()>,
 ) -> ExitCode {
@@ -28,7 +40,7 @@ pub fn run<'a>(
         }))
         .await
     };
-    let runtime = tokio::runtime::Runtime::new().context("cannot start the runtime");
+    let runtime = (runtime.enable_all().build()).context("cannot start the runtime");
     let result = runtime.and_then(|runtime| {
         let result = runtime.block_on(work);
         runtime.shutdown_background();
