@@ -11,6 +11,7 @@ use std::{
 use anyhow::{Context, ensure};
 use pingpong_bench_ctr as baseline;
 use pingpong_client_transport::since_epoch;
+use pingpong_drop::SWEEP_EVERY;
 use pingpong_drop_core::{Answer, Parameters, Refusal, Servers, Table, Target, Write};
 use pingpong_drop_transport::Http;
 use rand::{Rng, SeedableRng, rngs::StdRng};
@@ -22,6 +23,8 @@ use crate::cpu_time::timed;
 
 /// Clients that write at once, for the throughput.
 const CLIENTS: u64 = 64;
+/// By each of them, so that even a large table has ten sweeps.
+const LEAST_WRITES: u32 = 5;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -42,7 +45,7 @@ pub(crate) struct Args {
 pub(crate) struct Report {
     mailboxes: u32,
     bytes: u32,
-    /// The busier server's CPU for a write that comes alone, with HTTP and the disk, over the baseline's.
+    /// The busier server's mean CPU for a write that comes alone, with HTTP and the disk, over the baseline's median.
     cpu_vs_aes: f64,
     /// The same when writes come together, and so share steps.
     loaded_cpu_vs_aes: f64,
@@ -53,7 +56,7 @@ pub(crate) struct Report {
     /// The faster of the two baselines.
     aes_ms: f64,
     ctr_crate_ms: f64,
-    /// From sending a write until the client has its receipts and both servers have applied it.
+    /// The mean from sending a write until the client has its receipts and both servers are idle.
     write_ms: f64,
     writes_per_second: f64,
     client_bytes: usize,
@@ -65,10 +68,10 @@ pub(crate) struct Report {
 /// The samples of the writes that came alone.
 #[derive(Default)]
 struct Samples {
-    servers: [Vec<Duration>; 2],
     aes: [Vec<Duration>; 2],
     compute: Vec<Duration>,
-    latency: Vec<Duration>,
+    /// Their sum.
+    latency: Duration,
     client: Vec<Duration>,
 }
 
@@ -77,10 +80,12 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Report> {
 }
 
 async fn measure(args: &Args) -> anyhow::Result<Report> {
+    // Each half goes on for whole sweeps, which take a large table some seconds.
+    let slack = 2 + u64::from(args.mailboxes) * u64::from(args.bytes) / 20_000_000;
     let parameters = Parameters {
         mailboxes: args.mailboxes,
         mailbox_bytes: args.bytes,
-        epoch_seconds: epoch_that_ends_after(args.seconds + 2),
+        epoch_seconds: epoch_that_ends_after(args.seconds + slack),
         ..Parameters::default()
     };
     parameters.check()?;
@@ -90,20 +95,18 @@ async fn measure(args: &Args) -> anyhow::Result<Report> {
     let (mut samples, mut written) = (Samples::default(), BTreeMap::new());
     // Each pass goes over bytes that have not been touched since the last write, as a server's does.
     let mut tables = [(); 3].map(|()| Table::new(&parameters));
-    let start = Instant::now();
+    let (before, start) = (pair.wait_until_idle()?.0, Instant::now());
     for mailbox in parameters.pool() {
         let mut message = vec![0; args.bytes as usize];
         rng.fill_bytes(&mut message);
         let write = sample(&mut samples.client, || {
             new_write(servers, Target::public(mailbox), &message, &mut rng)
         });
-        let (before, sent) = (pair.cpu_times()?, Instant::now());
+        let sent = Instant::now();
         if !send(&mut http, servers, &write).await? {
             continue;
         }
-        let (after, idle) = pair.wait_until_idle()?;
-        samples.latency.push(idle - sent);
-        (0..2).for_each(|side| samples.servers[side].push(after[side] - before[side]));
+        samples.latency += pair.wait_until_idle()?.1 - sent;
         written.insert(mailbox, message);
 
         let ([first, second, own], key) = (&mut tables, u128::from(mailbox).to_le_bytes());
@@ -120,11 +123,15 @@ async fn measure(args: &Args) -> anyhow::Result<Report> {
             own.stripes(1).for_each(|mut stripe| stripe.apply(&leaves));
             anyhow::Ok(())
         })?;
-        // The first write pays for fresh pages, so the median needs three.
-        if start.elapsed() >= half && written.len() >= 3 {
+        // A server puts work off until a sweep, and none may go uncounted.
+        let has_room = written.len() + SWEEP_EVERY <= parameters.pool().len();
+        if written.len().is_multiple_of(SWEEP_EVERY) && (start.elapsed() >= half || !has_room) {
             break;
         }
     }
+    let after = pair.cpu_times()?;
+    let mean_ms = |sum: Duration| sum.as_secs_f64() * 1e3 / written.len() as f64;
+    let server_cpu_ms = [0, 1].map(|side| mean_ms(after[side] - before[side]));
     ensure!(
         tables[0].bytes() == tables[1].bytes(),
         "the two baselines differ"
@@ -139,6 +146,8 @@ async fn measure(args: &Args) -> anyhow::Result<Report> {
     while let Some(count) = clients.join_next().await {
         writes += count??;
     }
+    // So many may still wait for their sweep.
+    writes -= SWEEP_EVERY as u32 - 1;
     let (after, idle) = pair.wait_until_idle()?;
     let loaded = (after[0] - before[0]).max(after[1] - before[1]) / writes;
 
@@ -164,7 +173,6 @@ async fn measure(args: &Args) -> anyhow::Result<Report> {
 
     let [ctr_crate_ms, fused_ms] = samples.aes.map(median_ms);
     let aes_ms = ctr_crate_ms.min(fused_ms);
-    let server_cpu_ms = samples.servers.map(median_ms);
     Ok(Report {
         mailboxes: args.mailboxes,
         bytes: args.bytes,
@@ -174,7 +182,7 @@ async fn measure(args: &Args) -> anyhow::Result<Report> {
         server_cpu_ms,
         aes_ms,
         ctr_crate_ms,
-        write_ms: median_ms(samples.latency),
+        write_ms: mean_ms(samples.latency),
         writes_per_second: f64::from(writes) / (idle - start).as_secs_f64(),
         client_bytes: Write::size(&parameters),
         client_ms: median_ms(samples.client),
@@ -214,7 +222,7 @@ async fn keep_writing(servers: Servers, seed: u64, until: Instant) -> anyhow::Re
         StdRng::seed_from_u64(2 + seed),
     );
     let (cover, mut writes) = (vec![0; servers.parameters.mailbox_bytes as usize], 0);
-    while writes == 0 || Instant::now() < until {
+    while writes < LEAST_WRITES || Instant::now() < until {
         let write = new_write(&servers, Target::DUMMY, &cover, &mut rng);
         writes += u32::from(send(&mut http, &servers, &write).await?);
     }

@@ -85,7 +85,10 @@ impl Journal {
         more: impl FnOnce(&Change) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         self.commit(more)?;
-        self.file.write_all_at(&vec![0; FILE_BYTES], 0)?;
+        // Page by page, or Linux caches the file in larger pieces, which are dearer to sync.
+        for offset in (0..FILE_BYTES as u64).step_by(PAGE_BYTES) {
+            self.file.write_all_at(&[0; PAGE_BYTES], offset)?;
+        }
         Ok(self.file.sync_all()?)
     }
 

@@ -141,7 +141,6 @@ impl Leader {
                 return;
             };
             for ((write, client), receipt) in waiting.into_iter().zip(receipts) {
-                let receipt = receipt.filter(|it| identity.is_receipt_of_b(it, write.id()));
                 let both = receipt.map(|theirs| [identity.receipt(write.id()), theirs]);
                 client.send(both.ok_or(Refusal::Audit)).ok();
             }

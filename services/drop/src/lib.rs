@@ -28,7 +28,7 @@ use std::{
 use pingpong_drop_core::ServerKey;
 use pingpong_serving::Stop;
 
-pub use self::{dev::Dev, server::Server, settings::Settings};
+pub use self::{dev::Dev, server::Server, settings::Settings, store::SWEEP_EVERY};
 
 /// What the one who runs a side does.
 #[derive(clap::Subcommand)]
@@ -52,7 +52,9 @@ impl Command {
     pub fn run(self, stop: impl Future<Output = ()>) -> ExitCode {
         let secret = match self {
             Self::Serve(settings) => {
-                return pingpong_serving::run(stop, |stop| serve(*settings, stop));
+                // All slow work has threads of its own. More for HTTP would only wake each other.
+                let runtime = tokio::runtime::Builder::new_current_thread();
+                return pingpong_serving::run_on(runtime, stop, |stop| serve(*settings, stop));
             }
             Self::Keygen { file } => key_file::create(&file),
             Self::PublicKey { file } => key_file::read(&file),

@@ -18,6 +18,8 @@ use crate::{
 
 /// The table is saved after so many writes, which bounds the work of a start.
 const SAVE_EVERY: usize = 2048;
+/// So many writes share one pass over the table. Nobody reads it until its epoch ends.
+pub const SWEEP_EVERY: usize = 32;
 
 pub(crate) struct Store {
     identity: Arc<Identity>,
@@ -26,6 +28,10 @@ pub(crate) struct Store {
     settings: Settings,
     workers: Workers,
     table: Table,
+    /// Accepted and on the disk, and not in `table` yet.
+    unswept: Vec<Leaves>,
+    /// Freed one for each new write. Freed at once, their pages would go back to the kernel.
+    swept: Vec<Leaves>,
     ledger: Ledger,
     seen: Seen,
     /// Writes since the table was saved.
@@ -54,6 +60,8 @@ impl Store {
             settings: settings.clone(),
             workers: Workers::new(settings.threads())?,
             table,
+            unswept: Vec::new(),
+            swept: Vec::new(),
             ledger,
             seen,
             logged: log.iter().map(Vec::len).sum(),
@@ -62,7 +70,7 @@ impl Store {
             let examined = store.audit(batch.iter().map(|it| store.parse(it)).collect());
             let leaves = examined.into_iter().map(|it| it.map(|it| it.1.leaves));
             let leaves = leaves.collect::<Result<Vec<_>, _>>();
-            store.apply(&leaves.context("the log of writes is damaged")?);
+            store.apply(leaves.context("the log of writes is damaged")?);
         }
         Ok(store)
     }
@@ -172,9 +180,10 @@ impl Store {
         self.ledger = ledger;
         self.metrics.epoch.set(self.ledger.epoch);
         saved();
-        self.apply(&taken);
         self.logged += taken.len();
+        self.apply(taken);
         if self.logged >= SAVE_EVERY {
+            self.sweep();
             (self.journal).commit(|change| change.save_table(self.ledger.epoch, &self.table))?;
             self.logged = 0;
         }
@@ -183,6 +192,8 @@ impl Store {
 
     /// Closes or discards the open epoch, and starts that of `next` with an empty table.
     fn end_epoch(&mut self, action: &Action, next: &Ledger) -> anyhow::Result<()> {
+        self.sweep();
+        self.swept.clear();
         let Ledger { epoch, writes, .. } = self.ledger;
         let parameters = self.identity.parameters();
         self.journal.commit_and_wipe(|change| {
@@ -229,10 +240,19 @@ impl Store {
         })
     }
 
-    fn apply(&mut self, writes: &[Leaves]) {
-        if !writes.is_empty() {
+    fn apply(&mut self, writes: Vec<Leaves>) {
+        (self.swept).truncate(self.swept.len().saturating_sub(writes.len()));
+        self.unswept.extend(writes);
+        if self.unswept.len() >= SWEEP_EVERY {
+            self.sweep();
+        }
+    }
+
+    fn sweep(&mut self) {
+        self.swept = std::mem::take(&mut self.unswept);
+        if !self.swept.is_empty() {
             let stripes = self.table.stripes(self.workers.count()).collect();
-            self.workers.map(stripes, |mut stripe| stripe.apply(writes));
+            (self.workers).map(stripes, |mut stripe| stripe.apply(&self.swept));
         }
     }
 }

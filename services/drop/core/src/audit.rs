@@ -32,6 +32,7 @@ use crate::{
 pub(crate) const PROOF_BYTES: usize = 7 * 16;
 /// POLYVAL's product is `a b x^-128`, so its identity is `x^128`.
 const ONE: u128 = 0xc2 << 120 | 1;
+const LEAVES_IN_TURN: usize = 16;
 
 /// What one server derives from the secret that the writer shares with it.
 pub(crate) struct Share {
@@ -110,11 +111,12 @@ impl Statement {
 
     /// One server's shares of `m`, `a`, `b` and `c`. POLYVAL is Horner's rule in this field.
     pub(crate) fn sketch(&self, leaves: &[[u8; 16]]) -> [u128; 4] {
-        let [a, b, c] = self.points().map(|point| {
-            let mut sum = Polyval::new(&point.to_le_bytes().into());
-            sum.update(Array::cast_slice_from_core(leaves));
-            u128::from_le_bytes(sum.finalize().into())
-        });
+        let mut sums = (self.points()).map(|point| Polyval::new(&point.to_le_bytes().into()));
+        // Each step waits for the last, so the processor is kept busy only by taking the sums in turns.
+        for run in Array::cast_slice_from_core(leaves).chunks(LEAVES_IN_TURN) {
+            sums.iter_mut().for_each(|sum| sum.update(run));
+        }
+        let [a, b, c] = sums.map(|sum| u128::from_le_bytes(sum.finalize().into()));
         [sum(leaves), a, b, c]
     }
 

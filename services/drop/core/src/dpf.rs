@@ -4,9 +4,14 @@
 //! (CCS 2016). A node is 128 bits: its lowest is the control bit, and the others are the seed. Nodes
 //! expand by `AES(x) ^ x` under a public key, which is fresh for each write.
 
+use std::array::from_fn;
+
 use aes::{
     Aes128Enc, Block,
-    cipher::{BlockCipherEncrypt, KeyInit},
+    cipher::{
+        BlockCipherEncBackend, BlockCipherEncClosure, BlockCipherEncrypt, BlockSizeUser, KeyInit,
+        ParBlocks, consts::U16,
+    },
 };
 
 use crate::{
@@ -16,6 +21,8 @@ use crate::{
 };
 
 pub(crate) const LEVEL_BYTES: usize = 17;
+/// The parents that are expanded together. Their children are what VAES encrypts at a time.
+const RUN: usize = 32;
 
 /// The two generators of one write: for the tree, and from a leaf to a mailbox's bytes.
 pub(crate) struct Generators {
@@ -97,33 +104,70 @@ impl Generators {
     ///
     /// Leaks: the count.
     pub(crate) fn expand(self, root: u128, corrections: &Corrections, count: usize) -> Leaves {
-        let mut parents = Vec::with_capacity(count + 1);
-        let mut children = Vec::with_capacity(count + 1);
-        parents.push(root.to_le_bytes());
+        let mut nodes = vec![[0; 16]; count.next_multiple_of(2 * RUN)];
+        nodes[0] = root.to_le_bytes();
         for (below, correction) in (0..corrections.levels.len()).rev().zip(&corrections.levels) {
-            children.resize(2 * parents.len(), [0; 16]);
-            for (pair, parent) in children.as_chunks_mut().0.iter_mut().zip(&parents) {
-                let parent = u128::from_le_bytes(*parent);
-                *pair = [parent & !1, parent | 1].map(u128::to_le_bytes);
-            }
-            (self.tree).encrypt_blocks(Block::cast_slice_from_core_mut(&mut children));
-            for ([left, right], parent) in children.as_chunks_mut().0.iter_mut().zip(&parents) {
-                let parent = u128::from_le_bytes(*parent);
-                let finish = |child: &mut [u8; 16], input: u128, correction: u128| {
-                    let node = u128::from_le_bytes(*child) ^ input ^ (mask(parent) & correction);
-                    *child = node.to_le_bytes();
-                };
-                finish(left, parent & !1, correction[0]);
-                finish(right, parent | 1, correction[1]);
-            }
-            children.truncate(count.div_ceil(1 << below));
-            std::mem::swap(&mut parents, &mut children);
+            let length = count.div_ceil(1 << below).next_multiple_of(2 * RUN);
+            self.tree.encrypt_with_backend(Level {
+                nodes: &mut nodes[..length],
+                correction: *correction,
+            });
         }
+        nodes.truncate(count);
         Leaves {
-            nodes: parents,
+            nodes,
             generator: self.payload,
             correction: corrections.payload.clone(),
         }
+    }
+}
+
+/// Replaces the parents in the first half of `nodes` with their children. It goes from the end, so that
+/// no parent is overwritten before its turn.
+struct Level<'a> {
+    nodes: &'a mut [[u8; 16]],
+    correction: [u128; 2],
+}
+
+impl BlockSizeUser for Level<'_> {
+    type BlockSize = U16;
+}
+
+impl BlockCipherEncClosure for Level<'_> {
+    #[inline(always)]
+    fn call<B: BlockCipherEncBackend<BlockSize = U16>>(self, backend: &B) {
+        // Words of the machine's order, in which the compiler makes vectors of a pair of children.
+        let words = |pair: [u128; 2]| bytemuck::cast::<_, [u64; 4]>(pair.map(u128::to_le_bytes));
+        let (correction, keep, set) = (words(self.correction), words([!1; 2]), words([0, 1]));
+        for first in (0..self.nodes.len() / (2 * RUN)).rev().map(|run| run * RUN) {
+            let parents: [[u64; 2]; RUN] =
+                bytemuck::pod_read_unaligned(self.nodes[first..][..RUN].as_flattened());
+            let (mut children, mut pads) = ([[0; 4]; RUN], [[0; 4]; RUN]);
+            for ((pair, pad), parent) in children.iter_mut().zip(&mut pads).zip(parents) {
+                let mask = 0u64.wrapping_sub(u64::from_le(parent[0]) & 1);
+                *pair = from_fn(|at| parent[at % 2] & keep[at] | set[at]);
+                *pad = from_fn(|at| pair[at] ^ (mask & correction[at]));
+            }
+            encrypt(backend, bytemuck::bytes_of_mut(&mut children));
+            let out = self.nodes[2 * first..][..2 * RUN].as_flattened_mut();
+            let parts = bytemuck::bytes_of(&children)
+                .iter()
+                .zip(bytemuck::bytes_of(&pads));
+            (out.iter_mut().zip(parts)).for_each(|(out, (child, pad))| *out = child ^ pad);
+        }
+    }
+}
+
+/// Encrypts whole blocks in place, as many at a time as the processor takes.
+#[inline(always)]
+pub(crate) fn encrypt<B: BlockCipherEncBackend<BlockSize = U16>>(backend: &B, bytes: &mut [u8]) {
+    let (blocks, _) = Block::slice_as_chunks_mut(bytes);
+    let (runs, rest) = ParBlocks::<B>::slice_as_chunks_mut(blocks);
+    for run in runs {
+        backend.encrypt_par_blocks_inplace(run);
+    }
+    for block in rest {
+        backend.encrypt_block_inplace(block);
     }
 }
 

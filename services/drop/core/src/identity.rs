@@ -86,11 +86,6 @@ impl Identity {
         self.signing.sign("receipt", &[&self.id, write])
     }
 
-    /// Whether the client will take this as side b's receipt.
-    pub fn is_receipt_of_b(&self, receipt: &Signature, write: &WriteId) -> bool {
-        (self.keys[1].verifying()).verifies(receipt, "receipt", &[&self.id, write])
-    }
-
     /// The reserved mailboxes' secret, with this server's signature.
     pub fn half_pass(&self) -> (u128, Signature) {
         let parts = [&self.id[..], &self.reserved_secret.to_le_bytes()];

@@ -1,16 +1,12 @@
 //! One server's share of every mailbox, and the loop in which it spends its time.
 
-use aes::{
-    Block,
-    cipher::{
-        BlockCipherEncBackend, BlockCipherEncClosure, BlockCipherEncrypt, BlockSizeUser, ParBlocks,
-        consts::U16,
-    },
+use aes::cipher::{
+    BlockCipherEncBackend, BlockCipherEncClosure, BlockCipherEncrypt, BlockSizeUser, consts::U16,
 };
 use branches::prefetch_read_data;
 use rand::{CryptoRng, RngExt};
 
-use crate::{Leaves, Parameters};
+use crate::{Leaves, Parameters, dpf::encrypt};
 
 /// A mailbox is a whole number of these, which is what VAES encrypts at a time.
 pub(crate) const MAILBOX_UNIT: usize = 1024;
@@ -163,7 +159,10 @@ impl BlockCipherEncClosure for Sweep<'_> {
     #[inline(always)]
     fn call<B: BlockCipherEncBackend<BlockSize = U16>>(self, backend: &B) {
         let mailboxes = self.mailboxes.chunks_exact_mut(self.counters.len());
+        let count = mailboxes.len();
         for (mailbox, leaf) in mailboxes.zip(self.leaves) {
+            // For the next tile. The other writes' turns come between, and hide the pattern.
+            prefetch_read_data::<_, L2>(std::ptr::from_ref(leaf).wrapping_add(count));
             let [low, high]: [u64; 2] = bytemuck::cast(*leaf);
             let leaf = [low, high, low, high, low, high, low, high];
             let mask = 0u64.wrapping_sub(u64::from_le(low) & 1);
@@ -173,14 +172,7 @@ impl BlockCipherEncClosure for Sweep<'_> {
                 for_each_line!(at, prefetch_read_data::<_, L2>(ahead.wrapping_add(at)));
                 let mut stream = Unit::default();
                 for_each_line!(at, stream[at] = xor(leaf, counters[at]));
-                let (blocks, _) = Block::slice_as_chunks_mut(bytemuck::bytes_of_mut(&mut stream));
-                let (runs, rest) = ParBlocks::<B>::slice_as_chunks_mut(blocks);
-                for run in runs {
-                    backend.encrypt_par_blocks_inplace(run);
-                }
-                for block in rest {
-                    backend.encrypt_block_inplace(block);
-                }
+                encrypt(backend, bytemuck::bytes_of_mut(&mut stream));
                 for_each_line!(at, {
                     let pad = xor(leaf, masked(correction[at], mask));
                     out[at] = xor(xor(out[at], stream[at]), pad);
@@ -207,7 +199,7 @@ mod tests {
     use std::collections::BTreeSet;
 
     use aes::{
-        Aes128Enc,
+        Aes128Enc, Block,
         cipher::{InOut, KeyInit, ParBlocksSizeUser, consts::U30},
     };
 

@@ -178,6 +178,19 @@ fn a_start_goes_on_from_the_saved_table_and_the_writes_after_it() {
 }
 
 #[test]
+fn writes_before_and_after_a_sweep_are_each_in_the_closed_epoch_once() {
+    let mut pair = Pair::new("");
+    let mailboxes = Vec::from_iter(1..SWEEP_EVERY as u8 + 4);
+    for &mailbox in &mailboxes {
+        pair.run(Action::Writes(vec![pair.write(mailbox.into(), 4)]));
+    }
+    assert_eq!(pair.0[0].store.unswept.len(), 3);
+    pair.0[1].crash();
+    pair.run(Action::Open(EPOCH + 1));
+    assert_eq!(pair.read(), mailboxes);
+}
+
+#[test]
 fn steps_outlast_a_crash_after_the_journal_has_filled_and_started_over() {
     let mut pair = Pair::new("");
     pair.run(Action::Writes(vec![pair.write(1, 4)]));
