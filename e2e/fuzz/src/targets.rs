@@ -6,6 +6,7 @@ mod client;
 mod copies;
 mod directory;
 mod drop;
+mod export;
 mod frames;
 mod friend;
 mod nodes;
@@ -61,6 +62,7 @@ pub static TARGETS: &[Target] = &[
     attestation::HANDSHAKE,
     client::PROFILE,
     client::INVITATION,
+    export::EXPORT,
     copies::TO_COPY,
     copies::FROM_COPY,
     copies::ANSWER,
