@@ -149,6 +149,11 @@ fn go_online(
 
 fn measure(args: &Args, server: &Server, crowd: &mut Crowd) -> anyhow::Result<Report> {
     crowd.wait_for_each(|event| matches!(event, Event::Standing { .. }))?;
+    // New friends first tell each other of their devices. A text comes after all that.
+    for home in &mut crowd.homes {
+        home.send("friend", "Hello")?;
+    }
+    crowd.wait_for_each(|event| matches!(event, Event::Received { .. }))?;
     eprintln!("all are friends");
     let ours = Process(std::process::id());
     let sample = || {
