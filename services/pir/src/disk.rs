@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 use anyhow::ensure;
-use pingpong_pir_core::{Account, AccountKey, Outcome, StoreLimits, link::Edit};
+use pingpong_pir_core::{Account, AccountKey, Outcome, SEAT_KEY_BYTES, StoreLimits, link::Edit};
 use pingpong_serving::open_database;
 use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition};
 
@@ -18,6 +18,8 @@ const ACCOUNTS: TableDefinition<&AccountKey, (u32, u32, u64, &[u8])> =
     TableDefinition::new("accounts");
 /// By seat and position.
 const ROWS: TableDefinition<(u32, u32), &[u8]> = TableDefinition::new("rows");
+/// By seat.
+const KEYS: TableDefinition<u32, [u8; SEAT_KEY_BYTES]> = TableDefinition::new("keys");
 
 pub(crate) struct Disk(Database);
 
@@ -84,6 +86,7 @@ impl Disk {
             limits.ring_cells
         );
         transaction.open_table(ROWS)?;
+        transaction.open_table(KEYS)?;
         transaction.commit()?;
         Ok(Saved {
             accounts,
@@ -106,6 +109,7 @@ impl Disk {
             };
         }
         let mut rows = transaction.open_table(ROWS)?;
+        let mut keys = transaction.open_table(KEYS)?;
         for edit in &outcome.edits {
             match *edit {
                 Edit::Row {
@@ -113,19 +117,29 @@ impl Disk {
                     position,
                     ref bytes,
                 } => drop(rows.insert((seat, position), &bytes[..])?),
+                Edit::Key { seat, key } => drop(keys.insert(seat, key)?),
                 Edit::Vacated { seat } => {
+                    keys.remove(seat)?;
                     rows.retain_in((seat, 0)..=(seat, u32::MAX), |_, _| false)?
                 }
             }
         }
-        drop((accounts, rows));
+        drop((accounts, rows, keys));
         Ok(transaction.commit()?)
     }
 
-    /// Every row, as the edit that wrote it.
-    pub(crate) fn rows(&self) -> anyhow::Result<Vec<Edit>> {
-        let rows = self.0.begin_read()?.open_table(ROWS)?;
-        let edits = rows.iter()?.map(|entry| {
+    /// Every row and key, as the edit that wrote it.
+    pub(crate) fn edits(&self) -> anyhow::Result<Vec<Edit>> {
+        let transaction = self.0.begin_read()?;
+        let (rows, keys) = (transaction.open_table(ROWS)?, transaction.open_table(KEYS)?);
+        let keys = keys.iter()?.map(|entry| {
+            let (seat, key) = entry?;
+            Ok(Edit::Key {
+                seat: seat.value(),
+                key: key.value(),
+            })
+        });
+        let rows = rows.iter()?.map(|entry| {
             let (key, value) = entry?;
             let ((seat, position), bytes) = (key.value(), value.value().into());
             Ok(Edit::Row {
@@ -134,7 +148,7 @@ impl Disk {
                 bytes,
             })
         });
-        edits.collect()
+        rows.chain(keys).collect()
     }
 }
 
@@ -160,7 +174,7 @@ mod tests {
         seats.sort();
         assert_eq!(seats, [0, 1, 2, 3, 4, 5]);
         assert!(saved.accounts.values().all(|it| it.note.len() == 40));
-        let rows = disk.rows().unwrap();
+        let rows = disk.edits().unwrap();
         let is_whole = |it: &Edit| matches!(it, Edit::Row { bytes, .. } if bytes.len() == 288);
         assert!(rows.len() == 6 * 64 && rows.iter().all(is_whole));
     }
@@ -181,9 +195,16 @@ mod tests {
             position: 127,
             bytes: vec![5; 288],
         };
+        let key = |seat| Edit::Key { seat, key: [6; 32] };
         let outcome = Outcome {
             accounts: [([9; 32], Some(account.clone()))].into(),
-            edits: vec![row(39), row(40), Edit::Vacated { seat: 39 }],
+            edits: vec![
+                key(39),
+                key(40),
+                row(39),
+                row(40),
+                Edit::Vacated { seat: 39 },
+            ],
             verdicts: Vec::new(),
         };
         let (disk, _) = open(256, 128).unwrap();
@@ -200,12 +221,18 @@ mod tests {
             (77, [([9; 32], account)].into())
         );
         assert!(matches!(
-            disk.rows().unwrap()[..],
-            [Edit::Row {
-                seat: 40,
-                position: 127,
-                ..
-            }]
+            disk.edits().unwrap()[..],
+            [
+                Edit::Row {
+                    seat: 40,
+                    position: 127,
+                    ..
+                },
+                Edit::Key {
+                    seat: 40,
+                    key: [6, ..]
+                }
+            ]
         ));
     }
 }

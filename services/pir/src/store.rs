@@ -147,10 +147,10 @@ impl State {
             cell_bytes: self.limits.cell_bytes,
             ring_cells: self.limits.ring_cells,
         };
-        let rows = self.disk.rows()?.into_iter().map(FromStore::Edit);
+        let edits = self.disk.edits()?.into_iter().map(FromStore::Edit);
         if send(
             &worker,
-            iter::once(sizes).chain(rows).chain([FromStore::Synced]),
+            iter::once(sizes).chain(edits).chain([FromStore::Synced]),
         ) {
             self.workers.insert(number, worker);
         }

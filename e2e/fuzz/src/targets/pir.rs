@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use pingpong_client_core::{PirScheduler, frames::FrameScheduler};
 use pingpong_pir_core::{
-    NOTE_BYTES, PirParameters, Session, Store, StoreLimits, Table,
+    NOTE_BYTES, PirParameters, SEAT_KEY_BYTES, Session, Store, StoreLimits, Table,
     frames::{FromWorker, Open},
     link::{self, Edit, FromStore, ToStore, Write},
 };
@@ -36,6 +36,12 @@ fn row() -> Edit {
 fn table() -> Table {
     let mut table = Table::new(parameters());
     table.apply(&row()).unwrap();
+    table
+        .apply(&Edit::Key {
+            seat: 1,
+            key: [9; 32],
+        })
+        .unwrap();
     table
 }
 
@@ -97,7 +103,10 @@ pub(super) const FROM_WORKER: Target = Target {
             // Whatever it is told, a client that has a session goes on as before.
             let (mut client, [_, request, _]) = exchange();
             assert_eq!(client.receive(input).is_err(), is_refusal);
-            assert_eq!(client.frame().map(|it| it.len()), Some(request.len()));
+            assert_eq!(
+                client.frame().map(|it| it.len()),
+                Some(request.len() - SEAT_KEY_BYTES)
+            );
         }
         frame.map_or_else(refuse, |frame| {
             assert_eq!(frame.encode(), input);
@@ -112,6 +121,7 @@ pub(super) const LINK: Target = Target {
         let write = Write {
             position: 0,
             note: vec![0; NOTE_BYTES],
+            seat_key: Some([9; 32]),
             rows: vec![0; parameters().row_bytes()],
         };
         let question = ToStore {
@@ -150,11 +160,13 @@ pub(super) const LINK: Target = Target {
         edits.iter().for_each(|edit| table.apply(edit).unwrap());
         let from_store = link::decode::<Vec<FromStore>>(input).map(|messages| {
             for message in messages {
-                if let FromStore::Edit(
-                    edit @ Edit::Row {
+                if let FromStore::Edit(edit) = message
+                    && let Edit::Row {
                         seat: ..FEW_SEATS, ..
-                    },
-                ) = message
+                    }
+                    | Edit::Key {
+                        seat: ..FEW_SEATS, ..
+                    } = edit
                 {
                     table.apply(&edit).ok();
                 }

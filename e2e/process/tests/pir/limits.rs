@@ -65,6 +65,7 @@ async fn frames_that_are_damaged_too_long_or_too_many_end_the_session_with_that_
             seats,
             position,
             note,
+            seat_key: Some([9; 32]),
             rows,
             keys: None,
             queries,

@@ -15,6 +15,8 @@ pub struct Disk {
     pub accounts: BTreeMap<AccountKey, Account>,
     /// By seat and position.
     pub rows: BTreeMap<(u32, u32), Vec<u8>>,
+    /// By seat.
+    pub keys: BTreeMap<u32, [u8; 32]>,
 }
 
 pub(super) struct Server {
@@ -49,6 +51,9 @@ impl Server {
                 bytes,
             }))
             .expect("the store took it");
+        }
+        for (&seat, &key) in &disk.keys {
+            (table.apply(&Edit::Key { seat, key })).expect("the store took it");
         }
         Self {
             store: Store::new(limits, disk.accounts.clone()),
@@ -139,7 +144,11 @@ impl Server {
                     position,
                     bytes,
                 } => drop(self.disk.rows.insert((seat, position), bytes)),
-                Edit::Vacated { seat } => self.disk.rows.retain(|at, _| at.0 != seat),
+                Edit::Key { seat, key } => drop(self.disk.keys.insert(seat, key)),
+                Edit::Vacated { seat } => {
+                    self.disk.keys.remove(&seat);
+                    self.disk.rows.retain(|at, _| at.0 != seat);
+                }
             }
         }
         outcome.verdicts.pop().map(|(.., verdict)| verdict)

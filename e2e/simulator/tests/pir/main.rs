@@ -2,6 +2,7 @@
 
 mod delivery;
 mod faults;
+mod invitations;
 mod two_worlds;
 
 use anyhow::{Result, ensure};

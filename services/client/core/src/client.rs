@@ -12,7 +12,7 @@ use crate::{
     account::{Transaction, View},
     engine::Engine,
     event::Event,
-    frames::{FrameEvent, Opening, Start, Transmit},
+    frames::{FrameEvent, HelloKeys, Opening, Start, Transmit},
     status::{Attested, Connection, Session, Status},
     storage::StoreError,
 };
@@ -91,6 +91,7 @@ impl Client {
         let start = Start {
             opening: client.opening(account)?,
             claims: account.begin_run()?,
+            hello_keys: HelloKeys::of(&account.account_secret()?),
             pinned: client.engine.pinned(),
             pinned_cells: client.engine.pinned_cells(),
             reads: [

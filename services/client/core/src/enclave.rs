@@ -133,8 +133,9 @@ impl FrameScheduler for EnclaveScheduler {
         for read in transmit.reads {
             self.queues[read.lane as usize].reads.stage(read);
         }
-        for (ticket, renotification) in transmit.renotifications {
-            self.queues[ticket.lane as usize].renotification = Some((ticket, renotification));
+        for it in transmit.renotifications {
+            self.queues[it.ticket.lane as usize].renotification =
+                Some((it.ticket, it.notification));
         }
     }
 

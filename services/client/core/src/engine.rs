@@ -46,11 +46,11 @@ use self::{
 use crate::{
     content::Content,
     frames::{
-        Bookmark, FilePosition, FrameEvent, PinnedCell, Placement, ReadProgress, Resumed,
-        RingState, StagedRead, StagedWrite, Transmit, WAIT_FRAMES, WriteKind, WriteTicket,
+        Bookmark, FilePosition, FrameEvent, PinnedCell, Placement, ReadProgress, Renotification,
+        Resumed, RingState, StagedRead, StagedWrite, Transmit, WAIT_FRAMES, WriteKind, WriteTicket,
         is_pinnable,
     },
-    keys::{FileKey, InvitationSecret, PairKey, TokenIssuer},
+    keys::{FileKey, HelloSecret, InvitationSecret, PairKey, TokenIssuer},
     limits::MAX_OPEN_FILES,
     records::{FriendId, OutboxId},
     status::RingStatus,

@@ -28,6 +28,7 @@ pub(crate) use self::{
     placement::{WAIT_FRAMES, is_pinnable},
     writes::WriteQueue,
 };
+pub use crate::{hello_keys::HelloKeys, keys::HelloSecret};
 use crate::{keys::ReadSeed, records::FriendId, status::Attested};
 
 /// A file's number in the high half, and an offset into it in the low half.
@@ -92,7 +93,7 @@ pub struct Transmit {
     pub writes: Vec<StagedWrite>,
     pub reads: Vec<StagedRead>,
     /// To ride with a dummy write.
-    pub renotifications: Vec<(WriteTicket, Notification)>,
+    pub renotifications: Vec<Renotification>,
     /// Positions that may be written again.
     pub released: Vec<(Lane, u32)>,
     /// Takes the place of any that waits. Give the next only once this one's event has come.
@@ -145,6 +146,16 @@ pub struct StagedWrite {
     pub notification: Notification,
     /// It lets a position pass that cannot be pinned, if one that can is close behind.
     pub wants_pin: bool,
+    /// Only a hello has one.
+    pub hello_secret: Option<HelloSecret>,
+}
+
+/// Announces a slot again.
+pub struct Renotification {
+    pub ticket: WriteTicket,
+    pub notification: Notification,
+    /// Only a hello's has one.
+    pub hello_secret: Option<HelloSecret>,
 }
 
 /// A real read that waits for its number to come up.
@@ -173,6 +184,7 @@ pub struct Opening {
 pub struct Start {
     pub opening: Opening,
     pub claims: Claims,
+    pub hello_keys: HelloKeys,
     /// The positions that it starts out holding.
     pub pinned: Vec<(Lane, u32)>,
     /// What those of the text lane should hold.
@@ -188,6 +200,7 @@ pub struct PinnedCell {
     pub token: Token,
     /// `None` for a hello, which is the same in every slot.
     pub slot: Option<u32>,
+    pub hello_secret: Option<HelloSecret>,
 }
 
 /// What a home knows of the claims to its account.
@@ -248,6 +261,7 @@ impl From<Open> for Start {
                 revoked: Vec::new(),
             },
             claims: Claims::default(),
+            hello_keys: HelloKeys::default(),
             pinned: Vec::new(),
             pinned_cells: Vec::new(),
             reads: Default::default(),

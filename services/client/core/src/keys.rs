@@ -6,6 +6,8 @@ use pingpong_channel::account_public_key;
 use pingpong_protocol::{MailboxId, MailboxKey, Place, Token};
 use zeroize::Zeroizing;
 
+use crate::hello_keys::HelloKeys;
+
 macro_rules! secret_keys {
     ($($(#[$doc:meta])* $visibility:vis $name:ident;)*) => {$(
         $(#[$doc])*
@@ -46,12 +48,26 @@ secret_keys! {
     pub IdentitySecret;
     /// Follows from the backups' passphrase, and is on no disk.
     pub RecoverySecret;
+    /// What a seat of PIR mode shares with the maker of an invitation, and no holder of the link knows.
+    pub HelloSecret;
     /// For what is sealed between devices. Their friends know its public half.
     pub(crate) SealingSecret;
     /// Chosen by an invitee. Both directions' key schedules follow from it.
     pub(crate) PairKey;
     /// What every holder of an invitation link knows, and nobody else.
     pub(crate) InvitationSecret;
+}
+
+impl serde::Serialize for HelloSecret {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        hex::serialize(self.expose(), serializer)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for HelloSecret {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        hex::deserialize::<D, [u8; 32]>(deserializer).map(Self::from)
+    }
 }
 
 impl SealingSecret {
@@ -74,16 +90,21 @@ impl RecoverySecret {
     }
 }
 
-/// What an account makes tokens with.
+/// What an account makes tokens and invitations with.
 pub(crate) struct TokenIssuer {
     pub(crate) mailbox: MailboxId,
+    pub(crate) hello_keys: HelloKeys,
     key: MailboxKey,
 }
 
 impl TokenIssuer {
     pub(crate) fn new(secret: &AccountSecret, key: MailboxKey) -> Self {
         let mailbox = MailboxId::of_account(&account_public_key(secret.expose()));
-        Self { mailbox, key }
+        Self {
+            mailbox,
+            hello_keys: HelloKeys::of(secret),
+            key,
+        }
     }
 
     pub(crate) fn token(&self, place: Place) -> Token {

@@ -23,6 +23,7 @@ mod engine;
 mod error;
 mod event;
 pub mod frames;
+mod hello_keys;
 mod invitation;
 mod keys;
 mod limits;

@@ -31,8 +31,8 @@ use self::{
 };
 use crate::{
     frames::{
-        Claims, FrameEvent, FrameScheduler, Opening, RingState, SessionError, Start, Taken,
-        Transmit,
+        Claims, FrameEvent, FrameScheduler, HelloKeys, Opening, RingState, SessionError, Start,
+        Taken, Transmit,
     },
     status::Attested,
 };
@@ -47,6 +47,7 @@ pub struct PirScheduler {
     is_visitor: bool,
     opening: Opening,
     claims: Claims,
+    hello_keys: HelloKeys,
     ring: Ring,
     reads: Reads,
     stage: Stage,
@@ -89,6 +90,7 @@ impl PirScheduler {
             is_visitor: false,
             opening: start.opening,
             claims: start.claims,
+            hello_keys: start.hello_keys,
             ring: Ring::new(&start.pinned, start.pinned_cells),
             reads: Reads::new(reads),
             stage: Stage::Closed,
@@ -116,7 +118,7 @@ impl PirScheduler {
         self.claims.generation = self.claims.generation.max(note.generation) + 1;
 
         let parameters = &self.parameters;
-        let mut index = Index::new(parameters, &opening.open);
+        let mut index = Index::new(parameters, &opening.open, self.hello_keys.clone());
         index.apply(welcome.update);
         let (seats, lanes) = (index.seats(), parameters.common.lanes());
         let was_away = catch_up_reads(0, Duration::from_secs(welcome.away_secs.into())) > 0;
@@ -223,6 +225,7 @@ impl FrameScheduler for PirScheduler {
             seats,
             position,
             note: note.seal(&self.opening.open.key, &mut self.rng),
+            seat_key: (session.next_number == 0).then(|| self.hello_keys.seat_key()),
             rows: &filled.bytes,
             keys: batch.as_ref().and_then(|it| it.keys.first_chunk()),
             queries: batch.as_ref().map_or(&[], |it| &it.queries),

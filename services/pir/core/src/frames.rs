@@ -4,12 +4,14 @@
 use pingpong_pir_lattice::{ANSWER_BYTES, KEYS_BYTES};
 use pingpong_protocol::{Malformed, Reader, kind};
 
-use crate::{NOTE_BYTES, PirParameters, Refusal, TAG_BYTES};
+use crate::{NOTE_BYTES, PirParameters, Refusal, SEAT_KEY_BYTES, TAG_BYTES};
 
 pub(crate) const REQUEST_HEAD_BYTES: usize = 1 + 3 * 4 + NOTE_BYTES + 1;
-pub(crate) const REPLY_HEAD_BYTES: usize = 1 + 4 + 4 + 1 + 4;
+pub(crate) const REPLY_HEAD_BYTES: usize = 1 + 4 + 4 + 4 + 1 + 4;
 /// A row's number and its tag.
 pub(crate) const CHANGE_HEAD_BYTES: usize = 4 + TAG_BYTES;
+/// A seat's number and its key.
+pub(crate) const KEY_CHANGE_BYTES: usize = 4 + SEAT_KEY_BYTES;
 
 const OUT_OF_RANGE: Malformed = Malformed("a number is out of range");
 
@@ -48,6 +50,8 @@ pub struct Request<'a> {
     pub position: u32,
     /// The next welcome gives it back.
     pub note: [u8; NOTE_BYTES],
+    /// In a session's first request, and in no other.
+    pub seat_key: Option<[u8; SEAT_KEY_BYTES]>,
     /// One for each write of a round.
     pub rows: &'a [u8],
     /// For this request's queries, and those that follow.
@@ -67,7 +71,8 @@ impl<'a> Request<'a> {
             &self.note,
             &[has_keys.into()],
         ];
-        [&head[..], &[self.rows, keys, self.queries]]
+        let seat_key = self.seat_key.as_ref().map_or(&[][..], |it| it);
+        [&head[..], &[seat_key, self.rows, keys, self.queries]]
             .concat()
             .concat()
     }
@@ -83,6 +88,7 @@ impl<'a> Request<'a> {
             seats,
             position,
             note,
+            seat_key: (number == 0).then(|| reader.array()).transpose()?,
             rows: reader.bytes(parameters.common.writes as usize * parameters.row_bytes())?,
             keys: reader.bytes(keys_bytes)?.first_chunk(),
             queries: reader.rest(),
@@ -129,6 +135,8 @@ pub struct Reply<'a> {
 pub struct Update<'a> {
     /// The table has so many rings, though some may be empty.
     pub seats: u32,
+    /// For each seat that has a new key, its number and then the key.
+    pub keys: &'a [[u8; KEY_CHANGE_BYTES]],
     /// The size of a cell if the rows are whole, and zero if they are only tags.
     pub cell_bytes: usize,
     /// For each row, its number and then the row.
@@ -146,6 +154,14 @@ pub struct Change<'a> {
 }
 
 impl<'a> Update<'a> {
+    /// The new keys, each with its seat, which may be out of range.
+    pub fn seat_keys(self) -> impl Iterator<Item = (usize, &'a [u8; SEAT_KEY_BYTES])> {
+        self.keys.iter().map(|change| {
+            let seat = u32::from_le_bytes(*change.first_chunk().expect("it is longer"));
+            (seat as usize, change.last_chunk().expect("it is longer"))
+        })
+    }
+
     /// The rows.
     pub fn iter(self) -> impl ExactSizeIterator<Item = Change<'a>> + Clone {
         let changes = (self.changes).chunks_exact(CHANGE_HEAD_BYTES + self.cell_bytes);
@@ -159,6 +175,8 @@ impl<'a> Update<'a> {
 
     fn encode(self, out: &mut Vec<u8>) {
         out.extend(self.seats.to_le_bytes());
+        out.extend((self.keys.len() as u32).to_le_bytes());
+        out.extend(self.keys.as_flattened());
         out.push((self.cell_bytes > 0).into());
         out.extend((self.iter().len() as u32).to_le_bytes());
         out.extend(self.changes);
@@ -166,10 +184,14 @@ impl<'a> Update<'a> {
 
     fn decode(parameters: &PirParameters, reader: &mut Reader<'a>) -> Result<Self, Malformed> {
         let seats = seats(parameters, reader)?;
+        // Each costs a client a key agreement.
+        let count = (Some(reader.u32()?).filter(|&it| it <= seats)).ok_or(OUT_OF_RANGE)?;
+        let (keys, _) = reader.bytes(count as usize * KEY_CHANGE_BYTES)?.as_chunks();
         let cell_bytes = parameters.cell_bytes() * usize::from(reader.bool()?);
         let length = (reader.u32()? as usize).saturating_mul(CHANGE_HEAD_BYTES + cell_bytes);
         Ok(Self {
             seats,
+            keys,
             cell_bytes,
             changes: reader.bytes(length)?,
         })

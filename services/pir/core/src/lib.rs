@@ -20,8 +20,8 @@ mod table;
 
 pub use batch::BatchCode;
 pub use parameters::{
-    MAX_REPLY_BYTES, NOTE_BYTES, PirParameterError, PirParameters, QUERIES_PER_KEY, TAG_BYTES,
-    VERSION, WINDOW,
+    MAX_REPLY_BYTES, NOTE_BYTES, PirParameterError, PirParameters, QUERIES_PER_KEY, SEAT_KEY_BYTES,
+    TAG_BYTES, VERSION, WINDOW,
 };
 pub use pingpong_pir_lattice::SCHEME;
 pub use refusal::Refusal;

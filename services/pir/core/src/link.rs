@@ -6,7 +6,7 @@
 use pingpong_protocol::Malformed;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{AccountKey, Refusal, VERSION};
+use crate::{AccountKey, Refusal, SEAT_KEY_BYTES, VERSION};
 
 /// A worker's question for one of its sessions. Each gets one [`Verdict`].
 #[derive(Debug, Serialize, Deserialize)]
@@ -26,6 +26,8 @@ pub struct Write {
     pub position: u32,
     /// For the account's next session.
     pub note: Vec<u8>,
+    /// A session's first write has it.
+    pub seat_key: Option<[u8; SEAT_KEY_BYTES]>,
     /// One after another.
     pub rows: Vec<u8>,
 }
@@ -60,7 +62,12 @@ pub enum Edit {
         position: u32,
         bytes: Vec<u8>,
     },
-    /// An account has expired, and its rows are gone.
+    /// A seat's account has stated its key.
+    Key {
+        seat: u32,
+        key: [u8; SEAT_KEY_BYTES],
+    },
+    /// An account has expired, and its key and rows are gone.
     Vacated { seat: u32 },
 }
 

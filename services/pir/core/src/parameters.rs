@@ -14,6 +14,8 @@ use crate::{
 pub const VERSION: u16 = 1;
 /// What starts a row. By it a client knows the rows that are for it.
 pub const TAG_BYTES: usize = 32;
+/// The public key that a seat shows to every client, for its hellos.
+pub const SEAT_KEY_BYTES: usize = 32;
 /// What a client leaves, sealed, for its own next session.
 pub const NOTE_BYTES: usize = 40;
 /// The most requests that a client may have unanswered.
@@ -150,7 +152,7 @@ impl PirParameters {
     /// The longest frame from a client.
     pub fn max_request_bytes(&self) -> usize {
         let buckets = BatchCode::bucket_count(self.common.reads);
-        self.written_bytes() + KEYS_BYTES + buckets * query_bytes(MAX_BLOCKS)
+        self.written_bytes() + SEAT_KEY_BYTES + KEYS_BYTES + buckets * query_bytes(MAX_BLOCKS)
     }
 
     /// What a client sends and receives in a day, before TLS and TCP, among so many accounts of
@@ -216,7 +218,10 @@ mod tests {
             it.validate().unwrap();
             let tags = it.max_accounts() as usize * CHANGE_HEAD_BYTES;
             let cells = it.broadcast_limit() as usize * (CHANGE_HEAD_BYTES + it.cell_bytes());
-            assert!(100 + it.ring_cells() * (it.row_bytes() + tags.max(cells)) < MAX_REPLY_BYTES);
+            let keys = it.max_accounts() as usize * crate::frames::KEY_CHANGE_BYTES;
+            assert!(
+                100 + keys + it.ring_cells() * (it.row_bytes() + tags.max(cells)) < MAX_REPLY_BYTES
+            );
         }
     }
 }

@@ -6,7 +6,7 @@ use pingpong_pir_lattice::{Block, ExpansionKeys, answer, query_bytes};
 
 use crate::{
     BatchCode, NOTE_BYTES, PirParameters, Refusal, Table, WINDOW,
-    frames::{FromWorker, Reply, Request, Update, Welcome},
+    frames::{FromWorker, KEY_CHANGE_BYTES, Reply, Request, Update, Welcome},
     link::{Seat, Write},
 };
 
@@ -20,6 +20,8 @@ pub struct Session {
     /// The replies that have told it to start querying. It cannot ignore them for long.
     replies_past_broadcast: usize,
     keys: Option<ExpansionKeys>,
+    /// A new seat key costs every client a key agreement, so a session may state only one.
+    has_seat_key: bool,
     /// When the next request would be due, had all come on time.
     due: Duration,
 }
@@ -32,6 +34,7 @@ pub struct Work {
     code: Option<BatchCode>,
     keys: Option<Vec<u8>>,
     queries: Vec<u8>,
+    seat_keys: Vec<[u8; KEY_CHANGE_BYTES]>,
     changes: Vec<u8>,
     blocks: Vec<Arc<Block>>,
 }
@@ -52,6 +55,7 @@ impl Session {
             seats: table.seats(),
             replies_past_broadcast: 0,
             keys: None,
+            has_seat_key: false,
             due: Duration::ZERO,
             parameters,
         };
@@ -67,6 +71,7 @@ impl Session {
                 .unwrap_or(&empty),
             update: Update {
                 seats: session.seats,
+                keys: &table.keys(0),
                 cell_bytes,
                 changes: &table.changes(&mut session.version, cell_bytes),
             },
@@ -93,9 +98,12 @@ impl Session {
         {
             return Err(Refusal::BadFrame);
         }
+        let seat_key = request.seat_key.filter(|_| !self.has_seat_key);
+        self.has_seat_key |= seat_key.is_some();
         let write = Write {
             position: request.position,
             note: request.note.into(),
+            seat_key,
             rows: request.rows.into(),
         };
         let work = Work {
@@ -107,6 +115,7 @@ impl Session {
                 .map(|keys| keys.to_vec()),
             code,
             queries: request.queries.into(),
+            seat_keys: Vec::new(),
             changes: Vec::new(),
             blocks: Vec::new(),
         };
@@ -118,6 +127,7 @@ impl Session {
         self.seats = table.seats();
         self.replies_past_broadcast += usize::from(self.seats > self.parameters.broadcast_limit());
         let cell_bytes = self.cell_bytes(work.seats);
+        work.seat_keys = table.keys(self.version);
         work.changes = table.changes(&mut self.version, cell_bytes);
         if work.code.is_some() {
             work.blocks = table.blocks(work.seats);
@@ -142,6 +152,7 @@ impl Session {
             number: work.number,
             update: Update {
                 seats: self.seats,
+                keys: &work.seat_keys,
                 cell_bytes: self.cell_bytes(work.seats),
                 changes: &work.changes,
             },
@@ -167,4 +178,26 @@ impl Session {
             false => self.parameters.cell_bytes(),
         }
     }
+}
+
+#[cfg(test)]
+#[test]
+fn only_a_sessions_first_seat_key_reaches_the_store() {
+    let parameters = PirParameters::new("test");
+    let (mut session, _) = Session::open(&Table::new(parameters.clone()), None);
+    let passed_on = [1, 2].map(|key| {
+        let request = Request {
+            number: 0,
+            seats: 0,
+            position: 0,
+            note: [0; NOTE_BYTES],
+            seat_key: Some([key; 32]),
+            rows: &vec![0; parameters.row_bytes()],
+            keys: None,
+            queries: &[],
+        };
+        let (write, _) = session.admit(&request.encode(), Duration::ZERO).unwrap();
+        write.seat_key
+    });
+    assert_eq!(passed_on, [Some([1; 32]), None]);
 }

@@ -169,9 +169,11 @@ impl Store {
             return Err(Refusal::BadFrame);
         }
         (account.position, account.note, account.seen_secs) = (write.position, write.note, now);
+        let seat = account.seat;
+        (self.outcome.edits).extend(write.seat_key.map(|key| Edit::Key { seat, key }));
         for row in write.rows.chunks(row_bytes) {
             self.outcome.edits.push(Edit::Row {
-                seat: account.seat,
+                seat,
                 position: account.position,
                 bytes: row.into(),
             });
@@ -200,6 +202,7 @@ mod tests {
         let write = writes.then(|| Write {
             position: 63,
             note: vec![7; NOTE_BYTES],
+            seat_key: None,
             rows: vec![1; 2 * 288],
         });
         let account = [account; 32];

@@ -125,9 +125,12 @@ impl Transaction<'_> {
         link: ContactId,
         invitation: &Invitation,
     ) -> Result<(), Error> {
-        let token = self.token_issuer()?.token(self.take_place()?);
+        let (issuer, place) = (self.token_issuer()?, self.take_place()?);
         let pair_key = PairKey::from(self.rng.random::<[u8; 32]>());
-        self.insert_keys(link, &Friend::accepted(invitation, token, &pair_key)?)?;
+        self.insert_keys(
+            link,
+            &Friend::accepted(invitation, &issuer, place, &pair_key)?,
+        )?;
         Ok(self.make_room_for_friends()?)
     }
 

@@ -126,7 +126,7 @@ impl Transaction<'_> {
             return Ok(false);
         };
         let pair_key = PairKey::from(self.rng.random::<[u8; 32]>());
-        match Friend::accepted(&invitation, self.token_issuer()?.token(place), &pair_key) {
+        match Friend::accepted(&invitation, &self.token_issuer()?, place, &pair_key) {
             Ok(keys) => self.insert_keys(link, &keys).map(|()| true),
             Err(_) => self.revoke_place(place).map(|()| false),
         }

@@ -2,13 +2,13 @@
 
 use std::collections::VecDeque;
 
-use pingpong_protocol::{Lane, Notification, PerLane, Place, Read, Token};
+use pingpong_protocol::{Lane, PerLane, Place, Read, Token};
 use serde::{Deserialize, Serialize};
 
 use super::{
     Backlog, Change, Content, Context, FriendId, Obstacles, OutboxId, OutgoingFile, PairKey, Pin,
-    PinnedCell, Placement, ReadTicket, Restored, RingState, Rings, Source, StagedWrite,
-    TokenIssuer, WriteKind, WriteTicket,
+    PinnedCell, Placement, ReadTicket, Renotification, Restored, RingState, Rings, Source,
+    StagedWrite, TokenIssuer, WriteKind, WriteTicket,
     conversation::{Conversation, Heard},
     introduction::{Listener, OutgoingHandshake, PendingInvitation},
     slots::ReadSlots,
@@ -54,10 +54,12 @@ impl Friend {
 
     pub(crate) fn accepted(
         invitation: &Invitation,
-        token: Token,
+        issuer: &TokenIssuer,
+        place: Place,
         pair_key: &PairKey,
     ) -> Result<Self, InvitationError> {
-        let (handshake, conversation) = OutgoingHandshake::new(invitation, token, pair_key)?;
+        let (handshake, conversation) =
+            OutgoingHandshake::new(invitation, issuer, place, pair_key)?;
         Ok(Self {
             handshake: Some(handshake),
             conversation: Some(conversation),
@@ -173,6 +175,7 @@ impl Friend {
                 position: handshake.pin?.position,
                 token: handshake.slots.token(),
                 slot: None,
+                hello_secret: handshake.secret.clone(),
             })
         });
         (self
@@ -317,7 +320,10 @@ impl Friend {
                 .or(self.pending.as_ref().map(|it| &it.reading));
             let is_drained = answers?.unread(Lane::Text) == 0;
             let hello = is_drained.then(|| handshake.next_write(context))??;
-            return Some(stage(WriteKind::Hello, hello));
+            return Some(StagedWrite {
+                hello_secret: handshake.secret.clone(),
+                ..stage(WriteKind::Hello, hello)
+            });
         }
         let conversation = self.conversation.as_mut()?;
         let refusal = || {
@@ -376,7 +382,7 @@ impl Friend {
         lane: Lane,
         everything: bool,
         context: &Context<'_>,
-    ) -> Option<(WriteTicket, Notification)> {
+    ) -> Option<Renotification> {
         let (kind, notification) = match &self.handshake {
             Some(handshake) => (
                 WriteKind::Hello,
@@ -395,7 +401,11 @@ impl Friend {
             slot: notification.slot,
             kind,
         };
-        Some((ticket, notification))
+        Some(Renotification {
+            ticket,
+            notification,
+            hello_secret: self.handshake.as_ref().and_then(|it| it.secret.clone()),
+        })
     }
 
     /// Something was lost, and perhaps what we are waiting on too.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
 use super::{
-    Change, Clock, Context, PairKey, Placement, TokenIssuer,
+    Change, Clock, Context, HelloSecret, PairKey, Placement, TokenIssuer,
     backoff::Backoff,
     cell::{Cell, put_sized, sized},
     conversation::Conversation,
@@ -43,7 +43,7 @@ impl PendingInvitation {
         places: [Place; 2],
     ) -> (Self, Invitation) {
         let [hellos, friend] = places;
-        let (keys, identity_key, prekey) = InvitationKeys::generate();
+        let (keys, identity_key, prekey) = InvitationKeys::generate(&issuer.hello_keys.identity);
         let invitation = Invitation::new(cluster, issuer.token(hellos), identity_key, prekey);
         let pending = Self {
             reading: ReadSlots::new(KeySchedule::hellos(&invitation.secret()), hellos),
@@ -155,6 +155,9 @@ pub(super) struct OutgoingHandshake {
     pub(super) slots: WriteSlots,
     #[serde(with = "hex")]
     hello: Vec<u8>,
+    /// A call has none, since its token is in no link.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) secret: Option<HelloSecret>,
     pub(super) backoff: Backoff,
     is_stored: bool,
     /// Keeps the newest hello for an inviter who is away.
@@ -165,14 +168,16 @@ pub(super) struct OutgoingHandshake {
 }
 
 impl OutgoingHandshake {
-    /// The hello carries our token and `pair_key`, which only the inviter can decrypt.
+    /// The hello carries a token for `place`, and `pair_key`, which only the inviter can decrypt.
     pub(super) fn new(
         invitation: &Invitation,
-        token: Token,
+        issuer: &TokenIssuer,
+        place: Place,
         pair_key: &PairKey,
     ) -> Result<(Self, Conversation), InvitationError> {
+        let secret = issuer.hello_keys.with_inviter(&invitation.identity_key);
         let mut plain = Zeroizing::new(Vec::new());
-        token.encode(&mut plain);
+        issuer.token(place).encode(&mut plain);
         plain.extend(pair_key.expose());
         let (ratchet, message) =
             Ratchet::start(invitation, &plain).ok_or(InvitationError::Mangled)?;
@@ -185,6 +190,7 @@ impl OutgoingHandshake {
                 0,
             ),
             hello,
+            secret: Some(secret.ok_or(InvitationError::Mangled)?),
             backoff: Backoff::default(),
             is_stored: false,
             pin: None,
@@ -192,7 +198,7 @@ impl OutgoingHandshake {
         };
         Ok((
             handshake,
-            Conversation::as_invitee(ratchet, pair_key, token.place),
+            Conversation::as_invitee(ratchet, pair_key, place),
         ))
     }
 
@@ -203,6 +209,7 @@ impl OutgoingHandshake {
         Self {
             slots: WriteSlots::new(KeySchedule::calls(secret), token, used),
             hello,
+            secret: None,
             backoff: Backoff::default(),
             is_stored: false,
             pin: None,

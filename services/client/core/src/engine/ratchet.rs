@@ -1,8 +1,9 @@
 //! The double ratchet and its key agreement: Olm, from vodozemac.
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::{from_value, json};
 use vodozemac::{
-    Curve25519PublicKey,
+    Curve25519PublicKey, Curve25519SecretKey,
     olm::{
         Account, AccountPickle, OlmMessage, PreKeyMessage, Session, SessionConfig, SessionPickle,
     },
@@ -13,14 +14,19 @@ use crate::invitation::Invitation;
 /// Olm's type number for a message within an established session.
 const NORMAL_MESSAGE: usize = 1;
 
-/// The private half of one invitation. No two invitations share a key.
+/// The private half of one invitation. No two invitations share a prekey.
 pub(super) struct InvitationKeys(Account);
 
 impl InvitationKeys {
-    /// New keys, with the identity key and the prekey for the link.
-    pub(super) fn generate() -> (Self, Curve25519PublicKey, Curve25519PublicKey) {
+    /// A new prekey under `identity`, with the identity key and the prekey for the link.
+    pub(super) fn generate(
+        identity: &Curve25519SecretKey,
+    ) -> (Self, Curve25519PublicKey, Curve25519PublicKey) {
+        // An account takes a given identity key only through its stored form.
+        let mut pickle = json!(Account::new().pickle());
+        pickle["diffie_hellman_key"] = json!(identity);
+        let mut account = Account::from_pickle(from_value(pickle).expect("one key was replaced"));
         // A fallback key outlives its first use, so a latecomer's hello can be read and refused.
-        let mut account = Account::new();
         account.generate_fallback_key();
         let prekey = account.fallback_key().into_values().next();
         let identity = account.curve25519_key();

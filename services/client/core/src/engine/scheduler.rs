@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use pingpong_protocol::{Lane, Notification};
+use pingpong_protocol::Lane;
 
 use super::{
-    Content, Context, Friend, FriendId, OutboxId, ReadLog, RoundRobin, StagedRead, StagedWrite,
-    WriteTicket,
+    Content, Context, Friend, FriendId, OutboxId, ReadLog, Renotification, RoundRobin, StagedRead,
+    StagedWrite,
 };
 
 /// After so many messages and acknowledgements in a row, the rest gets one write. Otherwise a friend
@@ -95,7 +95,7 @@ impl Scheduler {
         &mut self,
         everything: bool,
         friends: &mut RoundRobin,
-    ) -> Option<(WriteTicket, Notification)> {
+    ) -> Option<Renotification> {
         if friends.rings.has_staged(self.lane) || !std::mem::take(&mut self.wants_renotification) {
             return None;
         }

@@ -22,6 +22,7 @@ impl StagedWrite {
             write: sealed.write,
             notification: sealed.notification,
             wants_pin,
+            hello_secret: None,
         }
     }
 }

@@ -6,6 +6,7 @@ use pingpong_pir_core::{PirParameters, frames::Update};
 use pingpong_protocol::{MailboxId, Open, Place};
 
 use super::rows::{Matcher, Nonce, RowKey, nonce};
+use crate::frames::{HelloKeys, HelloSecret};
 
 /// A place and a slot in one number. Zero stands for a row that is not ours, or has no cell.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -26,20 +27,24 @@ pub(super) struct Index {
     parameters: PirParameters,
     /// A key for each place of the mailbox, given out or not.
     matcher: Matcher,
+    hello_keys: HelloKeys,
+    /// What we share with each seat.
+    secrets: Vec<HelloSecret>,
     /// The highest that has been announced at each place.
     slots: Vec<u32>,
     labels: Vec<Label>,
     nonces: Vec<Nonce>,
+    is_hello: Vec<bool>,
     /// Whether `blocks` has the cell that goes with the row's tag.
     is_here: Vec<bool>,
     blocks: BTreeMap<usize, Vec<u8>>,
 }
 
 impl Index {
-    pub(super) fn new(parameters: &PirParameters, open: &Open) -> Self {
+    pub(super) fn new(parameters: &PirParameters, open: &Open, hello_keys: HelloKeys) -> Self {
         let key = |(index, mark): (u16, &pingpong_protocol::Mark)| {
             let (generation, any) = (mark.generation, MailboxId::from_bytes([0; 16]));
-            RowKey::new(Some(&open.key.token(any, Place { index, generation })))
+            RowKey::new(&open.key.token(any, Place { index, generation }), None)
         };
         Self {
             parameters: parameters.clone(),
@@ -47,6 +52,9 @@ impl Index {
             slots: open.marks.text.iter().map(|mark| mark.slot).collect(),
             labels: Vec::new(),
             nonces: Vec::new(),
+            is_hello: Vec::new(),
+            hello_keys,
+            secrets: Vec::new(),
             is_here: Vec::new(),
             blocks: BTreeMap::new(),
         }
@@ -65,10 +73,20 @@ impl Index {
         self.labels.resize(rows, Label::default());
         self.nonces.resize(rows, Nonce::default());
         self.is_here.resize(rows, false);
+        self.is_hello.resize(rows, false);
+        (self.secrets).resize(self.seats() as usize, HelloSecret::default());
+        for (seat, key) in update.seat_keys() {
+            if let Some(secret) = self.secrets.get_mut(seat) {
+                *secret = self.hello_keys.with_seat(key).unwrap_or_default();
+            }
+        }
 
         let changes = update.iter().filter(|change| change.row < rows);
         let tags = Vec::from_iter(changes.clone().map(|change| change.tag));
         for (change, opened) in changes.zip(self.matcher.open(&tags)) {
+            let hello = self.matcher.open_hello(change.tag, self.secret(change.row));
+            self.is_hello[change.row] = hello.slot > 0;
+            let opened = [opened, hello][usize::from(hello.slot > 0)];
             let label = Label::new(opened.key as u16, opened.slot);
             self.slots[opened.key] = self.slots[opened.key].max(opened.slot);
             self.labels[change.row] = Label(label.0 * u64::from(opened.has_cell));
@@ -106,11 +124,16 @@ impl Index {
     pub(super) fn cell(&self, row: usize) -> Option<Vec<u8>> {
         let (block, start) = self.address(row);
         let block = self.blocks.get(&block).filter(|_| self.is_here[row])?;
-        let key = self.matcher.key(self.labels[row].place());
+        let hello = self.is_hello[row].then(|| self.secret(row));
+        let key = self.matcher.key(self.labels[row].place(), hello);
         Some(key.crypt(
             &self.nonces[row],
             &block[start..][..self.parameters.cell_bytes()],
         ))
+    }
+
+    fn secret(&self, row: usize) -> &HelloSecret {
+        &self.secrets[row / self.parameters.ring_cells()]
     }
 
     /// A row's block, and where in that its cell starts.

@@ -4,19 +4,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use pingpong_pir_core::{PirParameters, TAG_BYTES};
-use pingpong_protocol::{Lane, LaneSizes, Notification};
+use pingpong_protocol::{Lane, LaneSizes};
 use rand::CryptoRng;
 
 use super::rows::{Matcher, RowKey, nonce};
-use crate::frames::{FrameEvent, PinnedCell, Placement, StagedWrite, WriteQueue, WriteTicket};
+use crate::frames::{
+    FrameEvent, PinnedCell, Placement, Renotification, StagedWrite, WriteQueue, WriteTicket,
+};
 
 pub(super) struct Ring {
     writes: WriteQueue,
     /// What the held positions hold.
     kept: BTreeMap<u32, Kept>,
-    renotification: Option<(WriteTicket, Notification)>,
-    /// What they should hold, until the first welcome brings it back.
-    awaited: BTreeMap<u32, PinnedCell>,
+    renotification: Option<Renotification>,
+    /// The key and the slot of what they should hold, until the first welcome brings it back.
+    awaited: BTreeMap<u32, (RowKey, Option<u32>)>,
 }
 
 struct Kept {
@@ -52,11 +54,17 @@ impl Ring {
         writes
             .held
             .extend(pinned.iter().map(|&(_, position)| position));
+        let awaited = |it: &PinnedCell| {
+            (
+                it.position,
+                (RowKey::new(&it.token, it.hello_secret.as_ref()), it.slot),
+            )
+        };
         Self {
             writes,
             kept: BTreeMap::new(),
             renotification: None,
-            awaited: cells.into_iter().map(|it| (it.position, it)).collect(),
+            awaited: cells.iter().map(awaited).collect(),
         }
     }
 
@@ -68,7 +76,7 @@ impl Ring {
             let awaited = self.awaited.remove(&position);
             let (kept, key) = (
                 self.kept.remove(&position),
-                RowKey::new(awaited.as_ref().map(|it| &it.token)),
+                (awaited.as_ref()).map_or_else(RowKey::default, |it| it.0.clone()),
             );
             let key = kept.as_ref().map_or(key, |it| it.key.clone());
             let found = Matcher::new(vec![key.clone()]).open(&[tag])[0];
@@ -76,10 +84,9 @@ impl Ring {
             let is_there =
                 |expected: Option<u32>| found.has_cell && expected.is_none_or(|it| it == slot);
             let kept = kept.filter(|it| is_there(Some(it.slot)));
-            let taken_back =
-                awaited
-                    .filter(|it| is_there(it.slot))
-                    .map(|_| Kept { key, slot, cell });
+            let taken_back = awaited
+                .filter(|it| is_there(it.1))
+                .map(|_| Kept { key, slot, cell });
             self.kept
                 .extend(kept.or(taken_back).map(|it| (position, it)));
         }
@@ -91,7 +98,7 @@ impl Ring {
         &mut self,
         released: &[(Lane, u32)],
         writes: Vec<StagedWrite>,
-        mut renotifications: Vec<(WriteTicket, Notification)>,
+        mut renotifications: Vec<Renotification>,
     ) {
         for (_, position) in released {
             self.writes.held.remove(position);
@@ -99,7 +106,7 @@ impl Ring {
             self.awaited.remove(position);
         }
         self.writes.staged.extend(writes);
-        self.renotification = renotifications.pop().or(self.renotification);
+        self.renotification = renotifications.pop().or(self.renotification.take());
     }
 
     /// The rows from `first` on. New cells go in only with a `counter`.
@@ -120,7 +127,7 @@ impl Ring {
             {
                 sent.push(SentRow(real.ticket, Some(Placement { position, counter })));
                 let (key, slot) = (
-                    RowKey::new(Some(&real.notification.token)),
+                    RowKey::new(&real.notification.token, real.hello_secret.as_ref()),
                     real.notification.slot,
                 );
                 let cell = real.write.cell;
@@ -128,10 +135,10 @@ impl Ring {
             }
             if let Some(Kept { key, slot, cell }) = self.kept.get(&position) {
                 key.seal(*slot, Some(cell), cell_bytes, rng, &mut bytes);
-            } else if let Some((ticket, Notification { token, slot })) = self.renotification.take()
-            {
-                sent.push(SentRow(ticket, None));
-                RowKey::new(Some(&token)).seal(slot, None, cell_bytes, rng, &mut bytes);
+            } else if let Some(it) = self.renotification.take() {
+                sent.push(SentRow(it.ticket, None));
+                let key = RowKey::new(&it.notification.token, it.hello_secret.as_ref());
+                key.seal(it.notification.slot, None, cell_bytes, rng, &mut bytes);
             } else {
                 let start = bytes.len();
                 bytes.resize(start + TAG_BYTES + cell_bytes, 0);

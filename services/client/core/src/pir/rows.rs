@@ -8,6 +8,9 @@
 //! The first three parts are the tag. The key is made from the token of the recipient's place, which
 //! only the two of them know. The cell is already sealed for its slot, so it needs no MAC here. It is
 //! encrypted again only so that each upload of it is new.
+//!
+//! A hello's token is in a link, so its key also takes a [`HelloSecret`]. The end of its nonce hides
+//! the place under that secret, which spares the reader 512 more keys for every seat.
 
 use aes::{
     Aes128Enc, Block,
@@ -18,7 +21,11 @@ use pingpong_protocol::Token;
 use rand::{CryptoRng, RngExt};
 use zeroize::Zeroizing;
 
+use crate::keys::HelloSecret;
+
 const NONCE_BYTES: usize = 12;
+/// Where a hello's nonce hides its place.
+const PLACE_AT: usize = 10;
 const MAC_AT: usize = 24;
 const ZERO_BITS: u32 = 56;
 /// The tags that are tried under one key before the next. They stay in the nearest cache.
@@ -28,13 +35,29 @@ pub(super) type Nonce = [u8; NONCE_BYTES];
 pub(super) type Tag = [u8; TAG_BYTES];
 
 /// The key of the rows for one place in one mailbox.
-#[derive(Clone)]
-pub(super) struct RowKey(Zeroizing<[u8; 32]>);
+#[derive(Clone, Default)]
+pub(super) struct RowKey {
+    key: Zeroizing<[u8; 32]>,
+    hello: Option<(HelloSecret, u16)>,
+}
 
 impl RowKey {
-    pub(super) fn new(token: Option<&Token>) -> Self {
-        let secret = token.map_or([0; 16], |token| token.mac);
-        Self(blake3::derive_key("pingpong v1 PIR row key", &secret).into())
+    pub(super) fn new(token: &Token, hello: Option<&HelloSecret>) -> Self {
+        let plain = Self {
+            key: blake3::derive_key("pingpong v1 PIR row key", &token.mac).into(),
+            hello: None,
+        };
+        match hello {
+            Some(secret) => plain.for_hellos(secret, token.place.index),
+            None => plain,
+        }
+    }
+
+    fn for_hellos(&self, secret: &HelloSecret, place: u16) -> Self {
+        Self {
+            key: (*blake3::keyed_hash(&self.key, secret.expose()).as_bytes()).into(),
+            hello: Some((secret.clone(), place)),
+        }
     }
 
     /// Appends a row. One with no cell only announces its slot, and is filled up with noise.
@@ -46,7 +69,11 @@ impl RowKey {
         rng: &mut impl CryptoRng,
         out: &mut Vec<u8>,
     ) {
-        let (nonce, mut tag): (Nonce, Tag) = (rng.random(), [0; TAG_BYTES]);
+        let (mut nonce, mut tag): (Nonce, Tag) = (rng.random(), [0; TAG_BYTES]);
+        if let Some((secret, place)) = &self.hello {
+            let hidden = place ^ place_pad(secret, &nonce);
+            nonce[PLACE_AT..].copy_from_slice(&hidden.to_le_bytes());
+        }
         tag[..NONCE_BYTES].copy_from_slice(&nonce);
         let mut pad = counter_block(&tag);
         self.cipher().encrypt_block(&mut pad);
@@ -62,7 +89,7 @@ impl RowKey {
     /// Encrypts or decrypts the cell of the row with this nonce.
     pub(super) fn crypt(&self, nonce: &Nonce, cell: &[u8]) -> Vec<u8> {
         let mut out = vec![0; cell.len()];
-        (blake3::Hasher::new_keyed(&self.0)
+        (blake3::Hasher::new_keyed(&self.key)
             .update(nonce)
             .finalize_xof())
         .fill(&mut out);
@@ -72,14 +99,28 @@ impl RowKey {
         out
     }
 
-    /// The three uses of the key hash inputs of different lengths.
+    /// The four uses of the key hash inputs of different lengths.
     fn cipher(&self) -> Aes128Enc {
-        let key = Zeroizing::new(*blake3::keyed_hash(&self.0, &[]).as_bytes());
+        let key = Zeroizing::new(*blake3::keyed_hash(&self.key, &[]).as_bytes());
         Aes128Enc::new_from_slice(&key[..16]).expect("that is its length")
     }
 
+    /// Takes the same work whether or not the tag is genuine.
+    fn verify(&self, cipher: &Aes128Enc, tag: &Tag, index: usize) -> Opened {
+        let is_genuine = self.mac(tag) == word(&tag[MAC_AT..]);
+        let mut pad = counter_block(tag);
+        cipher.encrypt_block(&mut pad);
+        let hidden = u128::from_le_bytes(*tag[NONCE_BYTES..].first_chunk().expect("it is longer"));
+        let plain = ((hidden ^ u128::from_le_bytes(pad.0)) >> ZERO_BITS) * u128::from(is_genuine);
+        Opened {
+            key: index * usize::from(is_genuine),
+            slot: (plain >> 8) as u32,
+            has_cell: plain & 1 == 1,
+        }
+    }
+
     fn mac(&self, tag: &Tag) -> u64 {
-        let hash = blake3::keyed_hash(&self.0, &tag[..MAC_AT]);
+        let hash = blake3::keyed_hash(&self.key, &tag[..MAC_AT]);
         u64::from_le_bytes(*hash.as_bytes().first_chunk().expect("it is longer"))
     }
 }
@@ -106,8 +147,12 @@ impl Matcher {
         Self { keys, ciphers }
     }
 
-    pub(super) fn key(&self, index: usize) -> &RowKey {
-        &self.keys[index]
+    pub(super) fn key(&self, place: usize, hello: Option<&HelloSecret>) -> RowKey {
+        let key = &self.keys[place];
+        hello.map_or_else(
+            || key.clone(),
+            |secret| key.for_hellos(secret, place as u16),
+        )
     }
 
     pub(super) fn open(&self, tags: &[&Tag]) -> Vec<Opened> {
@@ -129,21 +174,23 @@ impl Matcher {
             }
         }
         // With no hit, the first key is tried in vain.
-        (tags.iter().zip(hits)).map(|(tag, key)| self.verify(tag, key as usize % self.keys.len()))
+        (tags.iter().zip(hits)).map(|(tag, key)| {
+            let key = key as usize % self.keys.len();
+            self.keys[key].verify(&self.ciphers[key], tag, key)
+        })
     }
 
-    fn verify(&self, tag: &Tag, key: usize) -> Opened {
-        let is_genuine = self.keys[key].mac(tag) == word(&tag[MAC_AT..]);
-        let mut pad = counter_block(tag);
-        self.ciphers[key].encrypt_block(&mut pad);
-        let hidden = u128::from_le_bytes(*tag[NONCE_BYTES..].first_chunk().expect("it is longer"));
-        let plain = ((hidden ^ u128::from_le_bytes(pad.0)) >> ZERO_BITS) * u128::from(is_genuine);
-        Opened {
-            key: key * usize::from(is_genuine),
-            slot: (plain >> 8) as u32,
-            has_cell: plain & 1 == 1,
-        }
+    /// Tries a tag as a hello from the seat with this secret.
+    pub(super) fn open_hello(&self, tag: &Tag, secret: &HelloSecret) -> Opened {
+        let hidden = u16::from_le_bytes([tag[PLACE_AT], tag[PLACE_AT + 1]]);
+        let place = usize::from(hidden ^ place_pad(secret, &nonce(tag))) % self.keys.len();
+        let key = self.key(place, Some(secret));
+        key.verify(&key.cipher(), tag, place)
     }
+}
+
+fn place_pad(secret: &HelloSecret, nonce: &Nonce) -> u16 {
+    word(blake3::keyed_hash(secret.expose(), &nonce[..PLACE_AT]).as_bytes()) as u16
 }
 
 pub(super) fn nonce(tag: &Tag) -> Nonce {
@@ -167,11 +214,50 @@ mod tests {
 
     use super::*;
 
-    fn key(index: u16) -> RowKey {
+    fn token(index: u16) -> Token {
         let (mailbox, generation) = (MailboxId::from_bytes([0; 16]), 0);
-        RowKey::new(Some(
-            &MailboxKey([1; 32]).token(mailbox, Place { index, generation }),
-        ))
+        MailboxKey([1; 32]).token(mailbox, Place { index, generation })
+    }
+
+    fn key(index: u16) -> RowKey {
+        RowKey::new(&token(index), None)
+    }
+
+    #[test]
+    fn a_hello_opens_only_with_both_its_token_and_its_secret() {
+        let rng = &mut ChaCha20Rng::seed_from_u64(0);
+        let matcher = Matcher::new((0..9).map(key).collect());
+        let [secret, other] = [[2; 32], [3; 32]].map(HelloSecret::from);
+        let mut seal = |token: &Token| {
+            let mut row = Vec::new();
+            RowKey::new(token, Some(&secret)).seal(4, Some(&[7; 256]), 256, rng, &mut row);
+            row
+        };
+        let row = seal(&token(5));
+        let (tag, body) = row.split_first_chunk().unwrap();
+        let expected = Opened {
+            key: 5,
+            slot: 4,
+            has_cell: true,
+        };
+        assert_eq!(matcher.open_hello(tag, &secret), expected);
+        assert_eq!(
+            matcher.key(5, Some(&secret)).crypt(&nonce(tag), body),
+            [7; 256]
+        );
+
+        assert_eq!(matcher.open(&[tag]), [Opened::default()]);
+        assert_eq!(matcher.open_hello(tag, &other), Opened::default());
+        assert_ne!(key(5).crypt(&nonce(tag), body), [7; 256]);
+        // The holder of one link must not reach another place.
+        let forged = seal(&Token {
+            place: token(6).place,
+            ..token(5)
+        });
+        assert_eq!(
+            matcher.open_hello(forged.first_chunk().unwrap(), &secret),
+            Opened::default()
+        );
     }
 
     #[test]

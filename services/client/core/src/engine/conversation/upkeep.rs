@@ -38,6 +38,7 @@ impl Conversation {
                     position,
                     token: self.slots()?.token(),
                     slot: Some(slot),
+                    hello_secret: None,
                 })
             })
     }
