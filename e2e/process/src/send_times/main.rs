@@ -35,6 +35,8 @@ const MARGIN_ROUNDS: u32 = 8;
 const PAGE_ROUNDS: u32 = 100;
 /// How often in a round a client serves its socket.
 const TURNS: u32 = 4;
+/// A late reply makes a client leave a round out.
+const LEAST_SHARE_OF_ROUNDS: f64 = 0.95;
 const THIS_THREAD: Pid = Pid::from_raw(0);
 
 /// When something happened, and a figure for it in microseconds.
@@ -163,6 +165,9 @@ impl Rig {
                 Sent::Answer => answers.push(time),
             }
         }
+        let whole = spans[0].start..spans[spans.len() - 1].end;
+        let rounds = (whole.end.duration_since(whole.start)?).div_duration_f64(self.round);
+        let timed = requests.iter().filter(|it| whole.contains(it)).count();
         let (requests, answers) = (
             lateness(&requests, self.round),
             lateness(&answers, self.round / TURNS),
@@ -173,7 +178,13 @@ impl Rig {
             busy,
             &answers,
             &spans,
-        )
+        )?;
+        ensure!(
+            timed as f64 >= LEAST_SHARE_OF_ROUNDS * rounds,
+            "only {timed} of {rounds:.0} rounds had a request, so these figures may be biased; \
+             try longer rounds"
+        );
+        Ok(())
     }
 }
 

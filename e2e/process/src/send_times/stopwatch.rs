@@ -17,8 +17,9 @@ use nix::{
     },
 };
 
-/// A request or a reply with a file cell is larger than this, and nothing else in a round is.
-const FRAME_BYTES: usize = 4096;
+/// A request or a reply with a file cell is larger than this, and nothing else in a round is. HTTP/2
+/// writes a request's first KiB by itself. The rest is larger too, and its time is the request's.
+const FRAME_BYTES: usize = 2048;
 /// The HTTP/2 frame headers of a PING and of its answer. Each has 8 bytes of payload.
 const PING: [u8; 9] = [0, 0, 8, 6, 0, 0, 0, 0, 0];
 const PING_ACK: [u8; 9] = [0, 0, 8, 6, 1, 0, 0, 0, 0];
