@@ -10,7 +10,7 @@ mod sql;
 mod tables;
 
 use pingpong_client_core::storage::{Changes, LastIds, Store, StoreError, TableChanges};
-use rusqlite::{Connection, ffi};
+use rusqlite::{Connection, config::DbConfig, ffi};
 
 use self::sql::{Deletions, Writes};
 pub use self::{
@@ -34,6 +34,9 @@ impl Database {
              PRAGMA journal_size_limit = 8388608; PRAGMA wal_autocheckpoint = 256;",
         )?;
         connection.set_prepared_statement_cache_capacity(160);
+        // Or else SQLite plans a cached query afresh each time that its LIMIT is bound. So a
+        // condition must spell out that of a partial index which it needs.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         migrations::migrate(&mut connection)?;
         Ok(Self(connection))
     }
@@ -113,5 +116,25 @@ pub fn store_error(error: rusqlite::Error) -> StoreError {
             | ffi::SQLITE_IOERR_SHMSIZE,
         ) => StoreError::Full(error.into()),
         _ => StoreError::Other(error.into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rusqlite::StatementStatus;
+
+    use super::*;
+
+    #[test]
+    fn a_query_is_planned_once_whatever_its_limit() {
+        let database = Database::in_memory().unwrap();
+        let mut query = database
+            .0
+            .prepare("SELECT id FROM messages LIMIT ?")
+            .unwrap();
+        for limit in [1, 1, 100] {
+            assert!(!query.exists([limit]).unwrap());
+        }
+        assert_eq!(query.get_status(StatementStatus::RePrepare), 0);
     }
 }

@@ -94,8 +94,12 @@ impl View<'_> {
     }
 
     fn show_contact(&self, row: ContactRow) -> Result<Contact, StoreError> {
-        let unread = self.count::<MessageRow>(Messages::Unread(row.id, row.read_up_to))?;
         let newest = self.newest_message(row.id, MessageId::MAX)?;
+        // Most conversations are read to their end, and a screen lists them all in every round.
+        let unread = match newest.as_ref().is_some_and(|it| it.id > row.read_up_to) {
+            true => self.count::<MessageRow>(Messages::Unread(row.id, row.read_up_to))?,
+            false => 0,
+        };
         Ok(Contact {
             id: row.id,
             name: row.name,
