@@ -1,6 +1,8 @@
 # Build products go to CARGO_TARGET_DIR, and the binaries are copied from there to bin/.
 export CARGO_TARGET_DIR ?= $(CURDIR)/target
 RELEASE := $(CARGO_TARGET_DIR)/release
+# `make lint` vets the Go. Here it would analyse every dependency a second time.
+GO_TEST := test -vet=off
 RUST_BINARIES := pingpong pingpong-node pingpong-attestor pingpong-pir pingpong-drop pingpong-relay pingpong-bench
 
 .DEFAULT_GOAL := help

@@ -8,7 +8,7 @@ E2E_SUITE = bin/e2e-kubernetes.test -test.v -test.parallel 3 -test.timeout 30m $
 
 # The suite is compiled first, because the local cluster's network reaches no module proxy.
 e2e: build-previous-node build-rust build-operator ## Test on a local Kubernetes (needs root), or on the one that E2E_KUBECONFIG names
-	go -C e2e/kubernetes test -c -o ../../bin/e2e-kubernetes.test .
+	go -C e2e/kubernetes $(GO_TEST) -c -o ../../bin/e2e-kubernetes.test .
 ifdef E2E_KUBECONFIG
 	tools=$$(e2e/tools/install.sh kubernetes helm promtool) && PATH="$$tools:$$PATH" e2e/kubernetes/repeat-failures.sh $(E2E_SUITE)
 else
@@ -26,13 +26,13 @@ endif
 
 test: test-ranges
 test-ranges: build-rust ## Start a node at each limit of the CRD, and just beyond it
-	go -C e2e/kubernetes test -count 1 ./ranges
+	go -C e2e/kubernetes $(GO_TEST) -count 1 ./ranges
 
 test-charts: ## Render the charts with good and bad values, and test the alerts
-	tools=$$(e2e/tools/install.sh helm promtool) && PATH="$$tools:$$PATH" go -C e2e/kubernetes test -count 1 ./charts
+	tools=$$(e2e/tools/install.sh helm promtool) && PATH="$$tools:$$PATH" go -C e2e/kubernetes $(GO_TEST) -count 1 ./charts
 
 chart-schema: ## Regenerate the values schemas of the charts from the CRDs
-	go -C e2e/kubernetes test -count 1 ./charts -run Schema -update
+	go -C e2e/kubernetes $(GO_TEST) -count 1 ./charts -run Schema -update
 
 lint-e2e: ## Lint the suite's Go, every shell script and the charts
 	e2e/tools/lint.sh

@@ -10,10 +10,10 @@ check-generated: ## Fail if a generated file is out of date
 
 test-operator: ## Test the operator against a real API server and a real Envoy
 	tools=$$(e2e/tools/install.sh kubernetes envoy helm) && \
-		PATH="$$tools:$$PATH" KUBEBUILDER_ASSETS="$$tools" go -C operator test -count=1 -parallel=8 ./...
-	go -C operator/dashboards test -count=1 .
+		PATH="$$tools:$$PATH" KUBEBUILDER_ASSETS="$$tools" go -C operator $(GO_TEST) -count=1 -parallel=8 ./...
+	go -C operator/dashboards $(GO_TEST) -count=1 .
 
-lint-operator: ## Run go vet and golangci-lint on the operator
+lint-operator: ## Run golangci-lint on the operator
 	e2e/tools/lint-go.sh operator operator/dashboards
 
 build-operator: ## Build bin/pingpong-operator

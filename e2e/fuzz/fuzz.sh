@@ -33,11 +33,18 @@ echo "control: the planted bug was found"
 targets=("$@")
 ((${#targets[@]})) || mapfile -t targets < <("$fuzzer" 2>/dev/null)
 ((${#targets[@]})) || { echo "$fuzzer listed no targets" >&2; exit 1; }
-for target in "${targets[@]}"; do
+
+try() {
+  local target=$1
   if ! fuzz "$target" "-max_total_time=$seconds"; then
     tail -n 40 "$work/$target.log" >&2
     echo "$target failed. To repeat it: PINGPONG_FUZZ_TARGET=$target $fuzzer $work/$target-*" >&2
-    exit 1
+    return 1
   fi
   awk -v target="$target" '$2 == "DONE" { print target ": " substr($1, 2) " inputs, " $4 " edges" }' "$work/$target.log"
-done
+}
+
+# libFuzzer uses one core.
+export seconds work fuzzer
+export -f fuzz try
+printf '%s\n' "${targets[@]}" | xargs -P "$(nproc)" -I {} bash -c 'try "$1"' _ {}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs go vet and golangci-lint on each named module.
+# Runs golangci-lint, whose standard linters include those of go vet, on each named module.
 set -euo pipefail
 
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
@@ -11,6 +11,6 @@ GOLANGCI_LINT_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/pingpong/golangci-lint/$(pwd
 export GOLANGCI_LINT_CACHE
 
 for module; do
-  echo "go vet and golangci-lint: $module"
-  (cd "$module" && go vet ./... && golangci-lint run --allow-serial-runners)
+  echo "golangci-lint: $module"
+  (cd "$module" && golangci-lint run --allow-serial-runners)
 done
