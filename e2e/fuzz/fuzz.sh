@@ -47,4 +47,5 @@ try() {
 # libFuzzer uses one core.
 export seconds work fuzzer
 export -f fuzz try
+# shellcheck disable=SC2016 # The inner shell expands it.
 printf '%s\n' "${targets[@]}" | xargs -P "$(nproc)" -I {} bash -c 'try "$1"' _ {}
