@@ -5,7 +5,7 @@
 
 mod long_frames;
 
-use std::{convert::Infallible, pin::pin, thread, time::Duration};
+use std::{convert::Infallible, hint, pin::pin, thread, time::Duration};
 
 use futures_util::FutureExt;
 use pingpong_client_core::{
@@ -27,6 +27,8 @@ use crate::{
 const WELCOME_TIMEOUT: Duration = Duration::from_secs(180);
 /// How long other tasks get to carry bytes to and from the socket.
 const TIME_TO_LEAVE: Duration = Duration::from_millis(1);
+/// An idle core wakes later than a busy one, so the last of a wait is spent awake.
+const TIME_TO_WAKE: Duration = Duration::from_micros(300);
 const LONGEST_FAREWELL: Duration = Duration::from_secs(5);
 
 /// What [`keep_connected`] tells its caller.
@@ -204,7 +206,12 @@ impl<F: Fn(Signal)> Pacer<F> {
     async fn wait_until(&self, moment: Instant) {
         match self.timer {
             Timer::Shared => sleep_until(moment).await,
-            Timer::Exact => thread::sleep(moment - Instant::now()),
+            Timer::Exact => {
+                thread::sleep((moment - Instant::now()).saturating_sub(TIME_TO_WAKE));
+                while Instant::now() < moment {
+                    hint::spin_loop();
+                }
+            }
         }
     }
 
