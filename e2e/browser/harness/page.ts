@@ -16,6 +16,8 @@ export const row = (page: Page, name: string) =>
   page.locator(".row", { has: page.locator(".row-name", { hasText: name }) }).first();
 
 export async function say(page: Page, text: string) {
+  // What is typed behind a dialog is lost.
+  await expect(dialog(page)).toBeHidden();
   await composer(page).fill(text);
   await composer(page).press("Enter");
 }

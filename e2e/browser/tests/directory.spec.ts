@@ -59,8 +59,7 @@ test("people claim names, find each other in an address book, and answer request
   await button(page, "Unblock").click();
   await button(page, "Accept").click();
   await submit(page, "Become friends");
-  // Until then, the composer is behind the dialog, and is that of Bob's conversation.
-  await expect(dialog(page)).toBeHidden();
+  // Until then, the composer is that of Bob's conversation.
   await expect(page.getByRole("textbox", { name: "Message to carol" })).toBeVisible();
   await say(page, "Welcome");
   await carol.message("alice", (it) => it.text === "Welcome");
