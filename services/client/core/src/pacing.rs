@@ -62,7 +62,7 @@ impl Schedule {
         }
     }
 
-    /// Until when the socket stays open for the reply to a long frame.
+    /// Until when a client waits for the reply to a long frame.
     pub fn reply_deadline(&self, send: Turn) -> Duration {
         send.at + self.round * 3 / 5
     }

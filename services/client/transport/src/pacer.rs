@@ -16,6 +16,7 @@ use pingpong_client_core::{
 use rand::RngExt;
 use tokio::{
     sync::mpsc::UnboundedReceiver,
+    task::yield_now,
     time::{Instant, sleep, sleep_until, timeout, timeout_at},
 };
 
@@ -42,7 +43,8 @@ pub enum Signal {
 /// How [`keep_connected`] waits for the moment of a send.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Timer {
-    /// Blocks the thread until the very moment, and pauses the socket between turns. A user needs this.
+    /// Blocks the thread until the very moment, and uses the socket only then. A user needs this, and
+    /// it needs a runtime of one thread.
     Exact,
     /// Lets many links share a thread. Tokio waits whole milliseconds, so the time that a frame took
     /// to build shows in the fraction.
@@ -152,28 +154,42 @@ impl<F: Fn(Signal)> Pacer<F> {
             .map_err(|_| ConnectionError::TimedOut)??;
         self.welcomes += 1;
         let welcomed = self.last_heard;
-        self.turn(&socket).await?;
+        self.pause(&socket);
+        self.report();
 
         let mut schedule = Schedule::new(self.link.round().ok_or(ConnectionError::TimedOut)?);
         loop {
             let turn = schedule.next(welcomed.elapsed());
             self.listen_until(welcomed + turn.prepare_at).await?;
             if turn.sends {
-                self.prepare(&schedule)?;
+                self.prepare(&schedule).await?;
             }
-            self.wait_until(welcomed + turn.at).await;
-            self.send_sealed();
-            self.turn(&socket).await?;
+            self.turn(&socket, welcomed + turn.at).await;
+            while let Some(received) = self.receive().now_or_never() {
+                received?;
+            }
+            self.report();
+        }
+    }
+
+    fn pause(&self, socket: &PauseHandle) {
+        if self.timer == Timer::Exact {
+            socket.pause();
         }
     }
 
     /// Makes the round's frame, unless the server has been silent for too long.
-    fn prepare(&mut self, schedule: &Schedule) -> Result<(), ConnectionError> {
+    async fn prepare(&mut self, schedule: &Schedule) -> Result<(), ConnectionError> {
         if self.last_heard.elapsed() > schedule.silence_limit() {
             return Err(ConnectionError::TimedOut);
         }
         self.take_transmits();
         self.sealed = self.link.frame();
+        if self.timer == Timer::Exact {
+            // HTTP/2 and TLS do their work now, and the paused socket holds the result.
+            self.send_sealed();
+            yield_now().await;
+        }
         Ok(())
     }
 
@@ -189,18 +205,12 @@ impl<F: Fn(Signal)> Pacer<F> {
         Ok(())
     }
 
-    /// Lets other tasks serve the socket, and wakes the client only once it is paused again.
-    async fn turn(&mut self, socket: &PauseHandle) -> Result<(), ConnectionError> {
-        socket.resume();
+    /// Uses the socket at `moment`, and lets other tasks make frames of what it had.
+    async fn turn(&mut self, socket: &PauseHandle, moment: Instant) {
+        self.wait_until(moment).await;
+        socket.exchange();
+        self.send_sealed();
         sleep(TIME_TO_LEAVE).await;
-        if self.timer == Timer::Exact {
-            socket.pause();
-            while let Some(received) = self.receive().now_or_never() {
-                received?;
-            }
-        }
-        self.report();
-        Ok(())
     }
 
     async fn wait_until(&self, moment: Instant) {

@@ -1,15 +1,22 @@
-//! A session in PIR mode, whose frames do not pass in a turn of a millisecond.
+//! A session in PIR mode, whose frames do not pass in one turn.
 //!
-//! The socket stays open from a send until its reply, and the client sleeps meanwhile. The reply is
-//! read, and the client woken, only once the socket is paused again.
+//! From a send until its reply there is a turn at every short step, and the client sleeps meanwhile.
+//! The reply is read, and the client woken, only after the last of them.
 
-use std::convert::Infallible;
+use std::{convert::Infallible, time::Duration};
 
+use futures_util::FutureExt;
 use pingpong_client_core::pacing::Schedule;
-use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
+use tokio::{
+    task::yield_now,
+    time::{Instant, sleep_until, timeout},
+};
 
-use super::{Pacer, Signal, TIME_TO_LEAVE, WELCOME_TIMEOUT};
+use super::{Pacer, Signal, WELCOME_TIMEOUT};
 use crate::{error::ConnectionError, pausable::PauseHandle};
+
+/// Short enough that the kernel's buffers do not slow a transfer.
+const STEP: Duration = Duration::from_millis(10);
 
 impl<F: Fn(Signal)> Pacer<F> {
     pub(super) async fn carry_long_frames(
@@ -18,7 +25,7 @@ impl<F: Fn(Signal)> Pacer<F> {
     ) -> Result<Infallible, ConnectionError> {
         let welcome = timeout(WELCOME_TIMEOUT, self.next_frame()).await;
         let welcome = welcome.map_err(|_| ConnectionError::TimedOut)??;
-        socket.pause();
+        self.pause(socket);
         self.link.receive(&welcome)?;
         drop(welcome);
         self.welcomes += 1;
@@ -33,39 +40,44 @@ impl<F: Fn(Signal)> Pacer<F> {
             self.report();
             sleep_until(welcomed + turn.prepare_at).await;
             if turn.sends {
-                self.prepare(&schedule)?;
+                self.prepare(&schedule).await?;
                 let moment = schedule.send_moment(turn, welcomed.elapsed());
-                self.wait_until(welcomed + moment).await;
-                self.exchange(socket, welcomed + schedule.reply_deadline(turn))
+                let deadline = welcomed + schedule.reply_deadline(turn);
+                self.send_and_collect(socket, welcomed + moment, deadline)
                     .await?;
                 turn = schedule.next_after_work(welcomed.elapsed());
             } else {
-                self.wait_until(welcomed + turn.at).await;
-                socket.resume();
-                sleep(TIME_TO_LEAVE).await;
-                socket.pause();
+                self.turn(socket, welcomed + turn.at).await;
                 turn = schedule.next(welcomed.elapsed());
             }
         }
     }
 
-    async fn exchange(
+    /// Sends the frame at `moment`, and takes a turn at every step until the reply is there.
+    async fn send_and_collect(
         &mut self,
         socket: &PauseHandle,
+        mut moment: Instant,
         deadline: Instant,
     ) -> Result<(), ConnectionError> {
-        self.send_sealed();
-        socket.resume();
-        // Also after a send so late that its deadline has passed, and for a reply that is there already.
-        sleep(TIME_TO_LEAVE).await;
         let (mut frames, mut ending) = (Vec::new(), Ok(()));
-        while ending.is_ok()
-            && frames.len() < self.link.unanswered()
-            && let Ok(received) = timeout_at(deadline, self.next_frame()).await
-        {
-            ending = received.map(|frame| frames.push(frame));
+        loop {
+            self.turn(socket, moment).await;
+            while ending.is_ok()
+                && frames.len() < self.link.unanswered()
+                && let Some(received) = self.next_frame().now_or_never()
+            {
+                ending = received.map(|frame| frames.push(frame));
+            }
+            // Taking frames makes room, which HTTP/2 has to announce with the next turn.
+            yield_now().await;
+            while moment <= Instant::now() {
+                moment += STEP;
+            }
+            if ending.is_err() || frames.len() >= self.link.unanswered() || moment > deadline {
+                break;
+            }
         }
-        socket.pause();
         // A refusal among them says more than the hang-up that follows it.
         (frames.iter()).try_for_each(|frame| self.link.receive(frame))?;
         ending
