@@ -4,7 +4,10 @@ use std::{
     io::{self, IoSliceMut, Read, Write},
     net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream},
     os::fd::AsRawFd,
-    sync::mpsc::{self, Receiver, Sender},
+    sync::{
+        Arc, Mutex,
+        mpsc::{self, Receiver, Sender},
+    },
     thread,
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
@@ -17,13 +20,13 @@ use nix::{
     },
 };
 
-/// A request or a reply with a file cell is larger than this, and nothing else in a round is. HTTP/2
-/// writes a request's first KiB by itself. The rest is larger too, and its time is the request's.
+/// A request or a reply with a file cell is larger than this, and nothing else in a round is.
 const FRAME_BYTES: usize = 2048;
 /// The HTTP/2 frame headers of a PING and of its answer. Each has 8 bytes of payload.
 const PING: [u8; 9] = [0, 0, 8, 6, 0, 0, 0, 0, 0];
 const PING_ACK: [u8; 9] = [0, 0, 8, 6, 1, 0, 0, 0, 0];
-/// The PINGs after each reply span the time that a client takes to decrypt and save it.
+/// The PINGs after a reply span the time that a client takes to decrypt and save it. Those after a
+/// request arrive just as the client is using its socket.
 const PINGS: usize = 8;
 const BETWEEN_PINGS: Duration = Duration::from_micros(100);
 
@@ -42,7 +45,7 @@ pub(crate) struct Stopwatch {
 }
 
 impl Stopwatch {
-    /// Stands between a client and `target`, and follows each reply with PINGs, as a host could.
+    /// Stands between a client and `target`, and follows each request and reply with PINGs, as a host could.
     pub(crate) fn before(target: SocketAddr) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let (address, (note, noted)) = (listener.local_addr()?, mpsc::channel());
@@ -64,8 +67,14 @@ fn relay_requests(
     server.set_nodelay(true)?;
     client.set_nodelay(true)?;
     setsockopt(client, ReceiveTimestampns, &true)?;
-    let (from, to) = (server.try_clone()?, client.try_clone()?);
-    thread::spawn(move || relay_replies(from, to));
+    let (from, to) = (
+        server.try_clone()?,
+        ToClient(Arc::new(Mutex::new(client.try_clone()?))),
+    );
+    let (ping, wanted) = mpsc::channel();
+    let (pinged, after_reply) = (to.clone(), ping.clone());
+    thread::spawn(move || wanted.iter().try_for_each(|()| pinged.send_pings()));
+    thread::spawn(move || relay_replies(from, &to, &after_reply));
 
     let (mut buffer, mut control) = (vec![0; 1 << 16], cmsg_space!(TimeSpec));
     loop {
@@ -85,22 +94,40 @@ fn relay_requests(
             }
         }
         server.write_all(&buffer[..length])?;
+        if length >= FRAME_BYTES {
+            ping.send(()).ok();
+        }
     }
 }
 
-fn relay_replies(mut server: TcpStream, mut client: TcpStream) -> io::Result<()> {
+fn relay_replies(mut server: TcpStream, client: &ToClient, ping: &Sender<()>) -> io::Result<()> {
     loop {
         let mut frame = vec![0; PING.len()];
         server.read_exact(&mut frame)?;
         let length = u32::from_be_bytes([0, frame[0], frame[1], frame[2]]);
         (&server).take(length.into()).read_to_end(&mut frame)?;
-        client.write_all(&frame)?;
-        if frame.len() < FRAME_BYTES {
-            continue;
+        client.send(&frame)?;
+        if frame.len() >= FRAME_BYTES {
+            ping.send(()).ok();
         }
+    }
+}
+
+/// Lets two threads send whole HTTP/2 frames.
+#[derive(Clone)]
+struct ToClient(Arc<Mutex<TcpStream>>);
+
+impl ToClient {
+    fn send(&self, frame: &[u8]) -> io::Result<()> {
+        let mut client = self.0.lock().expect("no thread panics in a write");
+        client.write_all(frame)
+    }
+
+    fn send_pings(&self) -> io::Result<()> {
         for _ in 0..PINGS {
+            self.send(&[&PING[..], &[0; 8]].concat())?;
             thread::sleep(BETWEEN_PINGS);
-            client.write_all(&[&PING[..], &[0; 8]].concat())?;
         }
+        Ok(())
     }
 }
