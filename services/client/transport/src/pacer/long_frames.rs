@@ -16,7 +16,9 @@ use super::{Pacer, Signal, WELCOME_TIMEOUT};
 use crate::{error::ConnectionError, pausable::PauseHandle};
 
 /// Short enough that the kernel's buffers do not slow a transfer.
-const STEP: Duration = Duration::from_millis(10);
+const SHORTEST_STEP: Duration = Duration::from_millis(10);
+/// Every turn spins before its moment, so a long round takes longer steps and not more of them.
+const MOST_STEPS_IN_A_ROUND: u32 = 200;
 
 impl<F: Fn(Signal)> Pacer<F> {
     pub(super) async fn carry_long_frames(
@@ -33,6 +35,7 @@ impl<F: Fn(Signal)> Pacer<F> {
         let welcomed = self.last_heard;
         let round = self.link.round().ok_or(ConnectionError::TimedOut)?;
         let mut schedule = Schedule::for_long_frames(round);
+        let step = SHORTEST_STEP.max(round / MOST_STEPS_IN_A_ROUND);
         let mut turn = schedule.next_after_work(welcomed.elapsed());
         loop {
             // The next turn is settled by now, so what this takes cannot move it.
@@ -43,7 +46,7 @@ impl<F: Fn(Signal)> Pacer<F> {
                 self.prepare(&schedule).await?;
                 let moment = schedule.send_moment(turn, welcomed.elapsed());
                 let deadline = welcomed + schedule.reply_deadline(turn);
-                self.send_and_collect(socket, welcomed + moment, deadline)
+                self.send_and_collect(socket, welcomed + moment, step, deadline)
                     .await?;
                 turn = schedule.next_after_work(welcomed.elapsed());
             } else {
@@ -58,6 +61,7 @@ impl<F: Fn(Signal)> Pacer<F> {
         &mut self,
         socket: &PauseHandle,
         mut moment: Instant,
+        step: Duration,
         deadline: Instant,
     ) -> Result<(), ConnectionError> {
         let (mut frames, mut ending) = (Vec::new(), Ok(()));
@@ -72,7 +76,7 @@ impl<F: Fn(Signal)> Pacer<F> {
             // Taking frames makes room, which HTTP/2 has to announce with the next turn.
             yield_now().await;
             while moment <= Instant::now() {
-                moment += STEP;
+                moment += step;
             }
             if ending.is_err() || frames.len() >= self.link.unanswered() || moment > deadline {
                 break;
