@@ -14,6 +14,10 @@ const TURNS: u32 = 4;
 const SEND_PHASE: f64 = 0.65;
 const LONGEST_LEAD: Duration = Duration::from_millis(20);
 const LONGEST_LEAD_OF_LONG_FRAMES: Duration = Duration::from_secs(2);
+/// Short enough that the kernel's buffers do not slow the transfer of a long frame.
+const SHORTEST_STEP: Duration = Duration::from_millis(10);
+/// Every turn spins before its moment, so a long round takes longer steps and not more of them.
+const MOST_STEPS_IN_A_ROUND: u32 = 200;
 /// Longer than an entry waits for a backend.
 const SILENCE: Duration = Duration::from_secs(20);
 
@@ -65,6 +69,11 @@ impl Schedule {
     /// Until when a client waits for the reply to a long frame.
     pub fn reply_deadline(&self, send: Turn) -> Duration {
         send.at + self.round * 3 / 5
+    }
+
+    /// The time between the turns that carry a long frame and its reply.
+    pub fn transfer_step(&self) -> Duration {
+        SHORTEST_STEP.max(self.round / MOST_STEPS_IN_A_ROUND)
     }
 
     /// As [`Self::next`], when the client is woken `now` and not at a turn. It gets time to finish.
@@ -152,5 +161,14 @@ mod tests {
                 [0, 125, 125]
             );
         }
+    }
+
+    #[test]
+    fn a_long_round_carries_its_frame_in_longer_steps_and_not_in_more() {
+        let steps = [250, 2000, 30_000, 60_000].map(|round| {
+            let schedule = Schedule::for_long_frames(Duration::from_millis(round));
+            schedule.transfer_step().as_millis()
+        });
+        assert_eq!(steps, [10, 10, 150, 300]);
     }
 }

@@ -15,11 +15,6 @@ use tokio::{
 use super::{Pacer, Signal, WELCOME_TIMEOUT};
 use crate::{error::ConnectionError, pausable::PauseHandle};
 
-/// Short enough that the kernel's buffers do not slow a transfer.
-const SHORTEST_STEP: Duration = Duration::from_millis(10);
-/// Every turn spins before its moment, so a long round takes longer steps and not more of them.
-const MOST_STEPS_IN_A_ROUND: u32 = 200;
-
 impl<F: Fn(Signal)> Pacer<F> {
     pub(super) async fn carry_long_frames(
         &mut self,
@@ -35,7 +30,7 @@ impl<F: Fn(Signal)> Pacer<F> {
         let welcomed = self.last_heard;
         let round = self.link.round().ok_or(ConnectionError::TimedOut)?;
         let mut schedule = Schedule::for_long_frames(round);
-        let step = SHORTEST_STEP.max(round / MOST_STEPS_IN_A_ROUND);
+        let step = schedule.transfer_step();
         let mut turn = schedule.next_after_work(welcomed.elapsed());
         loop {
             // The next turn is settled by now, so what this takes cannot move it.
